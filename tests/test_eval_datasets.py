@@ -4,9 +4,9 @@ import json
 import sys
 
 import pytest
-from dataset_helpers import ECHO, as_named, dataset, results, says
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.dataset_helpers import ECHO, as_named, dataset, results, says
 
 from pytest_agentqa import Settings, UsageError
 from pytest_agentqa.evaluators.scores import similarity

@@ -6,7 +6,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from dataset_helpers import ECHO, as_named, dataset, results, says
+from support.dataset_helpers import ECHO, as_named, dataset, results, says
 from support.model import fly, text_of
 from support.servers import Response
 

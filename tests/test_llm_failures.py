@@ -6,8 +6,22 @@ import time
 from email.utils import formatdate
 
 import pytest
-from provider_mocks import CLAUDE, GEMINI, KEY, OLLAMA, OPENAI, PICTURE, PNG, PROVIDERS, SCHEMA, TOOLS, Raw, Say, refuse
-from provider_mocks import provider_fixture as provider_fixture
+from support.provider_mocks import (
+    CLAUDE,
+    GEMINI,
+    KEY,
+    OLLAMA,
+    OPENAI,
+    PICTURE,
+    PNG,
+    PROVIDERS,
+    SCHEMA,
+    TOOLS,
+    Raw,
+    Say,
+    refuse,
+)
+from support.provider_mocks import provider_fixture as provider_fixture
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.settings import Settings

@@ -7,8 +7,8 @@ import sys
 import time
 
 import pytest
-from provider_mocks import HELLO, Say, refuse
-from provider_mocks import provider_fixture as provider_fixture
+from support.provider_mocks import HELLO, Say, refuse
+from support.provider_mocks import provider_fixture as provider_fixture
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.model import Reply

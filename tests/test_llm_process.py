@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-from provider_mocks import PROVIDERS, Say
-from provider_mocks import provider_fixture as provider_fixture
+from support.provider_mocks import PROVIDERS, Say
+from support.provider_mocks import provider_fixture as provider_fixture
 
 SCRIPT = """
 import asyncio, gc, os, sys, threading, warnings

@@ -3,8 +3,22 @@
 import json
 
 import pytest
-from provider_mocks import CLAUDE, GEMINI, KEY, KEYS, OLLAMA, OPENAI, PICTURE, PNG, SCHEMA, STEPS, TOOLS, Say, refuse
-from provider_mocks import provider_fixture as provider_fixture
+from support.provider_mocks import (
+    CLAUDE,
+    GEMINI,
+    KEY,
+    KEYS,
+    OLLAMA,
+    OPENAI,
+    PICTURE,
+    PNG,
+    SCHEMA,
+    STEPS,
+    TOOLS,
+    Say,
+    refuse,
+)
+from support.provider_mocks import provider_fixture as provider_fixture
 
 START = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Task"}]
 

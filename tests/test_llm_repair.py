@@ -5,8 +5,8 @@ import random
 import time
 
 import pytest
-from provider_mocks import CLAUDE, HELLO, OPENAI, PROVIDERS, SCHEMA, TOOLS, Say
-from provider_mocks import provider_fixture as provider_fixture
+from support.provider_mocks import CLAUDE, HELLO, OPENAI, PROVIDERS, SCHEMA, TOOLS, Say
+from support.provider_mocks import provider_fixture as provider_fixture
 
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.llm.repair import repair

@@ -2,7 +2,7 @@
 
 import threading
 
-from dataset_helpers import dataset, results, says
+from support.dataset_helpers import dataset, results, says
 from support.model import fly
 
 COUNTING = """

@@ -8,7 +8,7 @@ import threading
 
 import psutil
 import pytest
-from mcp_kit import READS, TEXT, configure, server, tool, view
+from support.mcp_kit import READS, TEXT, configure, server, tool, view
 from support.model import fly
 from support.servers import Response
 

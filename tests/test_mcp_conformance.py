@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mcp_kit import READS, TEXT, page_tool, server, tool, view
+from support.mcp_kit import READS, TEXT, page_tool, server, tool, view
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.plugin.configuration import read_settings

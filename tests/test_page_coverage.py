@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from club_app import ENVIRONMENT, Club, by_form
+from support.club_app import ENVIRONMENT, Club, by_form
 from support.servers import Response, redirect
 
 from pytest_agentqa.core.settings import Settings

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from club_app import ENVIRONMENT, PASSWORD, TOKEN, Club, by_form
+from support.club_app import ENVIRONMENT, PASSWORD, TOKEN, Club, by_form
 from support.model import act, fly
 from support.servers import Response, redirect
 

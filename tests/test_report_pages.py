@@ -7,8 +7,8 @@ import sys
 
 import httpx
 import pytest
-import sample_runs
 from playwright.sync_api import expect, sync_playwright
+from support import sample_runs
 
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.reports.page import report_html

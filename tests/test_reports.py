@@ -7,10 +7,10 @@ import re
 import jsonschema
 import junitparser
 import pytest
-import sample_runs
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from support import sample_runs
 from support.model import act, fly, judge, submit
 from support.notes_app import ADD, LISTED, TRIAL
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from repositories import commit, git, write
+from support.repositories import commit, git, write
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.targets.changes import changes_in

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from repositories import commit, git, write
 from support.model import fly, judge
+from support.repositories import commit, git, write
 from support.servers import Response
 
 from pytest_agentqa.core.errors import UsageError

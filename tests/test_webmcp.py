@@ -4,7 +4,7 @@ import hashlib
 import json
 
 import pytest
-from mcp_kit import TEXT, configure, page_tool
+from support.mcp_kit import TEXT, configure, page_tool
 from support.model import fly
 from support.servers import Response
 

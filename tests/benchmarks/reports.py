@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 import pytest  # noqa: F401 (a run has loaded it already)
-import sample_runs
+from support import sample_runs
 
 MODULES = [f"pytest_agentqa.reports.{name}" for name in ("sidecars", "page", "markdown", "html_rows")]
 

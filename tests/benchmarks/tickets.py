@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from repositories import commit, git, write
+from support.repositories import commit, git, write
 
 import pytest_agentqa
 from pytest_agentqa.targets.changes import changes_in

@@ -2,7 +2,7 @@
 
 import json
 
-from dataset_helpers import ECHO, as_named, dataset, says
+from support.dataset_helpers import ECHO, as_named, dataset, says
 
 
 def test_a_real_embedding_model(project):

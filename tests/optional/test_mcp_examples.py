@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from mcp_kit import TEXT, page_tool
+from support.mcp_kit import TEXT, page_tool
 from support.servers import Response
 
 BASIC = ["basic-vanillajs", "basic-react", "basic-preact", "basic-svelte", "basic-vue"]

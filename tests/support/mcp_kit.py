@@ -49,7 +49,7 @@ def server(folder, *tools, name="server"):
     resources = {f"ui://test/{each['name']}": each["view"] for each in tools if each["view"]}
     declared = [{key: value for key, value in each.items() if key != "view"} for each in tools]
     (folder / f"{name}.json").write_text(json.dumps({"tools": declared, "resources": resources}))
-    return [sys.executable, "-S", str(Path(__file__).with_name("apps") / "mcp_server.py"), str(folder / f"{name}.json")]
+    return [sys.executable, "-S", str(Path(__file__).parents[1] / "apps/mcp_server.py"), str(folder / f"{name}.json")]
 
 
 def configure(handles, **settings):
