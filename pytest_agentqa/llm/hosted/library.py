@@ -79,7 +79,7 @@ class Clients:
 @functools.cache
 def _load() -> Any:
     logging.getLogger("LiteLLM").addFilter(lambda _: not _our_call.get())
-    with _offline(), _warning_filters_kept(), _collector_paused():
+    with _offline(), _warning_filters_kept(), _collector_spared():
         litellm: Any = importlib.import_module("litellm")
         litellm.suppress_debug_info = True
         # Else the first call to Anthropic would fetch this table, after the variables are gone.
@@ -91,13 +91,14 @@ def _load() -> Any:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Its thousands of modules leave next to no garbage, and looking for it slows the import."""
+def _collector_spared() -> Iterator[None]:
+    """Its thousands of modules leave next to no garbage and stay to the end. Each look through them takes 0.25 s."""
     was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
+        gc.freeze()
         if was_on:
             gc.enable()
 
