@@ -32,8 +32,12 @@ def test_mail_is_read_checked_and_opened_in_the_browser(qa_inbox, qa_browser, si
     qa_inbox.open("confirm")
     qa_browser.check('heading "Confirmed 2"')
     qa_inbox.check(to="bob@example.com", subject="welcome", text="Hello")
+    qa_browser.click("heading")  # As a button that should send it again, and sends nothing.
+    assert qa_inbox.check(to="Bob <bob@example.com>").check.held_before
     with pytest.raises(StepFailed, match="2 such mails came"):
         qa_inbox.check(count=1)
+    with pytest.raises(StepFailed, match="whole address"):
+        qa_inbox.check(to="bob", count=0)
     with pytest.raises(Exception, match="allowed_origins"):
         qa_inbox.open("Blog")
     assert other.requests == []

@@ -91,6 +91,13 @@ def test_a_read_only_answer_is_a_change_only_against_an_earlier_one(show, qa_web
     assert qa_webmcp.check("read-only", tool="count").ok
 
 
+def test_a_first_answer_after_a_dead_button_is_no_change(show, qa_webmcp, qa_browser):
+    show(NOTES + "<button>Clear</button>")
+    qa_browser.click("button")
+    qa_webmcp.call("count")
+    assert qa_webmcp.check('"notes": 0').outcome == "held (held_before)"
+
+
 def test_tools_that_navigate_hang_or_come_late(show, site, qa_webmcp, qa_browser, agentqa_trial):
     configure(agentqa_trial, tool_timeout=0.5)
     hang = page_tool(

@@ -35,7 +35,7 @@ class Session:
         self.captures = Captures(bench)
         self._bench = bench
         self._sender = Sender(bench, identity)
-        self._history = History(bench.guards, bench.variables["unique"])
+        self._history = History(bench)
         self._latest: Exchange | None = None
         self._error_expected: Exchange | None = None
         self._api: Api | None = None

@@ -5,7 +5,7 @@ import email.policy
 import re
 from dataclasses import dataclass
 from email.message import EmailMessage
-from email.utils import getaddresses
+from email.utils import getaddresses, parseaddr
 from html.parser import HTMLParser
 from typing import Self
 
@@ -45,6 +45,10 @@ class Mail:
     def __str__(self) -> str:
         head = [f"Subject: {self.subject}", f"To: {', '.join(self.recipients)}", f"From: {self.sender}"]
         return "\n".join([*head, self.text, *(f"Attachment: {each}" for each in self.attachments)])
+
+    def is_to(self, recipient: str) -> bool:
+        """An address, with or without its name."""
+        return parseaddr(recipient)[1].casefold() in map(str.casefold, self.recipients)
 
     @property
     def links(self) -> dict[str, str]:

@@ -12,6 +12,7 @@ from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import phrase, plural
 from pytest_agentqa.core.toolset import Toolset, Workbench, step
 from pytest_agentqa.tools.browser.toolset import Browser
+from pytest_agentqa.tools.output.moments import Moment, moment_of
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.inbox.mail import Mail
@@ -48,7 +49,7 @@ class Inbox(Toolset):
         self.mails: list[Mail] = []
         self._read: list[int] = []
         self._there_at_start = 0
-        self._there_after_writes: dict[int, int] = {}
+        self._there_at: dict[Moment, int] = {}
 
     async def volunteers(self) -> bool:
         return self.delivery is not None and bool(_ASKS_FOR_MAIL.search(self.bench.case.scenario.model_dump_json()))
@@ -92,12 +93,14 @@ class Inbox(Toolset):
         """such mail came; count=0 for none"""
         if count is not None and count < 0:
             raise ToolError("count can't be negative.")
+        if count == 0 and to is not None and "@" not in to:
+            raise ToolError("to= is a whole address. No mail is ever to a part of one.")
 
         def holds(among: int | None = None) -> bool:
             found = len(self._matching(to, subject, text, among))
             return found > 0 if count is None else found == count
 
-        earlier = [number for writes, number in self._there_after_writes.items() if writes < self._writes]
+        earlier = [number for moment, number in self._there_at.items() if moment < moment_of(self.bench)]
         # With a count, one mail too many may still be on its way.
         await self._until(lambda: holds() if count is None else len(self._matching(to, subject, text)) > count)
         matching = self._matching(to, subject, text)
@@ -112,17 +115,13 @@ class Inbox(Toolset):
             url=browser.session.snapshot.address if browser and count == 0 else None,
         )
 
-    @property
-    def _writes(self) -> int:
-        return self.bench.guards.landed.total()
-
     def _matching(
         self, to: str | None, subject: str | None, text: str | None = None, among: int | None = None
     ) -> list[int]:
         return [
             at
             for at, mail in enumerate(self.mails[:among])
-            if (to is None or to.strip().casefold() in map(str.casefold, mail.recipients))
+            if (to is None or mail.is_to(to))
             and (subject is None or phrase(subject, True).search(mail.subject))
             and (text is None or phrase(text).search(" ".join(mail.text.split())))
         ]
@@ -137,7 +136,7 @@ class Inbox(Toolset):
         while not done() and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
             await self._fetch()
-        self._there_after_writes[self._writes] = len(self.mails)
+        self._there_at[moment_of(self.bench)] = len(self.mails)
 
     async def _fetch(self) -> None:
         from pytest_agentqa.tools.inbox.mail import Mail

@@ -45,7 +45,7 @@ class Wanted:
 
 
 def weigh(wanted: Wanted, latest: Call, calls: list[Call], *, unique: str, written: bool) -> Check:
-    """`calls`: all of the trial's, in order. `written`: the app has been sent a write by other means."""
+    """`calls`: all of the trial's, in order. `written`: the product has been acted on by other means."""
     if not wanted.is_in(latest.answer):
         return Check(held=False)
     earlier = calls[: next(at for at, each in enumerate(calls) if each is latest)]

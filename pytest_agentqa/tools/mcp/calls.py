@@ -10,6 +10,7 @@ from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.mcp.answers import Call, Wanted, weigh
 from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact, manifest_of
+from pytest_agentqa.tools.output.moments import START, moment_of
 from pytest_agentqa.tools.output.text import BRIEF, FULL
 from pytest_agentqa.tools.output.values import Captures, withhold_credentials
 
@@ -24,9 +25,10 @@ class Calls:
         self._bench = bench
         self._toolset = toolset
         self._captures = Captures(bench)
+        self._begun_at = START
 
     def begin(self, tool: Tool, input: Json) -> Call:
-        self.latest = Call(tool, input)
+        self.latest, self._begun_at = Call(tool, input), moment_of(self._bench)
         self.made.append(self.latest)
         return self.latest
 
@@ -55,7 +57,9 @@ class Calls:
 
     def check(self, text: str | None, absent: str | None, error: bool) -> Observation:
         call, answer = self._answered()
-        unique, written = self._bench.variables["unique"], bool(self._bench.guards.landed.total())
+        # Opening a view is itself an action of the browser, so only those before the call count.
+        written = self._begun_at > START or moment_of(self._bench).writes > 0
+        unique = self._bench.variables["unique"]
         check = weigh(Wanted(text, absent, error), call, self.made, unique=unique, written=written)
         said = f"{call.tool.name} {self._excerpt(str(answer), text)}"
         if check.own_input or (check.held and self._captures.came_from(answer.output, text)):

@@ -1,1 +1,1 @@
-"""What the HTTP and shell toolsets share: text that may be JSON, and the checks and captures made on it."""
+"""What the HTTP, shell and MCP toolsets share: text that may be JSON, and the checks and captures made on it."""

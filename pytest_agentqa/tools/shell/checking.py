@@ -9,7 +9,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.output.expectation import Expectation, Finding, all_hold, is_in, report
-from pytest_agentqa.tools.output.text import Output
+from pytest_agentqa.tools.output.text import Output, entries
 from pytest_agentqa.tools.shell.history import Ran
 from pytest_agentqa.tools.shell.session import Session, output_of
 from pytest_agentqa.tools.shell.tampering import is_code
@@ -40,9 +40,7 @@ class Checker:
         if earlier := self.session.history.before(ran):
             held_before = all_hold(self._of_run(earlier, stream))
         else:
-            # The output is the command's own effect. But what is absent from it may never have been there.
-            said = findings[self.exit_code is not None :]
-            held_before = bool(said) and all(each.absence for each in said) and self.session.history.is_not_first(ran)
+            held_before = self._may_be_old(findings[self.exit_code is not None :], ran)
         subject = f"{stream or 'output'} of {ran.name}"
         return report(subject, findings, self.bench.redact, held_before=held_before, no_proof=ran.standing.objection)
 
@@ -61,6 +59,20 @@ class Checker:
             findings.insert(0, self._of_exit(self.session.latest))
             self.session.latest.exit_checked |= findings[0].held
         return report(name, findings, self.bench.redact, held_before=held_before, no_proof=self._objection_to(path))
+
+    def _may_be_old(self, said: list[Finding], ran: Ran) -> bool:
+        """A command's first output is its own effect, unless it looks for the effect of something earlier.
+
+        What is absent may never have been there, and what is there may always have been, unless only this run made it.
+        """
+        earlier = self.session.history.earlier(ran)
+        if said and all(each.absence for each in said):
+            return bool(earlier) or ran.follows_action
+        sought = [value for each in said if not (each.absence or each.echo) for _, value in entries(each.expected)]
+        if ran.exit_code or ran.changes or self.bench.variables["unique"] in str(sought).lower():
+            return False
+        given = [each.sent for each in earlier if not each.standing.objection]
+        return any(ran.follows_action or is_in(value, "\n".join(given)) for value in sought)
 
     def _objection_to(self, path: Path) -> str:
         history = self.session.history

@@ -30,6 +30,8 @@ class Ran:
     stdout: Output
     stderr: Output
     changes: dict[Path, Change]
+    follows_action: bool
+    """The trial had acted on the app before it, otherwise than by commands."""
     exit_checked: bool = False
 
     @property
@@ -68,7 +70,7 @@ class History:
 
     def before(self, ran: Ran) -> Ran | None:
         """The last time that the same command ran."""
-        return next((each for each in reversed(self._runs) if each.key == ran.key and each is not ran), None)
+        return next((each for each in reversed(self.earlier(ran)) if each.key == ran.key), None)
 
     def by_tester(self, path: Path) -> bool:
         maker = self.makers.get(path)
@@ -79,5 +81,5 @@ class History:
         maker = self.makers.get(path)
         return path in self.makers and not (maker and maker.standing.only_project) and path.is_file()
 
-    def is_not_first(self, ran: Ran) -> bool:
-        return self._runs[0] is not ran
+    def earlier(self, ran: Ran) -> list[Ran]:
+        return [each for each in self._runs if each is not ran]

@@ -12,6 +12,7 @@ from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import plural
 from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.tools.output.moments import Moment, moment_of
 from pytest_agentqa.tools.output.text import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.tools.output.values import Captures, withhold_credentials
 from pytest_agentqa.tools.shell import process, sandbox
@@ -44,6 +45,7 @@ class Session:
         self._bench = bench
         self._environment = environment_for(bench, workspace)
         self._confinement: list[str] | None = None
+        self._commands_run = 0
         bench.variables["workspace"] = str(workspace.folder)
 
     @classmethod
@@ -78,9 +80,11 @@ class Session:
         ended = await self._execute(argv, stdin, folder, env)
         changes = await asyncio.to_thread(self.workspace.changes)
         outputs = output_of(ended.stdout), output_of(ended.stderr)
-        ran = Ran((argv, stdin, folder, env), sent, standing, ended.exit_code, self._ending(ended), *outputs, changes)
+        key, acted = (argv, stdin, folder, env), moment_of(self._bench) > Moment(writes=self._commands_run)
+        ran = Ran(key, sent, standing, ended.exit_code, self._ending(ended), *outputs, changes, follows_action=acted)
         withhold_credentials(self._bench, ran.stdout, sent)
         self._bench.guards.landed[f"RUN {ran.name}"] += 1
+        self._commands_run += 1
         if not ended.flooded:
             self.history.note(ran)
         seen = self._account_of(ran).but(status="refused" if ended.flooded else "done")
