@@ -115,8 +115,9 @@ def test_an_error_page_satisfies_no_check_until_its_status_is_named(qa_http, sit
     with pytest.raises(StepFailed, match="status 500 is an error"):
         qa_http.check(text="Alpha")
     qa_http.request("GET", "/gone")
-    with pytest.raises(StepFailed, match="status 404 is an error"):
-        qa_http.check(absent="Alpha")
+    for beside in ({}, {"header": {"content-type": "text/html"}}):
+        with pytest.raises(StepFailed, match="status 404 is an error"):
+            qa_http.check(absent="Alpha", **beside)
     qa_http.check(404)
     qa_http.check(absent="Alpha")
 
@@ -154,6 +155,33 @@ def test_a_write_that_did_nothing_shows_no_change(qa_http, site, items):
     site["POST /form"] = redirect("/items")
     qa_http.request("POST", "/form", form={"name": "Beta"})
     assert qa_http.check(200, text="Alpha").check.held_before
+
+
+@pytest.mark.parametrize("looked_before", [False, True])
+def test_a_dead_button_shows_no_change(qa_http, qa_browser, site, items, looked_before):
+    site["/"] = "<button>Add Alpha</button>"
+    qa_browser.open()
+    if looked_before:
+        qa_http.request("GET", "/items")
+    qa_browser.click("button")
+    qa_http.request("GET", "/items")
+    assert qa_http.check(200, text="Alpha").check.held_before
+
+
+def test_an_echo_is_known_in_any_spelling(qa_http, items):
+    qa_http.request("POST", "/items", json={"name": "Lamp", "watts": 40})
+    for text in ("Lamp", "40", '"name": "Lamp"'):
+        assert qa_http.check(text=text).check.own_input, text
+
+
+def test_a_location_is_a_whole_address(qa_http, site):
+    site["/desk"] = redirect(f"{site.url}/admin/login?next=/desk#top")
+    qa_http.request("GET", "/desk", follow=False)
+    for address in ("/admin/login", "/admin/login?next=/desk", "{{url}}/admin/login", "/admin/login?next=/desk#top"):
+        qa_http.check(header={"location": address})
+    for address in ("/desk", "/desk#top", "/login", "/", "/admin/login?next=/"):
+        with pytest.raises(StepFailed, match="NOT as expected"):
+            qa_http.check(header={"location": address})
 
 
 def test_bodies_are_sent_as_they_were_given(qa_http, site, tmp_path):

@@ -78,13 +78,15 @@ def club(site, project):
 def test_a_page_open_to_the_wrong_persona_fails(club, project):
     club.site["/minutes"] = lambda request: "Minutes" if club.who(request) == "chair" else Response("No", 404)
     club.site["/keys"] = lambda request: "Keys" if club.who(request) == "chair" else redirect("/")
-    ann = by_form("ann", denied=["/desk", "/minutes", "/keys"])
+    club.site["/vault"], club.site["/vault/start"] = redirect("/vault/start"), "Gold"
+    ann = by_form("ann", denied=["/desk", "/minutes", "/keys", "/vault"])
     project.configure(
         personas={"ann": ann, "chair": by_form("chair", allowed=["/*"]), "anonymous": {"allowed": ["/desk"]}}
     )
     run = project.run("--agent-qa-coverage").expect(1, failed=1)
     assert [each["verdict"] for each in run.trial["criteria"]] == ["PASS", "PASS", "FAIL"]
     assert run.trial["criteria"][2]["quote"].startswith("/desk is open to ann and closed to anonymous")
+    assert "/vault is open to ann, against" in run.output
     assert [statuses(run, name)[url] for name in ("ann", "chair") for url in ("/minutes", "/keys")] == [
         "denied"
     ] * 2 + ["reached"] * 2

@@ -66,7 +66,10 @@ class Table:
         if visit.status == "denied":
             return self._expectation(name, address) == "allowed"
         shown = address_of(sight.url) if self.inventory.is_own(sight.url) else ""
-        return visit.status == "reached" and self._expectation(name, shown) == "denied"
+        # Being led on from /admin to /admin/start is being let in.
+        led_in = shown.startswith(f"{address.rstrip('/')}/") and address != "/"
+        expected = self._expectation(name, shown) or (self._expectation(name, address) if led_in else "")
+        return visit.status == "reached" and expected == "denied"
 
     def _expectation(self, name: str, address: str) -> str:
         """The longest glob that matches decides, and a denial wins a tie."""

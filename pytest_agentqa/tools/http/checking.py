@@ -1,5 +1,6 @@
 """Checks on the latest answer."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -44,7 +45,8 @@ class Expected:
             if wanted is None or isinstance(wanted, bool):
                 yield Finding(bool(values) == bool(wanted), seen, absence=not wanted)
             else:
-                held = any(_has(each, str(wanted), exactly=name.lower() == "location") for each in values)
+                has = _leads_to if name.lower() == "location" else _has
+                held = any(has(each, str(wanted)) for each in values)
                 yield Finding(held, seen, expected=str(wanted))
 
     def _is_echo(self, finding: Finding, exchange: Exchange) -> bool:
@@ -62,7 +64,11 @@ class Expected:
         )
 
 
-def _has(value: str, wanted: str, *, exactly: bool) -> bool:
-    if exactly:  # "/" is part of every address.
-        return wanted in (value, value.partition("?")[0]) or (len(wanted) > 1 and value.endswith(wanted))
+def _leads_to(location: str, wanted: str) -> bool:
+    """Its origin, query and fragment may be left out. A part won't do: /login?next=/desk does not lead to /desk."""
+    local = re.sub(r"^(https?:)?//[^/?#]*", "", location)
+    return any(wanted in (each, each.partition("#")[0], re.split("[?#]", each)[0]) for each in (location, local or "/"))
+
+
+def _has(value: str, wanted: str) -> bool:
     return bool(phrase(wanted, True).search(value)) if wanted.strip() else not value

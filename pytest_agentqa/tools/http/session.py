@@ -75,9 +75,9 @@ class Session:
             exchange, faults = self.latest, faults + again.faults
         if expected.status is not None and findings[0].held:
             self._error_expected = exchange
-        status, only_absence = exchange.status or 0, all(each.absence for each in findings)
+        status, absence = exchange.status or 0, any(each.absence for each in findings)
         unnamed = expected.status is None and self._error_expected is not exchange
-        if findings and unnamed and status >= (400 if only_absence else 500):
+        if findings and unnamed and status >= (400 if absence else 500):
             findings.append(Finding(False, f"status {status} is an error. If it is expected, give status= too."))
         held_before = all_hold(findings) and self._history.held_before(exchange, partial(_leniently, expected))
         subject = " then ".join(exchange.hops if exchange.status else ["no answer"])

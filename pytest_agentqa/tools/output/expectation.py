@@ -132,9 +132,9 @@ def regex(pattern: str) -> re.Pattern[str]:
 
 
 def is_in(expected: Any, sent: str) -> bool:
-    return isinstance(expected, str) and bool(
-        expected.strip() and phrase(expected, True).search(Output(sent).readings[-1])
-    )
+    if not (isinstance(expected, str) and expected.strip()):
+        return False
+    return any(map(phrase(expected, True).search, Output(sent).readings))
 
 
 def all_hold(findings: Sequence[Finding]) -> bool:

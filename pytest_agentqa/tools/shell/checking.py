@@ -1,7 +1,6 @@
 """Checks on the latest command, or on a file."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from pytest_agentqa.core.data import Json
@@ -12,7 +11,6 @@ from pytest_agentqa.tools.output.expectation import Expectation, Finding, all_ho
 from pytest_agentqa.tools.output.text import Output, entries
 from pytest_agentqa.tools.shell.history import Ran
 from pytest_agentqa.tools.shell.session import Session, output_of
-from pytest_agentqa.tools.shell.tampering import is_code
 
 Stream = Literal["stdout", "stderr"] | None
 
@@ -55,10 +53,12 @@ class Checker:
         held_before = not (change and known) or all_hold(self._of_file(name, change.before, exists, ""))
         if ran and change and not change.exists:
             held_before, findings = False, [replace(each, absence=False) for each in findings]
+        objection = self.session.objection_to(path)
         if self.exit_code is not None:
             findings.insert(0, self._of_exit(self.session.latest))
             self.session.latest.exit_checked |= findings[0].held
-        return report(name, findings, self.bench.redact, held_before=held_before, no_proof=self._objection_to(path))
+            objection = objection or self.session.latest.standing.objection
+        return report(name, findings, self.bench.redact, held_before=held_before, no_proof=objection)
 
     def _may_be_old(self, said: list[Finding], ran: Ran) -> bool:
         """A command's first output is its own effect, unless it looks for the effect of something earlier.
@@ -73,14 +73,6 @@ class Checker:
             return False
         given = [each.sent for each in earlier if not each.standing.objection]
         return any(ran.follows_action or is_in(value, "\n".join(given)) for value in sought)
-
-    def _objection_to(self, path: Path) -> str:
-        history = self.session.history
-        if history.by_tester(path):
-            return "The tester made this file as it is, so it proves nothing about the product."
-        if path not in history.makers and is_code(path) and path.exists() and not self.bench.settings.target:
-            return "Source code proves nothing about how the product behaves."
-        return history.latest.standing.objection if self.exit_code is not None and history.latest else ""
 
     def _of_run(self, ran: Ran, stream: Stream) -> list[Finding]:
         if ran.exit_code is None:

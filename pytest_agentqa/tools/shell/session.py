@@ -22,7 +22,7 @@ from pytest_agentqa.tools.shell.permission import by_own_code, is_listed, permit
 from pytest_agentqa.tools.shell.place import Place
 from pytest_agentqa.tools.shell.standing import Reader
 from pytest_agentqa.tools.shell.survey import survey
-from pytest_agentqa.tools.shell.tampering import SCRATCH, edits_in
+from pytest_agentqa.tools.shell.tampering import SCRATCH, edits_in, is_code
 from pytest_agentqa.tools.shell.workspace import Workspace
 
 _COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -119,13 +119,21 @@ class Session:
         withhold_credentials(self._bench, output := output_of(content))
         return output
 
+    def objection_to(self, path: Path) -> str:
+        """Why a file is no evidence about the product. Empty if it is."""
+        if self.history.by_tester(path):
+            return "The tester made this file as it is, so it proves nothing about the product."
+        if path not in self.history.makers and is_code(path) and path.exists() and not self._bench.settings.target:
+            return "Source code proves nothing about how the product behaves."
+        return ""
+
     def read(self, name: str, page: int) -> Observation:
         output = self.file(name) if name else self.latest.both
-        own = self.history.by_tester(self.workspace.inside(name)) if name else bool(self.latest.standing.objection)
+        objection = self.objection_to(self.workspace.inside(name)) if name else self.latest.standing.objection
         text = output.shown(self._bench.redact, MAX_BYTES * 2)
         pages = max(-(-len(text) // FULL), 1)
         shown = (text[(page - 1) * FULL : page * FULL] or "(nothing)") + f"\n[page {page} of {pages}]" * (pages > 1)
-        return Observation(observed=shown, own_input=(shown,) * own)
+        return Observation(observed=shown, own_input=(shown,) * bool(objection))
 
     def _with_sandbox(self, seen: Observation, ran: Ran) -> Observation:
         if refusal := sandbox.in_the_way(ran.stderr.text, self._bench.settings):
