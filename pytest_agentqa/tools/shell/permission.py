@@ -29,7 +29,7 @@ def permitted(bench: Workbench, written: Sequence[str] | str, env: Mapping[str, 
         argv = list(written)
     if not (argv and argv[0]) or "\0" in "".join([*argv, *env, *env.values()]):
         raise ToolError("Give the program and its arguments, with no NUL character: ['tool', '--flag', 'value'].")
-    if not all(re.fullmatch(r"[A-Za-z_]\w*", name) for name in env):
+    if not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in env):
         raise ToolError("The name of a variable is one word.")
     if not free and not is_listed(argv, bench.settings.commands):
         listed = ", ".join(bench.settings.commands) or "none"

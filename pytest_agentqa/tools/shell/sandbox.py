@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +19,7 @@ _OWN_DEVICES = ("--dev", "/dev", "--proc", "/proc")
 _HIDDEN = ("/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media")
 # These hold programs, and credentials beside them.
 _MIXED = (".local", ".cargo", ".config", ".docker")
+_CARRIED = "AGENTQA_SET_"
 _READ_ONLY = re.compile("read-only file system", re.IGNORECASE)
 _NO_NETWORK = re.compile(
     "network is unreachable|connection refused|name resolution|not resolve host|n.t connect to|ECONNREFUSED|EAI_AGAIN",
@@ -71,6 +72,15 @@ def confinement(
         *_OWN_DEVICES,
         *(word for step in steps for word in step),
     ]
+
+
+def with_variables(argv: Sequence[str], variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """A step's variables travel under other names until they are inside, since some would steer bubblewrap itself."""
+    if not variables:
+        return list(argv), {}
+    restoring = "".join(f'export {name}="${_CARRIED}{name}"; unset {_CARRIED}{name}; ' for name in variables)
+    carried = {_CARRIED + name: value for name, value in variables.items()}
+    return ["/bin/sh", "-c", f'{restoring}exec "$@"', "agentqa", *argv], carried
 
 
 def in_the_way(errors: str, settings: Settings) -> str:

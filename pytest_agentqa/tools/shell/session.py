@@ -145,12 +145,15 @@ class Session:
 
     async def _execute(self, argv: list[str], stdin: str, folder: Path, env: Mapping[str, str]) -> process.Ended:
         confinement = [] if by_own_code(self._bench) else await self._confined()
+        if confinement:
+            argv, env = sandbox.with_variables(argv, env)
+            argv = [*confinement, "--chdir", str(folder), "--", *argv]
         source = self.workspace.base / "stdin"
         source.unlink(missing_ok=True)
         source.write_bytes(stdin.encode(errors="replace"))
         try:
             return await process.run(
-                [*confinement, "--chdir", str(folder), "--", *argv] if confinement else argv,
+                argv,
                 cwd=folder,
                 env={**self._environment, **env},
                 stdin=source,

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, HeldBack
-from pytest_agentqa.core.guards import origin_of
+from pytest_agentqa.core.guards import is_local, origin_of
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.core.settings.mcp import McpServer
 from pytest_agentqa.core.text import clip
@@ -179,9 +179,11 @@ class Connection:
         async def note_status(response: httpx2.Response) -> None:
             self._http_status = response.status_code
 
+        # A proxy from the environment is for other computers.
+        direct = httpx2.AsyncHTTPTransport() if is_local(self._server.url) else None
         async with (
             httpx2.AsyncClient(
-                headers=self._server.headers, timeout=None, event_hooks={"response": [note_status]}
+                headers=self._server.headers, timeout=None, event_hooks={"response": [note_status]}, transport=direct
             ) as http,
             streamable_http_client(self._server.url, http_client=http) as streams,
         ):
