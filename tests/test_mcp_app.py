@@ -23,7 +23,7 @@ SAVE_BUTTON = """<button onclick="call('add', {text: 'Milk'}).then(({result, err
 
 @pytest.fixture
 def connect(qa_app, tmp_path):
-    return lambda *tools, **options: qa_app.connect(command=server(tmp_path, *tools), **options)
+    return lambda *tools, **options: qa_app.connect(server(tmp_path, *tools), **options)
 
 
 def is_gone(pid):
@@ -223,6 +223,8 @@ def test_a_server_that_exits_or_prints_junk(connect, qa_app):
         qa_app.connect(command=[sys.executable, "-S", "-c", "raise SystemExit('no database')"])
     with pytest.raises(HarnessError, match="could not be started"):
         qa_app.connect(command="./no-such-program --stdio")
+    with pytest.raises(StepFailed, match=r'Write connect\(command=\["program"'):
+        qa_app.connect("python server.py")
     with pytest.raises(StepFailed, match="no MCP message on its stdout: Listening"):
         qa_app.connect(command=[sys.executable, "-S", "-c", "print('Listening'); input()"])
     causes = {
@@ -306,8 +308,13 @@ def over_http():
         thread.join()
 
 
-def test_a_python_server_over_http(over_http, qa_app, qa_browser, site):
-    connected = qa_app.connect(url=over_http, headers={"Authorization": "Bearer canary-token-1"})
+def test_a_python_server_over_http(over_http, qa_app, qa_browser, site, new_site, monkeypatch):
+    proxy = new_site()
+    with monkeypatch.context() as patch:
+        patch.setenv("http_proxy", proxy.url)
+        patch.setenv("no_proxy", "")
+        connected = qa_app.connect(over_http, headers={"Authorization": "Bearer canary-token-1"})
+    assert proxy.requests == []
     opened = qa_app.open("who")
     assert "Result True Bearer {{hidden.Authorization}}" in opened.view
     qa_browser.click('button "Change"')

@@ -50,8 +50,8 @@ def verdicts(result):
     return {each["id"].partition("::")[2]: each["verdict"] for each in result.report["trials"]}
 
 
-def test_steps_and_checks(notes):
-    notes.configure(command_timeout=1.5)
+def test_steps_and_checks(notes, site):
+    notes.configure(command_timeout=1.5, url=site.url)
     notes.write(
         "test_it.py",
         r"""
@@ -67,6 +67,8 @@ def test_steps_and_checks(notes):
                 qa_shell.check(absent="Alpha")
             assert qa_shell.check(2, text="no such verb", stream="stderr").outcome == "held"
             qa_shell.check("nonzero", equals="")
+            with pytest.raises(TypeError, match='write text="...", stream="stdout". For all of it, write equals='):
+                qa_shell.check(stdout="no such verb")
             for untrue in ({"exit_code": 0}, {"text": "no such verb", "stream": "stdout"}, {"absent": "VERB"}):
                 with pytest.raises(StepFailed, match="NOT as expected"):
                     qa_shell.check(**untrue)
@@ -108,7 +110,24 @@ def test_steps_and_checks(notes):
             with pytest.raises(StepFailed, match="there is no never"):
                 qa_shell.check(file="never", absent="x")
 
+        def test_a_first_look_at_what_an_earlier_command_was_given(qa_shell):
+            python(qa_shell, "'Add Alpha, but do nothing'")
+            qa_shell.run(["./notes", "add", "Lamp {{unique}}"])
+            qa_shell.run(["./notes", "list"])
+            assert qa_shell.check(0, text="Alpha").check.held_before
+            assert qa_shell.check(0, text="Lamp {{unique}}").outcome == "held"
+            python(qa_shell, "print(6 * 7)")
+            assert qa_shell.check(0, equals="42").outcome == "held"
+
+        def test_a_first_look_after_a_write_to_the_app(qa_shell, qa_http):
+            qa_http.request("POST", "/nothing")
+            qa_shell.run(["./notes", "list"])
+            assert qa_shell.check(0, text="Alpha").check.held_before
+            qa_shell.run(["./notes", "fly"])
+            assert qa_shell.check(2, text="no such verb").outcome == "held"
+
         def test_the_testers_own_words_are_no_evidence(qa_shell):
+            assert not qa_shell.read("test_it.py").shows("import pytest")
             qa_shell.write("out.txt", "done")
             assert qa_shell.check(file="out.txt", text="done").check.own_input
             assert not qa_shell.read("out.txt").shows("done")
@@ -143,7 +162,7 @@ def test_steps_and_checks(notes):
                         step(path)
         """,
     )
-    notes.run().expect(0, passed=9)
+    notes.run().expect(0, passed=11)
     assert (notes.root / "notes.db").read_text() == "Alpha\n"
 
 
@@ -240,8 +259,12 @@ def test_what_the_sandbox_confines(notes, model, site, tmp_path):
         f"grep -rs private {notes.root}/.env {notes.root}/.git {home} | grep private": False,
         f'python -c "{fetch}"': False,
     }
-    model.will(*(act(f"shell.run({each!r})") for each in lines))
-    receipts = notes.run(model=model, env={"HOME": str(home)}).receipts()[1:]
+    # The loader obeys these in whichever program gets them, and so would in the one that starts the sandbox.
+    logging = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": f"{home}/log", "WORDS": "a 'b' $c"}
+    logged = act(f"shell.run(['printenv', 'WORDS'], env={logging!r})")
+    model.will(logged, *(act(f"shell.run({each!r})") for each in lines))
+    _, printed, *receipts = notes.run(model=model, env={"HOME": str(home)}).receipts()
+    assert "a 'b' $c" in printed["observed"] and list(home.glob("log*")) == []
     assert [each["observed"].startswith("exit code 0") for each in receipts] == list(lines.values()), receipts
     assert [each.get("status") == "blocked" for each in receipts] == [False, False, True, False, True]
     assert site.requests == []

@@ -18,6 +18,12 @@ DEFAULT_TOOLSET = "browser"
 _DOOR_ARGUMENTS = {"check": {"criterion"}, "act": {"optional"}, "look": set[str]()}
 _SYNONYMS = {"params": "query", "data": "form", "status_code": "status", "headers": "header", "returncode": "exit_code"}
 """As requests, httpx and subprocess spell them."""
+_INSTEAD = {
+    "stdout": 'For words in stdout, write text="...", stream="stdout". For all of it, write equals="...".',
+    "stderr": 'For words in stderr, write text="...", stream="stderr". For all of it, put equals= in place of text=.',
+    "body": 'For words in the body, write text="...". For all of it, write equals="...".',
+}
+"""What a check on output is often given. Each could mean two things, and the looser guess could pass falsely."""
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 _LENIENT = ConfigDict(coerce_numbers_to_str=True)
 _WORDS: dict[type[Toolset], dict[str, "Word"]] = {}
@@ -54,7 +60,8 @@ class Word:
         try:
             bound = self.signature.bind(*positional, **{key: named[key] for key in named.keys() - at_door.keys()})
         except TypeError as error:
-            raise ToolError(f"{error}. The step is {self}") from None
+            advice = [_INSTEAD[key] for key in _INSTEAD if key in named and "equals" in self.signature.parameters]
+            raise ToolError(" ".join([f"{error}.", *advice, f"The step is {self}"])) from None
         given = {
             key: value for key, value in bound.arguments.items() if value is not self.signature.parameters[key].default
         }

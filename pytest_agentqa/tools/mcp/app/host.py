@@ -49,6 +49,9 @@ class AppHost:
         self.looks = Looks(theme or self.looks.theme, mode or "inline")
         return self.looks
 
+    def is_connected(self, name: str) -> bool:
+        return name in self._connections
+
     async def connect(self, name: str, server: McpServer) -> str:
         server = await resolved(server, self._bench)
         await self._disconnect(name)

@@ -5,8 +5,9 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
-from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import Blocked, ToolError
+from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Check, Observation, Step
 from pytest_agentqa.core.settings.mcp import McpServer
 from pytest_agentqa.core.toolset import Workbench, step
@@ -81,14 +82,25 @@ class App(ToolCaller):
     @_strict
     async def connect(
         self,
-        server: str | None = None,
+        server: str | list[str | Path] | None = None,
         *,
         command: str | list[str | Path] | None = None,
         url: str | None = None,
         env: dict[str, str] | None = None,
         headers: dict[str, str] | None = None,
     ) -> Observation:
+        """`server`: a name from the settings, or a command as a list, or an address."""
+        if isinstance(server, list):
+            server, command = None, server
+        elif server and origin_of(server):
+            server, url = None, server
         if not (command or url):
+            servers = self.bench.settings.mcp_servers
+            if env or headers or (server and server not in servers and not self.host.is_connected(server)):
+                raise ToolError(
+                    'Write connect(command=["program", "argument"], env=...) or connect(url="/mcp", headers=...), '
+                    f'or only a name from "mcp_servers". {nearest(server or "", servers)}'
+                )
             return Observation(observed=f"connected to {(await self.host.connection(server)).name}")
         if self.bench.actor not in ("test", "setup"):
             raise Blocked('Only a test\'s own code may name a program or an address. Add it to "mcp_servers".')
