@@ -68,11 +68,17 @@ def test_the_code_is_told_from_other_numbers(text, code):
         b"",
         b"\xff\xfe",
         b"To: <<\nContent-Type: text/html; charset=klingon\n\n<a",
+        b'From: .NET Shop <shop@example.com>\nTo: ann@\nCc: "\n\nHello',
         b"Content-Type: multipart/mixed\n\nx",
     ],
 )
 def test_malformed_mail_is_still_mail(raw):
     assert Mail.parse(raw).variables == {}
+
+
+def test_recipients_come_from_folded_and_encoded_headers():
+    raw = "To: =?utf-8?q?Roe=2C_Ann?=\r\n <ann@example.com>,\r\n zoë@example.com\r\nCc: cy@example.com\r\n\r\n"
+    assert Mail.parse(raw.encode()).recipients == ("ann@example.com", "zoë@example.com", "cy@example.com")
 
 
 @pytest.mark.parametrize("mailbox", ["smtp", "hook"])

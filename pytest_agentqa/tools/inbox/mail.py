@@ -4,6 +4,7 @@ import email
 import email.policy
 import re
 from dataclasses import dataclass
+from email.headerregistry import HeaderRegistry, UnstructuredHeader
 from email.message import EmailMessage
 from email.utils import getaddresses, parseaddr
 from html.parser import HTMLParser
@@ -17,6 +18,9 @@ _CODE_WORD = re.compile(r"\b(?:pass)?code\b|\bpin\b|\botp\b|one-time", re.IGNORE
 _SHORTEST_CODE = 4
 _BLOCKS = frozenset({"p", "div", "br", "tr", "td", "li", "h1", "h2", "h3", "h4", "table"})
 _UNSHOWN = frozenset({"style", "script", "title"})
+# The library's own parser of addresses raises on many a malformed one, such as a name that begins with a dot.
+_HEADERS = HeaderRegistry()
+_HEADERS.map_to_type("from", UnstructuredHeader)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,13 @@ class Mail:
 
     @classmethod
     def parse(cls, raw: bytes) -> Self:
-        message = email.message_from_bytes(raw, EmailMessage, policy=email.policy.default)
-        headers = message.get_all("Delivered-To") or [
-            each for name in ("To", "Cc", "Bcc") for each in message.get_all(name, [])
-        ]
+        message = email.message_from_bytes(
+            raw, EmailMessage, policy=email.policy.default.clone(header_factory=_HEADERS)
+        )
+        headers = _unparsed(message, "delivered-to") or _unparsed(message, "to", "cc", "bcc")
         return cls(
             sender=str(message.get("From", "")),
-            recipients=tuple(dict.fromkeys(address for _, address in getaddresses(list(map(str, headers))))),
+            recipients=tuple(dict.fromkeys(address for _, address in getaddresses(headers))),
             subject=str(message.get("Subject", "")),
             text=_text_of(message),
             attachments=tuple(each.get_filename() or "unnamed" for each in message.iter_attachments()),
@@ -80,6 +84,11 @@ class Mail:
     def variables(self) -> dict[str, str]:
         links = {f"mail.link{number if number > 1 else ''}": url for number, url in enumerate(self.links, 1)}
         return links | ({"mail.code": self.code} if self.code else {})
+
+
+def _unparsed(message: EmailMessage, *names: str) -> list[str]:
+    values = (value for name, value in message.raw_items() if name.lower() in names)
+    return [" ".join(each.encode(errors="surrogateescape").decode(errors="replace").split()) for each in values]
 
 
 def _text_of(message: EmailMessage) -> str:
