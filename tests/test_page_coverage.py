@@ -48,7 +48,10 @@ def test_a_url_is_enough_and_each_fault_is_named_with_its_referrer(site, project
     site["/maps.xml"] = Response("<sitemapindex><loc>https://www.example.com/map.xml</loc></sitemapindex>")
     site["/map.xml"] = Response("<urlset><url><loc>https://www.example.com/mapped</loc></url></urlset>")
     operations = {"/ping": {"get": {}}, "/things/{id}": {"get": {}}, "/wipe": {"post": {}}}
-    site["/openapi.json"] = {"openapi": "3.1.0", "servers": [{"url": "/api"}], "paths": operations}
+    operations["/find"] = {"get": {"parameters": [{"name": "q", "in": "query", "required": True}]}}
+    servers = [{"url": "/{base}", "variables": {"base": {"default": "api"}}}]
+    site["/openapi.json"] = "<h1>See: swagger: here</h1>"
+    site["/swagger.json"] = {"openapi": "3.1.0", "servers": servers, "paths": operations}
     site["/api/ping"] = {"up": True}
     project.write("conftest.py", "def pytest_agentqa_routes(): return ['/routed', '/users/<int:id>']")
     run = project.run("--agent-qa-coverage", f"--agent-qa-url={site.url}").expect(1, failed=1)

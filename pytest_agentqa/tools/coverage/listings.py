@@ -1,16 +1,16 @@
 """The pages that an app lists of its own accord: in its sitemap and its OpenAPI document."""
 
 import html
-import json
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.files import read_text
 from pytest_agentqa.tools.coverage.inventory import address_of
+from pytest_agentqa.tools.http.document import Document, NoDocument, Operation, malformed_is_an_error
+from pytest_agentqa.tools.output.text import MAX_BYTES
 from pytest_agentqa.tools.personas.visitor import Visitor
 
 _USUAL_DOCUMENTS = ("/openapi.json", "/swagger.json", "/api/openapi.json", "/v3/api-docs", "/openapi.yaml")
@@ -41,42 +41,19 @@ async def sitemap_paths(visitor: Visitor) -> list[str]:
 async def openapi_paths(visitor: Visitor, named: str | None, root: Path) -> list[str] | None:
     """None if there is no document. A path that needs a parameter has it in braces."""
     for path in [named] if named else _USUAL_DOCUMENTS:
-        on_disk = named and not named.startswith("/") and (root / named).is_file()
-        document = _parsed(read_text(root / path) if on_disk else await _text_at(visitor, path))
-        if isinstance(document, dict) and document.keys() & {"openapi", "swagger"}:
-            try:
-                return list(_readable(document))
-            except (AttributeError, TypeError, LookupError):
-                raise UsageError(f"{path} is not a valid OpenAPI document.") from None
+        on_disk = named and (root / named).is_file()
+        try:
+            text = read_text(root / path, MAX_BYTES) if on_disk else await _text_at(visitor, path)
+            with suppress(NoDocument), malformed_is_an_error():
+                if "openapi" in text or "swagger" in text:
+                    return [_address(each) for each in Document(text).operations if each.method == "GET"]
+        except UsageError as error:
+            raise UsageError(f"{path}: {error}") from None
     return None
 
 
-def _parsed(text: str) -> Any:
-    if "openapi" not in text and "swagger" not in text:
-        return None
-    import yaml
-
-    try:
-        return json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(text)
-    except (ValueError, yaml.YAMLError, RecursionError):
-        return None
-
-
-def _readable(document: dict[str, Any]) -> Iterator[str]:
-    server = (document.get("servers") or [{}])[0].get("url", "")
-    base = (document.get("basePath") or urlsplit(server).path).rstrip("/")
-    for path, operations in document.get("paths", {}).items():
-        if path.startswith("/") and "get" in operations:
-            given = [*operations.get("parameters", []), *operations["get"].get("parameters", [])]
-            parameters = [_resolved(document, each) for each in given]
-            needed = [each["name"] for each in parameters if each.get("required") and each.get("in") != "path"]
-            yield base + path + "?" * bool(needed) + "&".join(f"{name}={{{name}}}" for name in needed)
-
-
-def _resolved(document: dict[str, Any], parameter: dict[str, Any]) -> Any:
-    if not parameter.get("$ref", "").startswith("#/"):
-        return parameter
-    found: Any = document
-    for key in parameter["$ref"].split("/")[1:]:
-        found = found[key]
-    return found
+def _address(operation: Operation) -> str:
+    needed = [
+        each["name"] for each in operation.spec["parameters"] if each.get("required") and each.get("in") != "path"
+    ]
+    return operation.path + "?" * bool(needed) + "&".join(f"{name}={{{name}}}" for name in needed)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.settings.personas import Persona
 from pytest_agentqa.core.text import clip, plural
 from pytest_agentqa.tools.coverage.inventory import Inventory, address_of, matches
@@ -92,9 +93,8 @@ class Table:
 
     def _whence(self, address: str) -> str:
         pages = self._linking(address)
-        more = f" and {len(pages) - _MOST_NAMED} more" * (len(pages) > _MOST_NAMED)
         sources = ", ".join(self.inventory.entries[address].sources)
-        return f"linked from {', '.join(pages[:_MOST_NAMED])}{more}" if pages else f"found by: {sources}"
+        return f"linked from {some_of(pages, _MOST_NAMED)}" if pages else f"found by: {sources}"
 
     def _linking(self, address: str) -> list[str]:
         return sorted({page for pages in self.inventory.entries[address].linked_from.values() for page in pages})

@@ -1,38 +1,20 @@
-"""An OpenAPI 3 or Swagger 2 document: what exists, for the pilot, and what each answer should look like."""
+"""What an OpenAPI document promises: what exists, for the pilot, and what each answer should look like."""
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from pytest_agentqa.core.data import Json, nearest
-from pytest_agentqa.core.errors import ToolError, UsageError
+from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.text import clip
-
-_METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
-_MOST_PIECES = 2_000_000
-
-
-@dataclass(frozen=True)
-class Operation:
-    method: str
-    path: str
-    spec: Json
+from pytest_agentqa.tools.http.document import Document, Operation, malformed_is_an_error
 
 
 class Api:
     def __init__(self, text: str) -> None:
-        self._document = document = _parsed(text)
-        if not (isinstance(document, dict) and isinstance(document.get("paths"), dict)):
-            raise UsageError('it is no OpenAPI document: it has no "paths".')
-        try:
-            self.operations = list(self._operations())
-            self._lines = [self._line(each) for each in self.operations]
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise UsageError(f"it is no valid OpenAPI document ({type(error).__name__}: {error}).") from None
+        self._document = Document(text)
+        with malformed_is_an_error():
+            self._lines = [self._line(each) for each in self._document.operations]
 
     def listing(self, find: str, room: int) -> str:
         """As much of each operation as there is room for."""
@@ -45,14 +27,15 @@ class Api:
         return f"{shown}\n[{len(chosen) - len(shown.splitlines())} more: give find=]"
 
     def named(self, name: str) -> Json:
-        schemas = self._document.get("components", {}).get("schemas") or self._document.get("definitions") or {}
+        document = self._document.json
+        schemas = document.get("components", {}).get("schemas") or document.get("definitions") or {}
         if name not in schemas:
             raise ToolError(f'The OpenAPI document has no schema "{name}". {nearest(name, schemas)}')
         return self._standalone(schemas[name])
 
     def promised(self, method: str, path: str, status: int) -> Json | None:
         """The schema of this answer. None: the document does not allow for this status."""
-        fitting = [each for each in self.operations if each.method == method and _fits(each.path, path)]
+        fitting = [each for each in self._document.operations if each.method == method and _fits(each.path, path)]
         if not fitting:
             raise ToolError(f"The OpenAPI document has no operation {method} {path}.")
         responses = min(fitting, key=lambda each: each.path.count("{")).spec.get("responses", {})
@@ -62,18 +45,6 @@ class Api:
         if not (schema := self._schema_in(responses[key])):
             raise ToolError(f"The OpenAPI document gives no JSON schema for {status} from {method} {path}.")
         return self._standalone(schema)
-
-    def _operations(self) -> Iterator[Operation]:
-        server = (self._document.get("servers") or [{}])[0]
-        address = server.get("url") or self._document.get("basePath", "")
-        for name, variable in server.get("variables", {}).items():
-            address = address.replace(f"{{{name}}}", str(variable["default"]))
-        for path, item in self._document["paths"].items():
-            item = self._resolved(item) if path.startswith("/") else {}
-            for method in (each for each in item if each in _METHODS):
-                parameters = [*item.get("parameters", ()), *item[method].get("parameters", ())]
-                spec = item[method] | {"parameters": [self._resolved(each) for each in parameters]}
-                yield Operation(method.upper(), urlsplit(address).path.rstrip("/") + path, spec)
 
     def _line(self, operation: Operation) -> tuple[str, str, str, str]:
         spec = operation.spec
@@ -91,7 +62,7 @@ class Api:
         return f"{operation.method} {operation.path}", summary, " ".join(takes), f"-> {', '.join(gives)}" * bool(gives)
 
     def _sketch(self, schema: Any, depth: float = 2) -> str:
-        schema = self._resolved(schema)
+        schema = self._document.resolved(schema)
         if "enum" in schema:
             return "|".join(map(json.dumps, schema["enum"][:8]))
         for key, joint in (("allOf", "&"), ("anyOf", "|"), ("oneOf", "|")):
@@ -109,47 +80,20 @@ class Api:
         return kind if isinstance(kind, str) else "|".join(kind)
 
     def _schema_in(self, holder: Json) -> Json | None:
-        holder = self._resolved(holder)
+        holder = self._document.resolved(holder)
         media = next((each for kind, each in holder.get("content", {}).items() if re.search(r"json|\*", kind)), holder)
         schema: Json | None = media.get("schema")
         return schema
 
-    def _resolved(self, node: Any) -> Json:
-        """A reference to another file is left as it is."""
-        for _ in range(20):
-            if not (isinstance(node, dict) and str(node.get("$ref", "")).startswith("#/")):
-                break
-            parts, node = node["$ref"][2:].split("/"), self._document
-            for part in parts:
-                key = unquote(part).replace("~1", "/").replace("~0", "~")
-                node = node[int(key) if isinstance(node, list) else key]
-        return node if isinstance(node, dict) else {}
-
     def _standalone(self, schema: Json) -> Json:
         """With the parts of the document to which it may refer, in the dialect of the document's version."""
-        whole = {key: self._document[key] for key in ("components", "definitions", "paths") if key in self._document}
+        document = self._document.json
+        whole: Json = {key: document[key] for key in ("components", "definitions", "paths") if key in document}
         whole["allOf"] = [schema]
-        if not str(self._document.get("openapi", "2")).startswith(("2", "3.0")):
+        if not str(document.get("openapi", "2")).startswith(("2", "3.0")):
             return whole
         older: Json = _with_nulls(whole)
         return older | {"$schema": "http://json-schema.org/draft-04/schema#"}
-
-
-@lru_cache(maxsize=1)
-def _parsed(text: str) -> Any:
-    import yaml
-
-    try:
-        if text.lstrip().startswith("{"):
-            return json.loads(text)
-        # Through JSON, so that a status written 200 is the key "200". Aliases may multiply without end.
-        pieces = json.JSONEncoder(default=str).iterencode(yaml.load(text, yaml.SafeLoader))
-        kept = [piece for piece, _ in zip(pieces, range(_MOST_PIECES), strict=False)]
-        if next(pieces, None):
-            raise UsageError("it is too large once its aliases are written out.")
-        return json.loads("".join(kept))
-    except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
-        raise UsageError(f"it is neither valid JSON nor valid YAML: {clip(str(error), 300)}") from None
 
 
 def _fits(template: str, path: str) -> bool:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
+from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.text import plural
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.output.moments import Moment, moment_of
 from pytest_agentqa.tools.output.text import BRIEF, FULL, MAX_BYTES, Output
@@ -93,8 +93,8 @@ class Session:
             return seen
         if edits:
             self.tampering = (
-                f"A command changed the product in the workspace ({_some(edits)}), so the trial can't pass. "
-                'If that is data which commands may change, add it to "workspace_writable".'
+                f"A command changed the product in the workspace ({some_of(edits, _MOST_NAMED)}), "
+                'so the trial can\'t pass. If that is data which commands may change, add it to "workspace_writable".'
             )
             return seen.but(observed=self.tampering, status="blocked")
         return self._with_sandbox(seen, ran) if ran.exit_code and self._confinement else seen
@@ -198,7 +198,7 @@ class Session:
             names = [
                 self.workspace.name_of(at) for at, each in ran.changes.items() if (each.existed, each.exists) == kind
             ]
-            lines += [f"{verb}: {_some(names)}"] * bool(names)
+            lines += [f"{verb}: {some_of(names, _MOST_NAMED)}"] * bool(names)
         observed, objection = "\n".join(lines), ran.standing.objection
         long = {name: each for name, each in streams.items() if len(each.text) > BRIEF}
         return Observation(
@@ -207,8 +207,3 @@ class Session:
             faults=(ran.crash,) * bool(ran.crash and not objection),
             artifacts=tuple(self._bench.keep(f"{name}.txt", each.text) for name, each in long.items()),
         )
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {plural(more, 'other')}" * (more > 0)
