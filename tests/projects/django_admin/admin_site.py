@@ -26,10 +26,12 @@ def forgetful(get_response):
     return middleware
 
 
-def configure(database):
+def configure(database, *more_apps, **changes):
+    """`changes`: settings in place of the usual ones."""
     processors = ["django.template.context_processors.request"]
     processors += [f"{CONTRIB}.auth.context_processors.auth", f"{CONTRIB}.messages.context_processors.messages"]
-    settings.configure(
+    apps = ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")
+    usual = dict(  # noqa: C408
         SECRET_KEY="only for tests",
         ALLOWED_HOSTS=["127.0.0.1"],
         ROOT_URLCONF=__name__,
@@ -42,9 +44,7 @@ def configure(database):
             }
         },
         PASSWORD_HASHERS=[f"{CONTRIB}.auth.hashers.MD5PasswordHasher"],
-        INSTALLED_APPS=[
-            f"{CONTRIB}.{app}" for app in ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")
-        ],
+        INSTALLED_APPS=[*(f"{CONTRIB}.{app}" for app in apps), *more_apps],
         MIDDLEWARE=[
             f"{CONTRIB}.sessions.middleware.SessionMiddleware",
             "django.middleware.csrf.CsrfViewMiddleware",
@@ -60,6 +60,7 @@ def configure(database):
             }
         ],
     )
+    settings.configure(**usual | changes)
     django.setup()
 
 

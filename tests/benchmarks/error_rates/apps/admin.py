@@ -1,47 +1,34 @@
 """Django's admin, over the models in library/."""
 
 import shutil
+import sys
 import tempfile
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from unittest import mock
 
-import django
+sys.path.insert(0, str(Path(__file__).parents[3] / "projects/django_admin"))
+
+import admin_site
 from bugs import InSql
 from django.conf import settings
 
 TASK = "This is a bookshop's admin site. Try out what each criterion describes."
 SETUP = ()
-CONTRIB = "django.contrib"
 
 
 @cache
 def _seeded_folder():
     folder = tempfile.TemporaryDirectory()
-    processors = ["django.template.context_processors.request"]
-    processors += [f"{CONTRIB}.auth.context_processors.auth", f"{CONTRIB}.messages.context_processors.messages"]
-    apps = ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")
-    settings.configure(
-        SECRET_KEY="only for tests",
-        ALLOWED_HOSTS=["127.0.0.1"],
-        ROOT_URLCONF="apps.library.site",
-        STATIC_URL="/static/",
-        DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": f"{folder.name}/seed.db"}},
-        INSTALLED_APPS=[*(f"{CONTRIB}.{app}" for app in apps), "apps.library"],
-        MIDDLEWARE=[
-            f"{CONTRIB}.sessions.middleware.SessionMiddleware",
-            "apps.library.site.logged_in",
-            f"{CONTRIB}.messages.middleware.MessageMiddleware",
-        ],
-        TEMPLATES=[
-            {
-                "BACKEND": "django.template.backends.django.DjangoTemplates",
-                "APP_DIRS": True,
-                "OPTIONS": {"context_processors": processors},
-            }
-        ],
+    middleware = [
+        "django.contrib.sessions.middleware.SessionMiddleware",
+        "apps.library.site.logged_in",
+        "django.contrib.messages.middleware.MessageMiddleware",
+    ]
+    admin_site.configure(
+        f"{folder.name}/seed.db", "apps.library", ROOT_URLCONF="apps.library.site", MIDDLEWARE=middleware
     )
-    django.setup()
     from apps.library.models import seed
     from django.core.management import call_command
 
