@@ -1,5 +1,7 @@
 """Settings and their precedence, the app's address, and the hooks."""
 
+import socket
+
 import psutil
 import pytest
 from support.model import fly
@@ -61,6 +63,17 @@ def test_serve_is_waited_for_logged_and_stopped_with_its_children(project):
     assert "GET / HTTP" in (run.folder / "server.log").read_text()
     child = int((project.root / "child").read_text())
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
+
+
+def test_an_app_that_listens_only_on_the_ipv6_loopback_is_found(project):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("This computer has no IPv6.")
+    project.write("start/index.html", "<p>Served")
+    project.configure(serve="python -m http.server --bind ::1 {port}", url="http://127.0.0.1:{port}/start/")
+    project.write("test_it.py", LOOKS % "Served")
+    project.run().expect(0, passed=1)
 
 
 def test_a_server_that_exits_is_an_error_with_its_output(project):

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +20,8 @@ from pytest_agentqa.core.guards import is_local
 from pytest_agentqa.core.settings import Settings
 
 _GRACE_SECONDS = 5
+# A server that listens on "localhost" may get either address, as Node's do.
+_LOOPBACK = ("http://127.0.0.1:{port}", "http://[::1]:{port}")
 # Our end of its input closes however we die, even by SIGKILL, and then the whole group is ended.
 _WATCHDOG = "exec 3<&0 </dev/null; (read _ <&3; kill 0) >/dev/null 2>&1 & exec 3<&-\n"
 
@@ -34,7 +36,8 @@ class Server:
     smtp_port: int = 0
     _process: asyncio.subprocess.Process | None = None
     _copying: asyncio.Task[None] | None = None
-    _url: str = ""
+    _addresses: Sequence[str] = ()
+    """Where the app may come up, and once it has, where it did."""
     _failure: str = ""
     _last_lines: deque[str] = field(default_factory=lambda: deque(maxlen=15))
     _starting: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -53,18 +56,23 @@ class Server:
     async def url(self) -> str:
         """An app that has died is started again. One that is already up at `url`, or is elsewhere, is used as it is."""
         async with self._starting:
-            self._url = self._url or (self.settings.url or "http://127.0.0.1:{port}").replace(
-                "{port}", str(_free_port())
-            )
-            if not self._failure and is_local(self._url) and not await _answers(self._url):
+            self._addresses = self._addresses or await _addresses_for(self.settings.url)
+            if not self._failure and is_local(self._addresses[0]) and not await self._is_up():
                 await self._stop()
                 await self._start()
             if self._failure:
                 raise HarnessError(self._failure)
-            return self._url
+            return self._addresses[0]
+
+    async def _is_up(self) -> bool:
+        for address in self._addresses:
+            if await _answers(address):
+                self._addresses = [address]
+                return True
+        return False
 
     async def _start(self) -> None:
-        port = str(urlsplit(self._url).port or 80)
+        port = str(_port_of(self._addresses[0]))
         python = shlex.quote(sys.executable) if os.name == "posix" else f'"{sys.executable}"'
         command = str(self.settings.serve).replace("{port}", port).replace("{python}", python)
         command = command.replace("{smtp_port}", str(self.smtp_port))
@@ -82,9 +90,9 @@ class Server:
         )
         self._copying = asyncio.create_task(self._copy_output(process))
         deadline = time.monotonic() + self.settings.serve_timeout
-        while not await _answers(self._url):
+        while not await self._is_up():
             if process.returncode is not None or time.monotonic() > deadline:
-                late = f'did not answer at {self._url} in {self.settings.serve_timeout:g} s ("serve_timeout")'
+                late = f'did not answer at {self._addresses[0]} in {self.settings.serve_timeout:g} s ("serve_timeout")'
                 what = late if process.returncode is None else f"exited with status {process.returncode}"
                 await self._stop()
                 output = self.last_words or "(nothing)"
@@ -123,17 +131,34 @@ class Server:
             await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
 
 
+async def _addresses_for(url: str | None) -> list[str]:
+    """Only an app whose port we choose may be on either loopback address, since any other server might be there too."""
+    if url and "{port}" not in url:
+        return [url]
+    usual, other = _LOOPBACK
+    patterns = dict.fromkeys([url or usual, (url or usual).replace(usual, other, 1)])
+    while True:
+        port = str(_free_port())
+        if not await _answers(other.replace("{port}", port)):
+            return [each.replace("{port}", port) for each in patterns]
+
+
 def _free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
 
 
-async def _answers(url: str) -> bool:
+def _port_of(url: str) -> int:
     parts = urlsplit(url)
-    host = "localhost" if str(parts.hostname).endswith(".localhost") else parts.hostname
+    return parts.port or (443 if parts.scheme == "https" else 80)
+
+
+async def _answers(url: str) -> bool:
+    host = str(urlsplit(url).hostname)
+    host = "localhost" if host.endswith(".localhost") else host
     try:
-        _, writer = await asyncio.open_connection(host, parts.port or (443 if parts.scheme == "https" else 80))
+        _, writer = await asyncio.open_connection(host, _port_of(url))
     except OSError:
         return False
     writer.close()
