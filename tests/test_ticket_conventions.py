@@ -7,9 +7,13 @@ from textwrap import dedent
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.repositories import write
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.engine import recordings
+from pytest_agentqa.engine.recorder import record
+from pytest_agentqa.files import write_whole
 from pytest_agentqa.sources.ticket import Tickets
 
 quick = settings(max_examples=60, derandomize=True, database=None, deadline=None)
@@ -227,6 +231,11 @@ CONVENTIONS = {
         "---\nacceptance_criteria:\n  - id: A7\n    text: One\n    done: true\n  - Tools: no deposit\n  - {given: a, then: b}\n---\n- Not this",
         {"A7": "One", "tools-no-deposit": "Tools: no deposit", "given-a-then-b": "Given a Then b"},
     ),
+    "front matter with more keys": (
+        "---\nacceptance_criteria:\n  - {id: A1, title: Renew, expected: Due in 21 days, owner: Sam}\n---\n",
+        {"A1": "Renew expected: Due in 21 days"},
+    ),
+    "Jira's markup, quoted": ("## AC\n- One\n## Notes\n```\nh2. As exported\n```", {"one": "One"}),
     "front matter that is not YAML": ("---\nassignee: @me\n---\n## AC\n- One", {"one": "One"}),
     "a rule on the first line": ("---\n## AC\n- One\n\n---\n", {"one": "One"}),
     "headings with ids": (
@@ -371,6 +380,40 @@ def test_a_feature_file(load):
     assert len(load("# language: fr\nFonctionnalité: F\n Scénario: Un\n  Alors a\n", "fr.feature")) == 1
     with pytest.raises(UsageError, match="not valid Gherkin: line 4"):
         load("Feature: F\n Scenario: S\n  Given a\n  Thn b\n", "bad.feature")
+
+
+def test_a_jira_file_needs_no_heading(load):
+    assert list(found(load("*Acceptance Criteria*\n# One\n# Two", "T.jira"))) == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kept"),
+    [
+        ("- a b c d e f g", "- a b c d e f x\n- a b c d e f g", 1),
+        ("- a b c d e f g", "- a b c d e f\n- a b c d e f g", 1),
+        ("- a b c d e f g\n- a b c d e f x", "- a b c d e f g\n- a b c d e f x", 2),
+        ("- a b c d e f g\n- a b c d e f x", "- a b c d e f x", 1),
+        ("### Lend\n- AC1: a", "### Return\n- AC1: b\n### Lend\n- AC1: a", 1),
+        ("### Lend\n- Logged", "### Return\n- Logged\n### Lend\n- Logged", 0),
+    ],
+)
+def test_a_recorded_criterion_keeps_its_name_unless_it_has_a_twin(tmp_path, before, after, kept):
+    def cases(text):
+        (tmp_path / "T.md").write_text(f"## AC\n{text}")
+        return Tickets().load(tmp_path / "T.md", Settings(), True)
+
+    recorded = {case.name: case for case in cases(before)}
+    for name, case in recorded.items():
+        write_whole(recordings.path_for(case.path, name), recordings.dump(record(case, name, [], {}, {})))
+    now = cases(after)
+    assert len({case.name for case in now}) == after.count("- ")
+    assert [case.digest == recorded[case.name].digest for case in now if case.name in recorded] == [True] * kept
+
+
+@pytest.mark.parametrize("pattern", ["work", "work/", "work/**", "work/*", "work/**/*.md"])
+def test_a_folder_stands_for_its_tickets(tmp_path, pattern):
+    write(tmp_path, dict.fromkeys(["work/T.md", "work/.DS_Store", "work/._T.md", "work/pictures/a.png"], ""))
+    assert Tickets().files(tmp_path, Settings(tickets=(pattern,))) == [tmp_path / "work/T.md"]
 
 
 def test_each_criterion_gets_its_own_story(load):

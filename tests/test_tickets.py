@@ -7,7 +7,10 @@ from support.model import fly, judge
 from support.repositories import commit, git, write
 from support.servers import Response
 
+from pytest_agentqa.core.changes import Changes
 from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.sources.mission.case import Mission
+from pytest_agentqa.sources.mission.contract import read_contract
 from pytest_agentqa.sources.ticket.lookup import Shelves
 
 TICKET = "---\nagentqa: {tools: [http]}\n---\n# Status page\n## Acceptance criteria\n- AC1: The page says up\n## Definition of Done\n- [ ] Reviewed\n"
@@ -107,6 +110,26 @@ def test_a_mission_names_its_app_and_replays(project, site, model):
     assert [(each["text"], each["source"]) for each in run.trial["criteria"]] == [(mission, "user_request")]
     assert all("This is a smoke test" in model.seen_by(role)[0] for role in ("pilot", "judge"))
     assert project.run("--agent-qa-mission", mission).expect(0, passed=1).trial["mode"] == "replay"
+
+
+@pytest.mark.parametrize(
+    ("words", "smoke"),
+    [
+        ("Run a quick smoke test of the login page", True),
+        ("Smoke: the cart", True),
+        ("Smoke detectors are listed by price", False),
+        ("Not a smoke test: the totals must be right", False),
+    ],
+)
+def test_only_a_request_for_a_smoke_test_expects_less(tmp_path, words, smoke):
+    (task,) = Mission(tmp_path, words, Changes(), from_diff=False).case().scenario.tasks
+    assert task.startswith("This is a smoke test") == smoke
+
+
+def test_a_contract_that_gives_a_key_twice_is_refused(tmp_path):
+    write(tmp_path, {"c.json": '{"criteria": [{"text": "a"}], "criteria": [{"text": "b"}]}'})
+    with pytest.raises(UsageError, match=r'c\.json: .*"criteria" is given twice'):
+        read_contract(tmp_path / "c.json")
 
 
 def test_a_mission_from_the_diff_can_fail_and_never_pass(project, up, model):

@@ -11,13 +11,18 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.files import read_text
+from pytest_agentqa.readers import about_file
 from pytest_agentqa.sources.mission.contract import Contract
 from pytest_agentqa.sources.ticket.naming import WORDS, fingerprint, words_of
 
 MOST_INFERRED = 8
 MAX_REQUEST = 4000
 _ROOM_FOR_PATCHES = 8000
-_SMOKE = re.compile(r"^\W*(?:\w+ ){0,3}(?:smoke[- ]?test|sanity[- ]?check)|^\W*smoke\b", re.IGNORECASE)
+# It lowers what is expected, so "Smoke detectors are listed" and "Not a smoke test" must not match.
+_SMOKE = re.compile(
+    r"\W*(?:(?:please|just|do|run|an?|quick|quickly|basic) )*(?:smoke[- ]?test|sanity[- ]?check|smoke(?::| the |\W*$))",
+    re.IGNORECASE,
+)
 _ADDRESS = re.compile(r"https?://[^\s\"'<>]*[^\s\"'<>.,;:!?)]")
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)(?:tests?|docs?|tickets|\.\w+)/|(?:^|/)(?:test_[^/]*|conftest\.py)$|[._](?:test|spec)\.\w+$"
@@ -50,7 +55,7 @@ class Mission:
             raise UsageError(
                 f"The contract gives one id to two criteria: {some_of([each.id for each in criteria], 60)}."
             )
-        kinds = ["smoke" if _SMOKE.search(self.request) else "design"] * bool(self.request) + ["diff"] * bool(inferred)
+        kinds = ["smoke" if _SMOKE.match(self.request) else "design"] * bool(self.request) + ["diff"] * bool(inferred)
         tasks = [Path(__file__).with_name(f"{kind}.md").read_text(encoding="utf-8") for kind in kinds]
         keys = self.contract.model_dump(include={"starting_url", "tools"}) if self.contract else {}
         address = _ADDRESS.search(self.request)
@@ -83,10 +88,8 @@ class Mission:
     def _sources(self) -> dict[str, str]:
         sources = {"user_request": self.request, "ticket": "", "plan": ""}
         for at, path in enumerate(self._quoted_files()):
-            try:
+            with about_file(f"{path}, which the contract quotes"):
                 sources["ticket" if at < len(self.tickets) else "plan"] += read_text(path) + "\n"
-            except UsageError as error:
-                raise UsageError(f"{path}, which the contract quotes: {error}") from None
         return sources
 
     def _inferred(self) -> list[Criterion]:

@@ -1,6 +1,5 @@
 """Criteria that a coding agent wrote. Each keeps the source that it claims only if its quote is there."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +10,8 @@ from pydantic import ConfigDict, Field, ValidationError
 from pytest_agentqa.core.case import Criterion, Text, Texts
 from pytest_agentqa.core.data import Data, explain
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.files import read_text, read_toml
+from pytest_agentqa.files import read_toml
+from pytest_agentqa.readers import about_file, read_json
 
 FEWEST_QUOTED_WORDS = 3
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
@@ -57,15 +57,12 @@ class Contract(Data):
 
 
 def read_contract(path: Path) -> Contract:
-    try:
-        data = read_toml(path) if path.suffix.lower() == ".toml" else json.loads(read_text(path))
-        return Contract.model_validate({"criteria": data} if isinstance(data, list) else data)
-    except ValidationError as error:
-        raise UsageError(f"{path}: {explain(error, Contract)}") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path}: this is not valid JSON: {error}.") from None
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
+    with about_file(path):
+        data = read_toml(path) if path.suffix.lower() == ".toml" else read_json(path)
+        try:
+            return Contract.model_validate({"criteria": data} if isinstance(data, list) else data)
+        except ValidationError as error:
+            raise UsageError(explain(error, Contract)) from None
 
 
 def _flaw_in(clause: Clause, sources: Mapping[str, str]) -> str:

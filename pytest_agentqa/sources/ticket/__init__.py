@@ -12,7 +12,7 @@ SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".jira", ".feature")
 
 class Tickets(Source):
     def files(self, root: Path, settings: Settings) -> Iterable[Path]:
-        return sorted({path for pattern in settings.tickets for path in root.glob(pattern) if path.is_file()})
+        return sorted({path for pattern in settings.tickets for path in _matching(root, pattern)})
 
     def claims(self, path: Path, named: bool) -> bool:
         return named and path.suffix.lower() in SUFFIXES
@@ -21,6 +21,15 @@ class Tickets(Source):
         from pytest_agentqa.sources.ticket.cases import cases_of
 
         return cases_of(path, settings, named)
+
+
+def _matching(root: Path, pattern: str) -> list[Path]:
+    """A folder stands for the tickets in it. As in a shell, * passes over hidden files such as .DS_Store."""
+    if pattern.endswith(("/", "**")) or (root / pattern).is_dir():
+        found = [path for path in root.glob(str(Path(pattern, "**", "*"))) if path.suffix.lower() in SUFFIXES]
+    else:
+        found = list(root.glob(pattern))
+    return [path for path in found if path.is_file() and (path.name[0] != "." or Path(pattern).name.startswith("."))]
 
 
 def pytest_agentqa_sources() -> list[Source]:

@@ -55,8 +55,8 @@ class Block:
         return forms.get(self.kind, "{}").format(text)
 
 
-def blocks_of(text: str) -> list[Block]:
-    if not jira.is_jira(text):
+def blocks_of(text: str, *, in_jira: bool = False) -> list[Block]:
+    if not (in_jira or jira.is_jira(text)):
         return list(_parsed(text, 0))
     origins, lines = zip(*jira.as_markdown(text.split("\n")), strict=True)
     return [replace(block, line=origins[block.line - 1] + 1) for block in _parsed("\n".join(lines), 0)]

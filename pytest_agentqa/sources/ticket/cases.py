@@ -1,6 +1,8 @@
 """A ticket's entries as Cases."""
 
+import json
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_agentqa.core.case import Case, Criterion, Scenario
@@ -26,7 +28,7 @@ def read_ticket(path: Path) -> Ticket:
         return read_feature(text)
     from pytest_agentqa.sources.ticket.document import read_document
 
-    return read_document(text)
+    return read_document(text, in_jira=path.suffix.lower() == ".jira")
 
 
 def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
@@ -65,8 +67,18 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
             context=entry.story,
             data=data,
         )
-        for name, entry in zip(names_for(entries), entries, strict=True)
+        for name, entry in zip(names_for(entries, _recorded(path)), entries, strict=True)
     ]
+
+
+def _recorded(ticket: Path) -> dict[str, str]:
+    """An item's first criterion has its name for an id. A damaged recording is reported when its item runs."""
+    recorded = {}
+    for path in (ticket.parent / "__recordings__" / ticket.name).glob("*.json"):
+        with suppress(UsageError, ValueError, LookupError, TypeError, RecursionError):
+            first = json.loads(read_text(path))["criteria"][0]
+            recorded[first["id"]] = str(first["text"])
+    return recorded
 
 
 def _facts(ticket: Ticket) -> Json:

@@ -19,9 +19,9 @@ _DEMAND = re.compile(r"\b(?:must|shall|should)\b", re.IGNORECASE)
 _REQUIREMENT = re.compile(r"\W*requirement\b\W*(\d+\b)?", re.IGNORECASE)
 
 
-def read_document(text: str) -> Ticket:
+def read_document(text: str, *, in_jira: bool = False) -> Ticket:
     front, body = split_front_matter(text)
-    root = sections_of(blocks_of(body))
+    root = sections_of(blocks_of(body, in_jira=in_jira))
     reading = _Reading(root)
     reading.take(root)
     if not (front.entries or reading.has_criteria):

@@ -10,9 +10,6 @@ from pytest_agentqa.sources.ticket.parts import Entry
 
 _GHERKIN = ("gherkin", "feature", "cucumber")
 _ID_COLUMN = re.compile(r"|id|no|nr|ref|key|ac|ac (?:id|no)")
-_BOOKKEEPING = re.compile(
-    r"priority|prio|moscow|done|met|verified|tested|pass fail|owner|assignee|evidence|actual(?: result)?|test status"
-)
 _PROGRESS = re.compile(
     r"|done|to ?do|open|pending|pass(?:ed)?|fail(?:ed)?|wip|in progress|not \w+|met|ok|yes|no|x|blocked"
 )
@@ -143,7 +140,7 @@ def _row(row: Block, table: Sequence[Block]) -> Entry:
         position = _ID_COLUMN.fullmatch(name) and re.fullmatch(r"[\d.#*]*", words)
         if named and not own and wording.plain(words).replace(" ", "") == wording.plain(named).replace(" ", ""):
             own = named
-        elif not (position or _BOOKKEEPING.fullmatch(name) or _is_progress(title, table)):
+        elif not (position or wording.is_bookkeeping(title) or _is_progress(title, table)):
             # A tick that is the whole cell may be what is expected, as in a table of permissions.
             kept += [(title.strip("*_: "), words or cell)] if words or (cell and name) else []
     if len(kept) == 1:

@@ -21,7 +21,7 @@ _FRONT_MATTER = re.compile(
 _KEY = re.compile(r"^[\"']?(\w[\w -]*)[\"']?:", re.MULTILINE)
 _ROLES: tuple[Role, ...] = ("criteria", "ready", "done")
 _TEXT_KEYS = ("text", "criterion", "description", "title", "name", "scenario", "given", "when", "then", "and", "but")
-_BOOKKEEPING = ("id", "status", "done", "checked", "priority", "verified")
+_BOOKKEEPING = ("id", "status", "checked", "completed", "type", "tags", "labels")
 
 
 def scalar_in(text: str, key: str) -> str:
@@ -85,10 +85,12 @@ def _entry(node: "yaml.Node") -> Entry:
         own, words = wording.split_id(words)
         return Entry(words, line, id=own, ticked=bool(ticked))
     pairs = {_scalar(key): value for key, value in node.value}
-    named = [key for key in pairs if key.lower() in _TEXT_KEYS]
-    # With no key that we know, it is a sentence with a colon that YAML has read as a mapping.
-    keys = named or [key for key in pairs if key.lower() not in _BOOKKEEPING]
-    labels = {key: f"{key.capitalize()} " if wording.step_of(key) else "" if named else f"{key}: " for key in keys}
+    # Any other key is part of what is asked, as in "expected: ...", or is a sentence with a colon in it.
+    keys = [key for key in pairs if key.lower() not in _BOOKKEEPING and not wording.is_bookkeeping(key)]
+    labels = {
+        key: f"{key.capitalize()} " if wording.step_of(key) else f"{key}: " * (key.lower() not in _TEXT_KEYS)
+        for key in keys
+    }
     own, words = wording.split_id("\n".join(labels[key] + _scalar(pairs[key]) for key in keys))
     return Entry(words, line, id=_scalar(pairs["id"]) if "id" in pairs else own)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 _SIGN = re.compile(r"^(?:h[1-6]\. |\{panel\b)", re.MULTILINE)
+_FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
 _HEADING = re.compile(r"\s*h([1-6])\.\s+(.*)")
 _PANEL = re.compile(r"\s*\{panel(?::(?:.*\|)?title=([^|}]*))?[^}]*\}\s*")
 _CODE = re.compile(r"\s*\{(?:code|noformat)(?::(\w*)[^}]*)?\}\s*")
@@ -11,7 +12,8 @@ _ITEM = re.compile(r"\s*([*#]+|-)\s+(.*)")
 
 
 def is_jira(text: str) -> bool:
-    return bool(_SIGN.search(text))
+    """Markdown may quote some of it in a fence."""
+    return bool(_SIGN.search(text) and _SIGN.search(_FENCED.sub("", text)))
 
 
 def as_markdown(lines: Sequence[str]) -> Iterator[tuple[int, str]]:

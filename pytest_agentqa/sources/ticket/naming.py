@@ -1,9 +1,9 @@
-"""Names for a ticket's entries. A name comes from the entry alone, and grows only where two would be the same."""
+"""Names for a ticket's entries. A name grows only where two would be the same, and stays once it has a recording."""
 
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pytest_agentqa.sources.ticket.parts import Entry
 
@@ -19,12 +19,33 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:6]
 
 
-def names_for(entries: Sequence[Entry]) -> list[str]:
+def names_for(entries: Sequence[Entry], recorded: Mapping[str, str]) -> list[str]:
+    """`recorded`: the criterion that each of the ticket's recordings proves, by the item's name."""
     choices = [_choices(entry) for entry in entries]
-    names = [""] * len(entries)
-    waiting = list(range(len(entries)))
+    names = _distinct(choices)
+    kept = (
+        _kept(entries, [[name, *own] for name, own in zip(names, choices, strict=True)], recorded) if recorded else {}
+    )
+    taken = {name.lower() for name in kept.values()}
+    return [kept.get(at) or (choices[at][-1] if name.lower() in taken else name) for at, name in enumerate(names)]
+
+
+def _kept(entries: Sequence[Entry], choices: Sequence[Sequence[str]], recorded: Mapping[str, str]) -> dict[int, str]:
+    """A recording that fits two entries goes to neither, since it proves only one of them."""
+    owners = defaultdict(set)
+    for at, entry in enumerate(entries):
+        for name in recorded.keys() & choices[at]:
+            if recorded[name].split() == entry.text.split():
+                owners[name].add(at)
+    # Backwards, so that an entry's earliest choice wins.
+    return {at: name for at, own in enumerate(choices) for name in reversed(own) if owners.get(name) == {at}}
+
+
+def _distinct(choices: Sequence[Sequence[str]]) -> list[str]:
+    names = [""] * len(choices)
+    waiting = list(range(len(choices)))
     taken: set[str] = set()
-    for choice in range(len(choices[0]) if entries else 0):
+    for choice in range(len(choices[0]) if choices else 0):
         rivals = defaultdict(list)
         for at in waiting:
             rivals[choices[at][choice].lower()].append(at)

@@ -71,6 +71,9 @@ _PLACEHOLDER = re.compile(
     r"|no response|tb[dac]|to ?do|n a|none|none yet|to be (?:defined|determined|added|written)|x+|placeholder"
     r"|(?:acceptance )?(?:criteri(?:on|a)|item|ac) ?\d*|no (?:acceptance criteria|test strategy)(?: \w+){0,2}"
 )
+_BOOKKEEPING = re.compile(
+    r"priority|prio|moscow|done|met|verified|tested|pass fail|owner|assignee|evidence|actual(?: result)?|test status"
+)
 _NOT_BEGUN = re.compile(
     r"to ?do|backlog|icebox|draft(?:ed)?|new|idea|proposed|planned|pending|deferred|approved|not (?:yet )?started"
     r"|unstarted|(?:needs )?triage|ready(?: for dev(?:elopment)?| to start)?|selected for development"
@@ -147,6 +150,11 @@ def is_void(text: str) -> bool:
     return len(text) < 400 and bool(
         _PLACEHOLDER.fullmatch(plain(_STEP_WORDS.sub("", _STAND_INS.sub("", text.replace("*", "")))))
     )
+
+
+def is_bookkeeping(title: str) -> bool:
+    """Whether a column or a key is about the work on a criterion, and no part of what it asks."""
+    return bool(_BOOKKEEPING.fullmatch(plain(title)))
 
 
 def has_not_begun(status: str) -> bool:
