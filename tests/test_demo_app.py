@@ -9,6 +9,7 @@ import jinja2
 import pytest
 
 from pytest_agentqa import demo
+from pytest_agentqa.core.errors import UsageError
 
 CART = "shop/features/cart.py"
 
@@ -84,7 +85,7 @@ def test_replaced_source_loses_its_bytecode(folder: Path) -> None:
 
 
 def test_unknown_bug_names_the_nearest(tmp_path: Path) -> None:
-    with pytest.raises(demo.DemoError, match="nearest is 'wrong-total'"):
+    with pytest.raises(UsageError, match="nearest is 'wrong-total'"):
         demo.write(tmp_path, "wrong_totl")
     assert not contents(tmp_path)
 
@@ -92,15 +93,15 @@ def test_unknown_bug_names_the_nearest(tmp_path: Path) -> None:
 @pytest.mark.parametrize("count", [0, 2])
 def test_edit_must_match_once(source: Path, tmp_path: Path, count: int) -> None:
     (source / CART).write_text(demo.bugs()["wrong-total"].edits[0].find * count)
-    with pytest.raises(demo.DemoError, match=f"occurs {count} times"):
+    with pytest.raises(UsageError, match=f"occurs {count} times"):
         demo.write(tmp_path / "out", "wrong-total")
 
 
 def test_refuses_what_it_did_not_write(tmp_path: Path) -> None:
     (tmp_path / "notes.txt").write_bytes(b"mine")
-    with pytest.raises(demo.DemoError, match="not empty"):
+    with pytest.raises(UsageError, match="not empty"):
         demo.write(tmp_path)
-    with pytest.raises(demo.DemoError, match="Can't write"):
+    with pytest.raises(UsageError, match="Can't write"):
         demo.write(tmp_path / "notes.txt")
     assert contents(tmp_path) == {"notes.txt": b"mine"}
 
@@ -109,7 +110,7 @@ def test_refuses_to_replace_an_edited_file(folder: Path) -> None:
     demo.write(folder, "lost-write")
     (folder / CART).write_text("# mine\n")
     before = contents(folder)
-    with pytest.raises(demo.DemoError, match=CART):
+    with pytest.raises(UsageError, match=CART):
         demo.write(folder, "wrong-total")
     assert contents(folder) == before
 
@@ -133,5 +134,5 @@ def test_removes_a_file_that_the_demo_no_longer_has(source: Path, folder: Path) 
 @pytest.mark.parametrize("text", ["{", "[]", '{"../outside": "0"}'])
 def test_refuses_a_damaged_manifest(folder: Path, text: str) -> None:
     (folder / ".agentqa-demo.json").write_text(text)
-    with pytest.raises(demo.DemoError, match="damaged"):
+    with pytest.raises(UsageError, match="damaged"):
         demo.write(folder)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-__all__ = ["Bug", "DemoError", "Edit", "bugs", "write"]
+from pytest_agentqa.core.errors import UsageError
 
 _PROJECT = Path(__file__).with_name("project")
 _MANIFEST = ".agentqa-demo.json"
@@ -19,10 +19,6 @@ _DOTFILES = {
     ".env": b"SHOP_PASSWORD=lamplight-demo\n",
     ".gitignore": b".env\n.agentqa/\n.pytest_cache/\n__pycache__/\nshop.db*\n",
 }
-
-
-class DemoError(ValueError):
-    """The demo can't be written as asked; the message says what to do."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ def write(folder: Path, bug: str | None = None) -> None:
     """Write the project into a folder that is new, empty or written by this function.
 
     Only files whose demo content has changed since the last call are replaced, so the user's other edits (a key in
-    `.env`, a new recording) stay. If one of those to be replaced was edited, raise DemoError and change nothing.
+    `.env`, a new recording) stay. If one of those to be replaced was edited, raise UsageError and change nothing.
     """
     files = _project_files()
     if bug is not None:
@@ -66,7 +62,7 @@ def write(folder: Path, bug: str | None = None) -> None:
     try:
         _update(folder, files)
     except OSError as error:
-        raise DemoError(f"Can't write the demo into {folder}: {error}") from error
+        raise UsageError(f"Can't write the demo into {folder}: {error}") from error
 
 
 def _project_files() -> dict[str, bytes]:
@@ -82,7 +78,7 @@ def _find_bug(name: str) -> Bug:
     known = bugs()
     if name not in known:
         nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-        raise DemoError(f"No bug is named {name!r}. The nearest is {nearest!r}; `agentqa demo --list-bugs` lists all.")
+        raise UsageError(f"No bug is named {name!r}. The nearest is {nearest!r}; `agentqa demo --list-bugs` lists all.")
     return known[name]
 
 
@@ -90,7 +86,7 @@ def _plant(bug: Bug, files: dict[str, bytes]) -> None:
     for edit in bug.edits:
         text = files.get(edit.file, b"").decode().replace("\r\n", "\n")  # A Windows checkout may have CRLF.
         if (count := text.count(edit.find)) != 1:
-            raise DemoError(f"Can't plant {bug.name!r}: {edit.find!r} occurs {count} times in {edit.file}, not once.")
+            raise UsageError(f"Can't plant {bug.name!r}: {edit.find!r} occurs {count} times in {edit.file}, not once.")
         files[edit.file] = text.replace(edit.find, edit.replace).encode()
 
 
@@ -100,7 +96,7 @@ def _update(folder: Path, files: dict[str, bytes]) -> None:
     found = {name: _digest(path.read_bytes()) for name in written | wanted if (path := folder / name).exists()}
     outdated = [name for name in found if wanted.get(name) not in (written.get(name), found[name])]
     if edited := [name for name in outdated if found[name] != written.get(name)]:
-        raise DemoError(
+        raise UsageError(
             f"The demo would overwrite your changes to {', '.join(edited)} in {folder}. "
             "Move or delete what you changed, or name another folder."
         )
@@ -127,14 +123,14 @@ def _read_manifest(folder: Path) -> dict[str, str]:
     path = folder / _MANIFEST
     if not path.exists():
         if folder.exists() and any(folder.iterdir()):
-            raise DemoError(f"{folder} is not empty, and the demo did not write it. Name a new or empty folder.")
+            raise UsageError(f"{folder} is not empty, and the demo did not write it. Name a new or empty folder.")
         return {}
     try:
         written = json.loads(path.read_bytes())
     except ValueError:
         written = None
     if not isinstance(written, dict) or any(Path(name).anchor or ".." in Path(name).parts for name in written):
-        raise DemoError(f"{path} is damaged, so your files can't be told from the demo's. Name a new or empty folder.")
+        raise UsageError(f"{path} is damaged, so your files can't be told from the demo's. Name a new or empty folder.")
     return written
 
 

@@ -21,10 +21,7 @@ def command(folder: Path, pytest_options: tuple[str, ...], bug: str | None, list
         return
     if str(folder).startswith("-"):
         raise click.UsageError("Name the folder before any option for pytest.")
-    try:
-        demo.write(folder, bug)
-    except (demo.DemoError, OSError) as error:
-        raise click.ClickException(str(error)) from None
+    demo.write(folder, bug)
     click.echo(f"Wrote the demo to {folder}. Running: pytest --agent-qa")
     # Settings meant for the user's own project, such as its address or model, must not reach the demo.
     environment = {
