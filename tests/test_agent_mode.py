@@ -119,6 +119,7 @@ def test_waiting_has_its_own_limit_and_is_not_the_trials_time(project, agentqa):
     ending = agentqa("next", "--wait=0")
     assert "The run has ended: NOT_VERIFIED" in ending and ending.count('"agent_timeout"') == 2
     assert reused.waiting() == []
+    assert "Name an evaluator with --model" in agentqa("analyze", status=1)
 
 
 def test_with_no_run_it_says_how_to_start_one(agentqa):
@@ -144,7 +145,11 @@ def test_the_ways_of_writing_calls_mean_the_same(answer):
 
 @pytest.mark.parametrize(
     "answer",
-    ["", "# nothing", "x = 1", "click('a", '{"name": "act"', "submit_verdict(verdict=open('x'))", "a(\0)", "(" * 999],
+    [
+        *["", "# nothing", "x = 1", "click('a", '{"name": "act"', "submit_verdict(verdict=open('x'))", "a(\0)"],
+        "(" * 999,
+        '[{"name": "click", "arguments": {}}, {"name": "submit_verdict", "arguments": {}}]',
+    ],
 )
 def test_what_is_no_call_is_refused(answer):
     with pytest.raises(UsageError):

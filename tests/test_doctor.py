@@ -65,3 +65,8 @@ def test_it_tries_tool_calls_json_and_vision(model, pilot, evaluator, states):
     model.will(*pilot).evaluator = list(evaluator)
     settings = Settings(model="openai/pilot", evaluator_model="openai/judge")
     assert [each.state for each in asyncio.run(check_models(settings, model.environment))] == states
+
+
+def test_an_evaluator_is_tried_though_there_is_no_pilot():
+    found = asyncio.run(check_models(Settings(evaluator_model="agent"), {}))
+    assert [(each.subject, each.state) for each in found] == [("model", "note"), ("evaluator", "ok")]

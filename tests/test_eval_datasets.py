@@ -305,8 +305,8 @@ def test_a_trace_becomes_an_entry_that_passes(project):
     assert "hunter2" not in (project.root / "trace.jsonl").read_text()
     refused = project.agentqa("format", "--output", "args.json")
     assert refused.returncode == 1 and "no dataset" in refused.stderr
-    dataset(project, {})
-    project.agentqa("format", "--output", "main.dataset.json", "--description", "three lamps")
+    for description in ("to a new dataset", "three lamps"):
+        project.agentqa("format", "--output", "main.dataset.json", "--description", description)
     project.write("price", "8")
-    run = project.run().expect(0, passed=1)
+    run = project.run().expect(0, passed=2)
     assert results(run)["three lamps"]["criteria"][0]["text"] == "ExactMatch: 21"

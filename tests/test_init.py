@@ -11,9 +11,11 @@ import jsonschema
 import pytest
 import yaml
 from click.testing import CliRunner
+from support.repositories import write
 
 import pytest_agentqa
 from pytest_agentqa.cli import main
+from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.cli.scaffold import plan
 from pytest_agentqa.cli.schemas import SCHEMAS
 from pytest_agentqa.core.settings import Settings
@@ -25,9 +27,7 @@ FASTAPI = "from fastapi import FastAPI\napp = FastAPI()\n"
 
 
 def init(root, *options, files=None, status=0):
-    for name, text in (files or {}).items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(text.encode())
+    write(root, files or {})
     done = CliRunner().invoke(main, ["init", str(root), *options], catch_exceptions=False)
     assert done.exit_code == status, done.output
     return done.output
@@ -89,6 +89,24 @@ def test_a_file_that_cannot_be_used_is_named_and_nothing_is_written(tmp_path, na
     (tmp_path / name).write_bytes(content)
     assert name in init(tmp_path, status=1)
     assert contents(tmp_path) == {tmp_path / name: content}
+
+
+@pytest.mark.parametrize(
+    ("above", "own", "root"),
+    [
+        ({"pyproject.toml": "[tool.pytest.ini_options]"}, {"pyproject.toml": "[project]"}, "."),
+        ({"setup.cfg": "[tool:pytest]"}, {"tox.ini": "[tox]"}, "."),
+        ({"pytest.ini": ""}, {"tox.ini": "[pytest]"}, "package"),
+        ({"pyproject.toml": ""}, {"pyproject.toml": "[tool.pytest-watcher]"}, "package"),
+        ({"setup.cfg": "[flake8]"}, {"tox.ini": "[tox]"}, "package"),
+    ],
+)
+def test_the_root_is_pytests_and_settings_are_written_nowhere_else(tmp_path, monkeypatch, above, own, root):
+    write(tmp_path, above)
+    write(tmp_path / "package", own)
+    monkeypatch.chdir(tmp_path / "package")
+    assert project_root() == tmp_path / root
+    assert ("pytest's root is" in init(Path(), "--no-skill", status=int(root == "."))) == (root == ".")
 
 
 def test_the_template_is_no_trial_until_it_is_uncommented(project):

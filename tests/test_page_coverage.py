@@ -109,11 +109,13 @@ def test_coverage_that_shows_too_little_is_no_pass(club, project):
 def test_the_inventory_lists_pages_and_runs_no_other_test(site, project):
     site["/"] = links("/gone", "/logout")
     project.write("test_other.py", "def test_other(): open('ran', 'w')")
-    done = project.agentqa("inventory", "--json", "--url", site.url)
+    project.configure(pytest='addopts = "-n 1 -k other"', fresh_db=True, reset="touch ran")
+    before = set(project.root.iterdir())
+    done = project.agentqa("inventory", "--json", site.url)
     listed = json.loads(done.stdout)
     assert listed["pages"][1:] == [{"url": "/gone", "sources": ["link"], "linked_from": ["/"]}]
     assert (done.returncode, listed["skipped"]) == (0, [{"url": "/logout", "reason": "it would log out"}])
-    assert not (project.root / "ran").exists()
+    assert set(project.root.iterdir()) - {project.root / "__pycache__"} == before
 
 
 @pytest.mark.parametrize(

@@ -243,7 +243,7 @@ def test_audit_lists_what_trusts_a_toast(project, record, site):
         "check(text='{{unique}}', criterion=2)",
         trial='[[scenario]]\nname = "save"\ncriteria = ["It is saved", "It lasts"]',
     )
-    done = project.agentqa("audit")
+    done = project.agentqa("audit", env={"PYTEST_ADDOPTS": "-n 1"})
     assert done.returncode == 1
     assert "Passes without its write: trial.toml::save, criterion 1: It is saved\n1 of 2" in done.stdout
     assert len(saved) == 1
@@ -275,7 +275,7 @@ def test_the_exported_test_passes_on_the_good_app_and_fails_on_the_broken_one(pr
 
 
 def test_prune_removes_only_recordings_whose_trial_is_gone(project):
-    project.configure(pytest='addopts = "-m smoke"\ntestpaths = ["nowhere"]')
+    project.configure(pytest='addopts = "-m smoke --deselect qa/named.toml::add"\ntestpaths = ["nowhere"]')
     project.write("qa/named.toml", TRIAL)
     project.write(
         "test_skipped.py", "import pytest\npytest.importorskip('absent')\n@pytest.mark.trial\ndef test_it(): pass"

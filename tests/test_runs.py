@@ -98,6 +98,17 @@ def test_evaluate_clears_only_the_evaluators_own_failure(project, site, model, a
     assert agentqa("verify").exit_code == 0
 
 
+def test_evaluate_does_not_pass_a_run_that_stopped_early(project, model, agentqa):
+    project.write(
+        "first.trial.toml", '[[scenario]]\nname = "up"\ntools = "http"\ncriteria = {text = "Up", evaluator = "checks"}'
+    )
+    project.write("test_between.py", "def test_it(): assert 0")
+    project.run("-x", model=model.will(fly(*STEPS))).expect(passed=1, failed=1)
+    done = project.agentqa("evaluate")
+    assert "Evaluation 1: 1 PASS" in done.stdout
+    assert (done.returncode, "no evidence for 1 trial" in done.stderr) == (1, True), done.stderr
+
+
 def test_evaluate_does_not_wash_out_a_failure_and_refuses_changed_code(project, model, agentqa):
     project.write("app.py", "1")
     model.evaluator = [judge(answer="contradicts"), judge()]

@@ -1,33 +1,37 @@
-"""The project in which a command runs, as pytest sees it. pytest is imported late, for the quick commands' sake."""
+"""The project in which a command runs: its root and its settings. Nothing heavy is imported, for the quick commands."""
 
-from __future__ import annotations
-
-import io
-import tempfile
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
 
-import click
+from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.core.settings import Settings
 
-if TYPE_CHECKING:
-    import pytest
-
-    from pytest_agentqa.core.case import Case
-    from pytest_agentqa.core.settings import Settings
-    from pytest_agentqa.plugin.runtime import Runtime
-
-T = TypeVar("T")
-
-_ROOT_MARKS = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
+PYTEST_SECTIONS = {
+    **dict.fromkeys(["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"], ""),
+    "pyproject.toml": r"\[\s*tool\.pytest[\s.\]]",
+    "tox.ini": r"\[pytest\]",
+    "setup.cfg": r"\[tool:pytest\]",
+}
+"""The files that can hold pytest's own settings, each with what shows that it does."""
 
 
 def project_root() -> Path:
+    """The one that pytest picks, since settings are read from there and runs are kept there."""
     here = Path.cwd()
-    return next((each for each in (here, *here.parents) if any((each / mark).is_file() for mark in _ROOT_MARKS)), here)
+    marked = (
+        each for name in ("pyproject.toml", "setup.py") for each in (here, *here.parents) if (each / name).is_file()
+    )
+    return configured_root(here) or next(marked, here)
+
+
+def configured_root(start: Path) -> Path | None:
+    """The nearest folder with settings of pytest's own."""
+    for folder in (start, *start.parents):
+        for name, section in PYTEST_SECTIONS.items():
+            path = folder / name
+            if path.is_file() and re.search(rf"(?m)^[ \t]*{section}", path.read_text("utf-8-sig", "replace")):
+                return folder
+    return None
 
 
 def project_settings() -> Settings:
@@ -37,50 +41,7 @@ def project_settings() -> Settings:
     return read_settings(root, read_environment(root), {})
 
 
-@dataclass(eq=False)
-class _Collector:
-    cases: dict[str, Case] = field(default_factory=dict)
-
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        from pytest_agentqa.plugin.runtime import CASE
-
-        self.cases = {item.nodeid: item.stash[CASE] for item in session.items if CASE in item.stash}
-
-
-@dataclass(eq=False)
-class _Borrower(Generic[T]):
-    work: Callable[[Runtime], T]
-    outcome: Future[T] = field(default_factory=Future)
-
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        from pytest_agentqa.plugin.runtime import runtime_of
-
-        try:
-            self.outcome.set_result(self.work(runtime_of(session.config)))
-        except Exception as error:
-            self.outcome.set_exception(error)
-
-
-def collect(arguments: Sequence[str]) -> dict[str, Case]:
-    """The trials that `pytest --agent-qa` would run, by item id. Exits with pytest's own words if it can't collect."""
-    collector = _Collector()
-    _collect_with(collector, arguments)
-    return collector.cases
-
-
-def with_runtime(work: Callable[[Runtime], T], arguments: Sequence[str]) -> T:
-    """Lends the project's settings, models and evaluators, those of its conftest.py files too. It makes no run."""
-    borrower = _Borrower(work)
-    with tempfile.TemporaryDirectory() as scratch:
-        _collect_with(borrower, [*arguments, f"--agent-qa-out={scratch}"], borrower.outcome.done)
-    return borrower.outcome.result()
-
-
-def _collect_with(plugin: object, arguments: Sequence[str], served: Callable[[], bool] = bool) -> None:
-    import pytest
-
-    with redirect_stdout(io.StringIO()) as output:
-        status = pytest.main(["--agent-qa", "--collect-only", "-qq", "--assert=plain", *arguments], plugins=[plugin])
-    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not served():
-        click.echo(output.getvalue().strip(), err=True)
-        raise SystemExit(status)
+def require_own_evaluator(settings: Settings) -> None:
+    """`agentqa next` would never show the request, and the command would wait for its answer."""
+    if (settings.evaluator_model or settings.model) == "agent":
+        raise UsageError("A coding agent answers only a run that is under way. Name an evaluator with --model.")

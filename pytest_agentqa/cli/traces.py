@@ -51,7 +51,8 @@ def take_trace(reference: str, arguments: Json, root: Path, limit: float) -> Tra
         wraps.append({"type": "wrap", "purpose": "output", "name": "output", "data": returned})
     calls = [_call(each) for each in spans if each.attributes.get("openinference.span.kind") == "LLM"]
     failed = [{"type": "error", "message": trace.failure}] * bool(trace.failure)
-    trace.lines = [{"type": "kwargs", "format": FORMAT, "value": arguments}, *wraps, *calls, *failed]
+    given = {"type": "kwargs", "format": FORMAT, "runnable": reference, "value": arguments}
+    trace.lines = [given, *wraps, *calls, *failed]
     return trace
 
 

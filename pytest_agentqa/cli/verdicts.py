@@ -1,6 +1,5 @@
 """A run's verdicts as the commands print them."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import click
@@ -26,10 +25,6 @@ def show_verdicts(results: Sequence[Result], evaluations: Mapping[int, Run]) -> 
             by = f" by {each.models['evaluator']}" if "evaluator" in each.models else ""
             said = f" {each.notes[0]}" if each.notes else _why(each)
             click.echo(printable(f"    evaluation {number}{by}: {each.verdict}{said}"))
-
-
-def totals(results: Sequence[Result]) -> str:
-    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(each.verdict for each in results).items())
 
 
 def _why(result: Result) -> str:

@@ -20,6 +20,7 @@ FORMAT = 1
 RECORD = "run.json"
 _POINTERS = Path(".agentqa", "elsewhere")
 _CLOCK_DRIFT = 2
+_COARSE_FILE_CLOCK = 0.05
 
 
 class RunRecord(Data):
@@ -66,6 +67,10 @@ class StoredRun:
             return same and process.status() != psutil.STATUS_ZOMBIE
         except psutil.Error:
             return False
+
+    def wrote(self, path: Path) -> bool:
+        """A reused folder also holds an earlier run's files."""
+        return path.exists() and path.stat().st_mtime > self.record.started - _COARSE_FILE_CLOCK
 
     def report(self) -> Run | None:
         """None while it runs, and if it was killed. A reused folder may hold an earlier run's."""

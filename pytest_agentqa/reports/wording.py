@@ -37,9 +37,12 @@ def title(run: Run) -> str:
     return f"{share}{plural(total, 'trial')} {GROUPS[worst]}{unfinished}"
 
 
+def tally(results: Iterable[Result]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(each.verdict for each in results).items())
+
+
 def totals(run: Run) -> str:
-    counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(each.verdict for each in run.trials).items())
-    usage = run.usage
+    counts, usage = tally(run.trials), run.usage
     if not usage.model_calls:
         return f"{counts}; no model calls, 0 tokens, $0"
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"

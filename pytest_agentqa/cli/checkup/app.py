@@ -1,15 +1,12 @@
 """Opens the app, as nobody and as each persona, in a real pytest run: the project's fixtures and hooks apply."""
 
-import io
 import re
-import tempfile
-from collections.abc import Generator
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
 
 from pytest_agentqa.cli.checkup import Finding
+from pytest_agentqa.cli.with_pytest import run_aside
 from pytest_agentqa.core.case import Case, Criterion, Scenario
 from pytest_agentqa.core.receipt import Step
 from pytest_agentqa.core.result import Result
@@ -29,13 +26,6 @@ class _Visits:
         self.results: list[Result] = []
         self._personas = settings.personas
         self._app_is_set = bool(settings.url or settings.serve or settings.personas)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
-        """The project's own options may ask for workers, a selection or files, none of which suits these visits."""
-        vars(config.option).update(numprocesses=0, keyword="", markexpr="", lf=False, xmlpath=None, htmlpath=None)
-        config.option.agentqa_fresh_db = False  # A check must not wipe the database.
-        return (yield)
 
     def pytest_agentqa_cases(self, root: Path) -> list[Case]:
         return [_visit(root, "app", None), *(_visit(root, f"persona {name}", name) for name in self._personas)]
@@ -76,14 +66,10 @@ def _visit(root: Path, name: str, persona: str | None) -> Case:
 def check_app(settings: Settings, *, browser: bool) -> list[Finding]:
     """With no `browser`, the trials are only collected."""
     visits = _Visits(settings)
-    with tempfile.TemporaryDirectory() as folder:
-        options = ["--agent-qa", f"--agent-qa-out={folder}", "--continue-on-collection-errors", "--maxfail=0", "-qq"]
-        options += ["--collect-only"] * (not browser)
-        with redirect_stdout(io.StringIO()) as output, redirect_stderr(output):
-            status = pytest.main(options, plugins=[visits])
-        if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
-            return [Finding("pytest", "FAIL", clip(output.getvalue().strip(), 2000))]
-        return [*_about_trials(visits), *(_about_visit(each, Path(folder)) for each in visits.results)]
+    with run_aside(visits, ["--continue-on-collection-errors", *["--collect-only"] * (not browser)]) as (ended, folder):
+        if ended.status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
+            return [Finding("pytest", "FAIL", clip(ended.output, 2000))]
+        return [*_about_trials(visits), *(_about_visit(each, folder) for each in visits.results)]
 
 
 def _about_trials(visits: _Visits) -> list[Finding]:

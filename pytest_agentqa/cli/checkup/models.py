@@ -21,7 +21,7 @@ _SUM = {
     "additionalProperties": False,
 }
 _NO_MODEL = (
-    'None is set, so only recorded trials can run. Set "model" under [tool.agentqa], or pass --agent-qa-model. '
+    'No pilot is set, so no new trial can be flown. Set "model" under [tool.agentqa], or pass --agent-qa-model. '
     '"agent" is your coding agent and needs no key.'
 )
 
@@ -30,12 +30,12 @@ async def check_models(settings: Settings, environment: Mapping[str, str]) -> li
     with tempfile.TemporaryDirectory() as folder:
         models = RunModels(settings, environment, lambda: Path(folder))
         try:
-            if not models.has("pilot"):
-                return [Finding("model", "note", "Replay mode uses none." if settings.mode == "replay" else _NO_MODEL)]
-            return [
-                *await _check(models, "pilot", _calls_tools, sight=True),
-                *await _check(models, "evaluator", _answers_in_json, sight=bool(settings.evaluator_model)),
-            ]
+            found = [Finding("model", "note", "Replay mode uses none." if settings.mode == "replay" else _NO_MODEL)]
+            if models.has("pilot"):
+                found = await _check(models, "pilot", _calls_tools, sight=True)
+            if models.has("evaluator"):  # Datasets need no pilot.
+                found += await _check(models, "evaluator", _answers_in_json, sight=bool(settings.evaluator_model))
+            return found
         finally:
             await models.close()
 

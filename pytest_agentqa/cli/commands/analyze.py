@@ -1,10 +1,11 @@
 import asyncio
+import tempfile
 from pathlib import Path
 from typing import Literal
 
 import click
 
-from pytest_agentqa.cli.project import project_root
+from pytest_agentqa.cli.project import project_root, require_own_evaluator
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import as_json
@@ -49,9 +50,7 @@ def command(run: str | None, model: str | None) -> None:
         return
     # Spread over the run, so that one dataset can't crowd out the others.
     sample = failures[:: -(-len(failures) // MOST_FAILURES)]
-    analysis, by = asyncio.run(
-        _ask([_brief(at, each, folder) for at, each in enumerate(sample, 1)], model, root, folder)
-    )
+    analysis, by = asyncio.run(_ask([_brief(at, each, folder) for at, each in enumerate(sample, 1)], model, root))
     text = printable(_written(analysis, sample, len(failures), by))
     click.echo(text)
     with about_file(folder / "analysis.md"):
@@ -70,17 +69,20 @@ def _brief(number: int, result: Result, folder: Path) -> Json:
     }
 
 
-async def _ask(briefs: list[Json], model: str | None, root: Path, folder: Path) -> tuple[Analysis, str]:
+async def _ask(briefs: list[Json], model: str | None, root: Path) -> tuple[Analysis, str]:
     environment = read_environment(root)
-    settings = read_settings(root, environment, {"evaluator_model": model})
-    models = RunModels(settings, environment, lambda: folder)
+    settings = read_settings(root, environment, {"evaluator_model": model, "mode": "auto"})
+    require_own_evaluator(settings)
     prompt = (Path(__file__).parents[1] / "prompts" / "analysis.md").read_text(encoding="utf-8")
     messages = [{"role": "system", "content": prompt}, {"role": "user", "content": as_json(briefs)}]
-    try:
-        judge = Meter(models, redactor_for(settings, environment)).get("evaluator")
-        return await answered(judge, messages, Analysis), judge.name
-    finally:
-        await models.close()
+    # Not the run's folder, whose spending would count against the caps again.
+    with tempfile.TemporaryDirectory() as scratch:
+        models = RunModels(settings, environment, lambda: Path(scratch))
+        try:
+            judge = Meter(models, redactor_for(settings, environment)).get("evaluator")
+            return await answered(judge, messages, Analysis), judge.name
+        finally:
+            await models.close()
 
 
 def _written(analysis: Analysis, sample: list[Result], total: int, by: str) -> str:

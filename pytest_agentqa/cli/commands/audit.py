@@ -1,12 +1,10 @@
-import io
 import os
-import tempfile
-from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 
 import click
 import pytest
 
+from pytest_agentqa.cli.with_pytest import run_aside
 from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.audit import depending_on_writes
@@ -51,14 +49,11 @@ def command(paths: tuple[str, ...]) -> None:
     auditor = _Auditor()
     # Most checks are now meant to fail, and each would wait its full time first.
     os.environ.setdefault("AGENTQA_WAIT", "1")
-    with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()) as output:
-        options = ["--agent-qa", "--agent-qa-mode=replay", f"--agent-qa-out={out}", "-qq", "--assert=plain"]
-        alone = ["--maxfail=0", "-o", "addopts=", "-o", f"cache_dir={out}/cache"]
-        status = pytest.main([*options, *alone, *paths], plugins=[auditor])
-    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
-        raise click.ClickException("There is no recorded trial to audit.")
-    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-        raise click.ClickException(output.getvalue().strip() or "pytest could not run.")
+    with run_aside(auditor, ["--agent-qa-mode=replay", *paths], may_reset=True) as (ended, _):
+        if ended.status == pytest.ExitCode.NO_TESTS_COLLECTED:
+            raise click.ClickException("There is no recorded trial to audit.")
+        if ended.status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+            raise click.ClickException(ended.output or "pytest could not run.")
     for line in auditor.trusting:
         click.secho(f"Passes without its write: {printable(line)}", fg="red")
     for name, why in auditor.unaudited.items():

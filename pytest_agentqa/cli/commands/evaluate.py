@@ -1,20 +1,22 @@
 import time
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
 
 import click
 
-from pytest_agentqa.cli.project import project_root, with_runtime
-from pytest_agentqa.cli.verdicts import show_verdicts, totals
+from pytest_agentqa.cli.project import project_root, require_own_evaluator
+from pytest_agentqa.cli.rehearing import Rehearing
+from pytest_agentqa.cli.verdicts import show_verdicts
+from pytest_agentqa.cli.with_pytest import with_runtime
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result, Run, Usage, overall
+from pytest_agentqa.core.text import plural
 from pytest_agentqa.files import write_whole
+from pytest_agentqa.plugin.runtime import Runtime
+from pytest_agentqa.readers import about_file
 from pytest_agentqa.reports.evidence import evaluation_path, evaluations_of
 from pytest_agentqa.reports.runs import StoredRun, find_run
-
-if TYPE_CHECKING:
-    from pytest_agentqa.plugin.runtime import Runtime
+from pytest_agentqa.reports.wording import needs_attention, tally
 
 
 @click.command()
@@ -26,24 +28,23 @@ def command(name: str | None, model: str | None, wanted: str) -> None:
     run = find_run(project_root(), name)
     report, evaluation = _judge(run, model, wanted)
     number = max(evaluations_of(run), default=0) + 1
-    write_whole(evaluation_path(run, number), evaluation.model_dump_json(indent=2) + "\n")
+    with about_file(path := evaluation_path(run, number)):
+        write_whole(path, evaluation.model_dump_json(indent=2) + "\n")
 
     evaluations, judged = evaluations_of(run), {each.id for each in evaluation.trials}
     show_verdicts([each for each in report.trials if each.id in judged], evaluations)
-    click.echo(f"Evaluation {number}: {totals(evaluation.trials)}; {evaluation.usage.tokens:,} tokens")
+    click.echo(f"Evaluation {number}: {tally(evaluation.trials)}; {evaluation.usage.tokens:,} tokens")
     verdicts = [each.verdict for one in (report, *evaluations.values()) for each in one.trials if each.id in judged]
     if evaluation.verdict == "PASS" and "FAIL" in verdicts:
         raise click.ClickException("The same evidence was judged FAIL before, and asking again does not undo that.")
-    raise SystemExit(0 if evaluation.verdict == "PASS" else 1)
+    if not wanted and (unrun := (run.record.trials or 0) - len(report.trials)) > 0:
+        raise click.ClickException(f"The run stopped early, so there is no evidence for {plural(unrun, 'trial')}.")
+    raise SystemExit(int(evaluation.verdict != "PASS" or bool(needs_attention(evaluation.trials))))
 
 
 def _judge(run: StoredRun, model: str | None, wanted: str) -> tuple[Run, Run]:
-    from pytest_agentqa.cli.rehearing import Rehearing
-    from pytest_agentqa.llm.endpoint import endpoint_for
-
-    def hear(runtime: "Runtime") -> tuple[Run, list[Result]]:
-        if (evaluator := endpoint_for("evaluator", runtime.settings)) and evaluator.name == "agent":
-            raise UsageError("A coding agent answers only a run that is under way. Name an evaluator with --model.")
+    def hear(runtime: Runtime) -> tuple[Run, list[Result]]:
+        require_own_evaluator(runtime.settings)
         rehearing = Rehearing(run, runtime.host)
         return rehearing.report, runtime.wait(partial(rehearing.results, wanted))
 

@@ -6,6 +6,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.files import write_whole
+from pytest_agentqa.readers import about_file
 from pytest_agentqa.tools.browser.export import playwright_module
 
 
@@ -23,7 +24,8 @@ def command(trials: tuple[str, ...], output: Path | None) -> None:
     elif output.exists():
         raise UsageError(f"{output} exists already, and was left as it is.")
     else:
-        write_whole(output, module)
+        with about_file(output):
+            write_whole(output, module)
         click.echo(f"Run it with: pytest {output} --base-url=URL")
 
 

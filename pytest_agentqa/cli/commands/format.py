@@ -21,12 +21,12 @@ _NEEDS = {"kwargs": {"value"}, "wrap": {"purpose", "name", "data"}}
 def command(trace: Path, output: Path | None, description: str | None) -> None:
     """Turn a trace into an entry of a dataset. What the app gave becomes the expectation, so read it."""
     with about_file(trace):
-        entry = _entry(_lines(trace), description)
+        entry = _entry(lines := _lines(trace), description)
     if output is None:
         click.echo(_written(entry), nl=False)
         return
     with about_file(output):
-        there = read_json(output, MAX_BYTES) if output.exists() else entry
+        there = read_json(output, MAX_BYTES) if output.exists() else _new_file(output, entry, lines)
         if isinstance(there, dict) and isinstance(there.get("entries"), list):
             own = {key: value for key, value in entry.items() if key != "evaluators" or not there.get("evaluators")}
             there["entries"].append(own)
@@ -34,6 +34,15 @@ def command(trace: Path, output: Path | None, description: str | None) -> None:
             raise UsageError("the file exists and is no dataset. Choose another --output.")
         write_whole(output, _written(there))
     click.echo(f"Wrote the entry to {output}. Check that its expectation is right.")
+
+
+def _new_file(path: Path, entry: Json, lines: list[Json]) -> Json:
+    """A file with a dataset's name is collected as one, so an entry can't stand alone in it."""
+    if not path.name.endswith(".dataset.json"):
+        return entry
+    if not (runnable := next(each.get("runnable") for each in lines if each["type"] == "kwargs")):
+        raise UsageError('a new dataset needs a "runnable", and the trace names none. Take the trace again.')
+    return {"runnable": runnable, "entries": []}
 
 
 def _lines(path: Path) -> list[Json]:

@@ -1,11 +1,11 @@
-import io
 import json
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 import click
 import pytest
 
+from pytest_agentqa.cli.with_pytest import run_aside
+from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.plugin.features.coverage import COVERAGE
@@ -28,19 +28,17 @@ class _CoverageAlone:
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.option("--url", help="The app's address, if the settings give none.")
+@click.option("--url", help="The app's address, if the settings give none. It may also stand alone.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@click.argument("options", nargs=-1, type=click.UNPROCESSED)
+@click.argument("options", metavar="[URL]", nargs=-1, type=click.UNPROCESSED)
 def command(url: str | None, as_json: bool, options: tuple[str, ...]) -> None:
     """List the app's pages, from its links, sitemap, OpenAPI document and routes. Other options go to pytest."""
+    if options and not url and origin_of(options[0]):
+        url, options = options[0], options[1:]
     run = _CoverageAlone()
-    arguments = ["--agent-qa-coverage", "-qq", "--assert=plain", *([f"--agent-qa-url={url}"] if url else []), *options]
-    with redirect_stdout(io.StringIO()) as output:
-        pytest.main(arguments, plugins=[run])
-    if not (run.result and (found := run.result.details.get(COVERAGE))):
-        raise click.ClickException(
-            run.result.summary if run.result else output.getvalue().strip() or "pytest did not run."
-        )
+    with run_aside(run, ["--agent-qa-coverage", *[f"--agent-qa-url={url}"] * bool(url), *options]) as (ended, _):
+        if not (run.result and (found := run.result.details.get(COVERAGE))):
+            raise click.ClickException(run.result.summary if run.result else ended.output or "pytest did not run.")
     pages = [{key: page[key] for key in ("url", "sources", "linked_from")} for page in found["pages"]]
     if as_json:
         whole = {"schema_version": SCHEMA_VERSION, "count": len(pages), "pages": pages}

@@ -2,7 +2,7 @@ import json
 
 import click
 
-from pytest_agentqa.cli.project import collect
+from pytest_agentqa.cli.with_pytest import collect
 from pytest_agentqa.core.text import printable
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from pytest_agentqa.cli.project import collect, project_root
+from pytest_agentqa.cli.project import project_root
+from pytest_agentqa.cli.with_pytest import collect
 from pytest_agentqa.core.text import plural
 from pytest_agentqa.engine import recordings
 
@@ -17,8 +18,8 @@ def command(dry_run: bool) -> None:
     # A mission has no file whose absence would tell that it is gone.
     by_source = {source: folder for source, folder in by_source.items() if source.suffix}
     present = [str(source) for source in by_source if source.is_file()]
-    # Each source is named, so that neither testpaths nor a filter in addopts can hide a trial.
-    cases = collect(["-k", "", "-m", "", *present]) if present else {}
+    # Each source is named, so that neither testpaths nor a filter in addopts or conftest.py can hide a trial.
+    cases = collect(present, deselected_too=True) if present else {}
     wanted = {recordings.path_for(case.path, name.partition("::")[2]) for name, case in cases.items()}
     collected = {case.path for case in cases.values()}
     gone: list[Path] = []

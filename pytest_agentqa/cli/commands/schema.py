@@ -5,6 +5,7 @@ import click
 
 from pytest_agentqa.cli.schemas import SCHEMAS
 from pytest_agentqa.files import write_whole
+from pytest_agentqa.readers import about_file
 
 
 @click.command()
@@ -21,7 +22,5 @@ def command(names: tuple[str, ...], into: Path | None) -> None:
         if into is None:
             click.echo(text, nl=False)
             continue
-        try:
+        with about_file(into):
             write_whole(into / f"{name}.schema.json", text)
-        except OSError as error:
-            raise click.ClickException(f"{into} could not be written: {error.strerror}.") from None

@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from pytest_agentqa.cli.project import project_root
-from pytest_agentqa.cli.verdicts import show_verdicts, totals
+from pytest_agentqa.cli.verdicts import show_verdicts
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.reports.evidence import CASE_FILE, StoredCase, evaluations_of
 from pytest_agentqa.reports.runs import StoredRun, find_run, read_stored
 from pytest_agentqa.reports.stored import receipts_of
+from pytest_agentqa.reports.wording import tally
 
 
 @click.command()
@@ -35,7 +36,7 @@ def command(name: str | None, as_json: bool) -> None:
         )
         return
     if report:
-        click.echo(f"{record.id}: {state} after {report.seconds:.0f} s, {report.verdict} ({totals(results)})")
+        click.echo(f"{record.id}: {state} after {report.seconds:.0f} s, {report.verdict} ({tally(results)})")
     else:
         since = f" for {time.time() - record.started:.0f} s" * active
         click.echo(f"{record.id}: {state}{since}, {len(results)} of {record.trials or 'its'} trials done")
@@ -46,9 +47,8 @@ def command(name: str | None, as_json: bool) -> None:
 
 
 def _written(run: StoredRun, name: str) -> list[Path]:
-    """By this run, in order. A reused folder also holds an earlier run's."""
-    times = {path: path.stat().st_mtime for path in run.folder.glob(f"trials/*/{name}")}
-    return sorted((path for path, at in times.items() if at >= run.record.started - 0.02), key=times.__getitem__)
+    """By this run, in order."""
+    return sorted(filter(run.wrote, run.folder.glob(f"trials/*/{name}")), key=lambda path: path.stat().st_mtime)
 
 
 def _under_way(run: StoredRun, done: set[str]) -> Iterator[tuple[str, str]]:

@@ -9,15 +9,16 @@ from urllib.parse import urlsplit
 
 import jinja2
 
+from pytest_agentqa.cli.project import PYTEST_SECTIONS, configured_root
 from pytest_agentqa.cli.scaffold.survey import App
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.files import read_toml
+from pytest_agentqa.readers import about_file
 
 WORKFLOW = ".github/workflows/agentqa.yml"
 SKILL_FOLDERS = (".agents/skills/agentqa", ".claude/skills/agentqa")
 _TEMPLATES = Path(__file__).with_name("templates")
-_PYTEST_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
 def new_files(root: Path, app: App | None, *, ci: bool, skill: bool) -> dict[str, str]:
@@ -36,7 +37,12 @@ def settings_to_append(root: Path, app: App | None, tickets: list[str]) -> bytes
     if isinstance(tools := _pyproject(root).get("tool"), dict) and "agentqa" in tools:
         return None
     # With a table of its own here, pytest looks no further up for the project's root.
-    anchor = not any((root / name).exists() for name in _PYTEST_FILES)
+    anchor = not any((root / name).exists() for name in PYTEST_SECTIONS)
+    if not anchor and (above := configured_root(root.resolve())) not in (None, root.resolve()):
+        raise UsageError(
+            f"pytest's root is {above}, and the settings are read from there. Run `agentqa init {above}`, "
+            f"or make {root.resolve()} a root of its own, with a table [tool.pytest.ini_options] in its pyproject.toml."
+        )
     before = path.read_bytes() if path.exists() else b""
     gap = "\n" * (0 if not before.strip() else 1 if before.endswith(b"\n") else 2)
     text = gap + _render("settings.toml.j2", app=app, tickets=tickets, anchor=anchor)
@@ -68,10 +74,8 @@ def _installation(root: Path) -> str:
 
 
 def _pyproject(root: Path) -> Json:
-    try:
+    with about_file("pyproject.toml"):
         return read_toml(root / "pyproject.toml") if (root / "pyproject.toml").exists() else {}
-    except UsageError as error:
-        raise UsageError(f"pyproject.toml: {error}") from None
 
 
 def _render(template: str, **values: Any) -> str:

@@ -28,7 +28,9 @@ def read_answer(text: str, question: Question) -> Response:
 def _calls(text: str, tools: tuple[str, ...]) -> list[tuple[str, Json]]:
     if text.startswith(("{", "[")):
         written, rest = written_calls(text, {name: {} for name in tools})
-        if rest or not written or not all(isinstance(each.arguments, dict) for each in written):
+        # A call of a tool that there is not would be left out of its list in silence.
+        listed = sum(len(span.value) for span in spans(text) if isinstance(span.value, list))
+        if rest or len(written) < max(listed, 1) or not all(isinstance(each.arguments, dict) for each in written):
             raise UsageError(f"This JSON is not a list of tool calls. {_ONE_CALL_A_LINE}")
         return [(each.name, each.arguments) for each in written]
     calls: list[tuple[str, Json]] = []

@@ -17,7 +17,6 @@ from pytest_agentqa.reports.stored import receipts_of
 from pytest_agentqa.reports.wording import worst_first
 
 _RUNNING = {"verdict": "RUNNING", "outcome": "running", "summary": "Under way.", "duration": ""}
-_COARSE_CLOCK = 0.05
 
 
 class Follower:
@@ -31,7 +30,7 @@ class Follower:
         active = stored.active
         if run := stored.report():
             return summary_of(run), trials_of(run, self._folder)
-        seen = list(self._trials(stored.record.started))
+        seen = list(self._trials(stored))
         shown = {result.folder: trial for result, trial in seen}
         running = [result for result, trial in seen if active and trial["verdict"] == "RUNNING"]
         results = worst_first(result for result, trial in seen if not (active and trial["verdict"] == "RUNNING"))
@@ -50,10 +49,10 @@ class Follower:
         }
         return summary, [shown[each.folder] for each in (*running, *results)]
 
-    def _trials(self, since: float) -> Iterator[tuple[Result, Json]]:
+    def _trials(self, run: StoredRun) -> Iterator[tuple[Result, Json]]:
         for folder in self._folder.glob("trials/*"):
             with suppress(OSError, UsageError):  # A file may go while it is read.
-                state = _state(folder, since)
+                state = _state(folder, run)
                 if state and self._seen.get(folder.name, [None])[0] != state:
                     self._seen[folder.name] = state, *self._read(folder, finished="result.json" in state)
         return (each[1:] for each in self._seen.values())
@@ -72,11 +71,10 @@ class Follower:
         return result, trial_of(result, receipts_of(result, self._folder)) | ({} if finished else _RUNNING)
 
 
-def _state(folder: Path, since: float) -> dict[str, tuple[int, int]]:
-    """The time and size of a trial's files, without those of an earlier run in the same folder."""
-    stats = {name: (folder / name).stat() for name in ("receipts.jsonl", "result.json") if (folder / name).exists()}
-    fresh = {name: each for name, each in stats.items() if each.st_mtime > since - _COARSE_CLOCK}
-    return {name: (each.st_mtime_ns, each.st_size) for name, each in fresh.items()}
+def _state(folder: Path, run: StoredRun) -> dict[str, tuple[int, int]]:
+    """The time and size of a trial's files."""
+    stats = {name: (folder / name).stat() for name in ("receipts.jsonl", "result.json") if run.wrote(folder / name)}
+    return {name: (each.st_mtime_ns, each.st_size) for name, each in stats.items()}
 
 
 def _so_far(stored: StoredRun, results: list[Result], active: bool) -> Run:

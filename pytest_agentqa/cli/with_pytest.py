@@ -1,0 +1,101 @@
+"""pytest as a command's helper, in this process, so that the project's fixtures and hooks apply."""
+
+import io
+import tempfile
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+import click
+import pytest
+
+from pytest_agentqa.core.case import Case
+from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
+
+T = TypeVar("T")
+
+
+class Ended(NamedTuple):
+    status: int
+    output: str
+
+
+@dataclass(eq=False)
+class _Collector:
+    selected: dict[str, Case] = field(default_factory=dict)
+    found: dict[str, Case] = field(default_factory=dict)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if CASE in item.stash:
+            self.found[item.nodeid] = item.stash[CASE]
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.selected = {item.nodeid: item.stash[CASE] for item in session.items if CASE in item.stash}
+
+
+@dataclass(eq=False)
+class _Borrower(Generic[T]):
+    work: Callable[[Runtime], T]
+    outcome: Future[T] = field(default_factory=Future)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        try:
+            self.outcome.set_result(self.work(runtime_of(session.config)))
+        except Exception as error:
+            self.outcome.set_exception(error)
+
+
+@dataclass(eq=False)
+class _Aside:
+    may_reset: bool
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
+        """Workers would not have the command's plugin, and would run the whole suite."""
+        vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[], xmlpath=None, htmlpath=None)
+        if not self.may_reset:
+            config.option.agentqa_fresh_db = False
+        return (yield)
+
+
+def collect(arguments: Sequence[str], *, deselected_too: bool = False) -> dict[str, Case]:
+    """The trials that `pytest --agent-qa` would run, by item id. Exits with pytest's own words if it can't collect."""
+    collector = _Collector()
+    _exit_unless_collected(_pytest(["--collect-only", *arguments], collector))
+    return collector.found if deselected_too else collector.selected
+
+
+def with_runtime(work: Callable[[Runtime], T], arguments: Sequence[str]) -> T:
+    """Lends the project's settings, models and evaluators, those of its conftest.py files too."""
+    borrower = _Borrower(work)
+    with run_aside(borrower, ["--collect-only", *arguments]) as (ended, _):
+        if not borrower.outcome.done():
+            _exit_unless_collected(ended)
+    return borrower.outcome.result()
+
+
+@contextmanager
+def run_aside(plugin: object, arguments: Sequence[str], *, may_reset: bool = False) -> Iterator[tuple[Ended, Path]]:
+    """A run, and its folder, of which nothing is left: no report, no entry among the runs, no "last failed".
+
+    The project's own options hold, but for its selection and its workers. `may_reset`: so does "fresh_db".
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        traceless = [f"--agent-qa-out={folder}", "-o", f"cache_dir={folder}/cache", "-p", "no:agentqa.record_keeper"]
+        unfiltered = ["-k", "", "-m", "", "--maxfail=0"]
+        yield _pytest([*traceless, *unfiltered, *arguments], plugin, _Aside(may_reset)), Path(folder)
+
+
+def _pytest(arguments: Sequence[str], *plugins: object) -> Ended:
+    with redirect_stdout(io.StringIO()) as output, redirect_stderr(output):
+        status = pytest.main(["--agent-qa", "-qq", "--assert=plain", *arguments], plugins=plugins)
+    return Ended(status, output.getvalue().strip())
+
+
+def _exit_unless_collected(ended: Ended) -> None:
+    if ended.status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        click.echo(ended.output, err=True)
+        raise SystemExit(ended.status)
