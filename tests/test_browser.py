@@ -148,7 +148,36 @@ def test_a_toast_of_100_ms_is_in_the_receipt_and_satisfies_no_later_check(page, 
         qa_browser.check(text="Saved")
 
 
-def test_a_toast_that_lingers_shows_no_effect_of_a_later_action(page, qa_browser):
+@pytest.mark.parametrize(
+    "show", ["note.textContent = words", "note.append(Object.assign(document.createElement('p'), {innerText: words}))"]
+)
+def test_a_toast_that_is_still_there_satisfies_no_later_check(page, qa_browser, agentqa_trial, show):
+    agentqa_trial.trial.bench.settings = Settings(wait=0.1)
+    page(
+        f"""<script>const say = (words) => {show}</script><main><button onclick="say('Saved')">Save</button>
+        <button onclick="note.className = 'leaving'">Broken</button><button onclick="say('Failed')">Other</button><input>
+        <div id=note role=status style="position:fixed;bottom:0"></div><p role=alert style="position:fixed;right:0">Offline"""
+    )
+    for _ in range(2):
+        qa_browser.click('button "Save"')
+        qa_browser.check(text="Saved")
+    qa_browser.click('button "Broken"')
+    qa_browser.check('alert "Offline"')
+    for check in (
+        {"text": "Saved"},
+        {"target": "main", "text": "Saved"},
+        {"target": 'status "Saved"'},
+        {"target": "status"},
+    ):
+        with pytest.raises(StepFailed, match="earlier action"):
+            qa_browser.check(**check)
+    qa_browser.click('button "Other"')
+    qa_browser.check("status", text="Failed")
+    with pytest.raises(StepFailed):
+        qa_browser.check(text="Saved")
+
+
+def test_a_message_that_stays_in_the_page_shows_no_effect_of_a_later_action(page, qa_browser):
     page("<button onclick=\"note.innerText = 'Saved'\">Save</button><button>Broken</button><p id=note role=status>")
     qa_browser.click('button "Save"')
     qa_browser.click('button "Broken"')

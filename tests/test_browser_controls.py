@@ -25,6 +25,8 @@ CARDS = "".join(
     f"<div class=card><b>{name}</b><div><button onclick=\"did('{name}')\">Pick</button></div></div>"
     for name in ("Ann", "Bo")
 )
+STRETCHED = """<style>a::after {content: ""; position: absolute; inset: 0}</style>
+<div style="position:relative"><h2>Lamp</h2><a href=# aria-label=Open onclick="did('card')"></a></div>"""
 UPLOAD = 'onchange="this.files[0].text().then(did)"'
 
 # name: the page, the steps, and what the server must then hold
@@ -147,6 +149,15 @@ CONTROLS = {
         ["click('button')"],
         "clear",
     ),
+    "image_map": (
+        "<div style='height:1500px'></div><img usemap=#plan width=200 height=100 src='data:image/svg+xml,<svg xmlns=\"http://www.w3.org/2000/svg\"/>'>"
+        "<map name=plan><area alt=Hall coords=0,0,99,99 href=# onclick=\"did('hall')\">"
+        "<area alt=Tower shape=circle coords=160,30,20 href=# onclick=\"did('tower')\"></map>",
+        ["click('link \"Tower\"')"],
+        "tower",
+    ),
+    "stretched_link": (STRETCHED, ["click('heading \"Lamp\"')"], "card"),
+    "empty_stretched_link": (STRETCHED, ["click('link \"Open\"')"], "card"),
     "phone": ("<button onclick='did(innerWidth)'>Go</button>", ["click('button')"], "390"),
 }
 

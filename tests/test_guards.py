@@ -1,6 +1,11 @@
 """Settings grant permission; neither a model nor a page can."""
 
+from contextlib import nullcontext
+
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+from anyio.from_thread import start_blocking_portal
 from support.model import act, fly, judge, submit
 from support.notes_app import ADD, LISTED, TRIAL
 from support.servers import Response
@@ -77,6 +82,34 @@ def test_no_kind_of_write_passes_allow_writes_false(site, qa_browser, agentqa_tr
     with pytest.raises(Exception, match="allow_writes"):
         qa_browser.click("button")
     assert site.writes == []
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_message_on_a_websocket_is_a_write(site, qa_browser, agentqa_trial, listed):
+    heard = []
+
+    async def echo(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        await socket.send_str("Connected")
+        async for message in socket:
+            heard.append(message.data)
+            await socket.send_str(f"Got {message.data}")
+        return socket
+
+    agentqa_trial.trial.bench.guards.settings = Settings(allow_writes=False, read_only_requests=("WS /live",) * listed)
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(portal.call(RawTestServer, echo)) as server,
+    ):
+        site["/"] = f"""<button onclick="live.send('drop')">Go</button><p id=out></p><script>
+        const live = new WebSocket("ws://127.0.0.1:{server.port}/live"); live.onmessage = ({{data}}) => (out.innerText = data)</script>"""
+        qa_browser.open("/")
+        qa_browser.check(text="Connected")
+        with nullcontext() if listed else pytest.raises(Exception, match=r"WS /live was not sent.*allow_writes"):
+            qa_browser.click("button")
+            qa_browser.check(text="Got drop")
+        qa_browser.tab(1, close=True)
+    assert heard == ["drop"] * listed
 
 
 def test_a_blocked_step_is_never_the_products_failure(project, app, model):

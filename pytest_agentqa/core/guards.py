@@ -80,6 +80,10 @@ class Guards:
         listed = any(fnmatchcase(each, pattern) for each in spellings for pattern in self.settings.read_only_requests)
         return not listed or bool(_GRAPHQL_MUTATION.search(body))
 
+    def is_read_only(self, url: str) -> bool:
+        allowed = self.settings.allow_writes
+        return not (is_local(url) if allowed is None else allowed)
+
     def check_origin(self, url: str) -> None:
         if not origin_of(url):
             raise Blocked(f"{url[:80]} is not an http or https address, and no setting allows any other kind.")
@@ -93,9 +97,9 @@ class Guards:
         if self.auditing and not (self.at_login_form or _LOGIN_PATH.search(write.path)):
             self.held_back += 1
             raise HeldBack(f"{write.method} {write.path} was held back for the audit.")
-        allowed = self.settings.allow_writes
-        if not (is_local(url) if allowed is None else allowed):
-            why = f"{origin_of(url)} is not on this computer" if allowed is None else "the app is read-only"
+        if self.is_read_only(url):
+            by_default = self.settings.allow_writes is None
+            why = f"{origin_of(url)} is not on this computer" if by_default else "the app is read-only"
             raise Blocked(
                 f"{write.method} {write.path} was not sent: {why}. Set allow_writes = true, "
                 'or list it in "read_only_requests" if it only reads.'

@@ -13,8 +13,11 @@ from pytest_agentqa.tools.browser.history import History
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Locator
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.targets import Target, quoted, selectors_in, written
+from pytest_agentqa.tools.browser.toasts import Toasts
 from pytest_agentqa.tools.browser.tree import MESSAGES, Snapshot
 from pytest_agentqa.tools.browser.views import Views, heading_of, line_around, messages_on
+
+_LINGERING = "It is only in a toast left from an earlier action. Check a toast right after the action that brings it."
 
 
 class Checker:
@@ -23,6 +26,7 @@ class Checker:
         """The page is not the one that was asked for."""
         self.anchored = False
         """Since the latest action, a check has shown something that is on this page."""
+        self.toasts = Toasts()
         self._bench = bench
         self._session = session
         self._locator = locator
@@ -37,8 +41,14 @@ class Checker:
         if expected.about_absence:
             await self._session.traffic.loaded(self._bench.settings.wait)
         snapshot = await self._session.look(settle=expected.about_absence)
-        while not (finding := self._test(expected, snapshot)).held and time.monotonic() < deadline:
+        while True:
+            finding = self._test(expected, snapshot)
+            lingering = self.toasts.are_all_that_holds(expected, finding)
+            if (finding.held and not lingering) or time.monotonic() >= deadline:
+                break
             snapshot = await self._session.look(wait=POLL_SECONDS)
+        if lingering:
+            return Observation(observed=_LINGERING, check=Check(held=False))
         expected = self._lasting(expected, finding, snapshot)
         finding = self._test(expected, snapshot) if finding.held else finding
         held_before = finding.held and self._held_before(expected, snapshot)

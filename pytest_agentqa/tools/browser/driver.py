@@ -55,6 +55,7 @@ class Driver:
     ) -> Observation:
         """`only_looks`: a reload or the like, which is no action whose effect a check could show."""
         session = self.session
+        await session.guard_sockets()
         before = session.snapshot
         if aimed is None and before is not BLANK:
             with suppress(ToolError):  # A page that can't be read can still be left.
@@ -64,7 +65,7 @@ class Driver:
         self._bench.guards.at_login_form = len(passwords) == 1 and "typed" in passwords[0].attributes
         tabs = len(session.tabs)
         self.acted_at = self.acted_at if only_looks else time.monotonic()
-        session.traffic.happened.arrivals = 0
+        session.traffic.happened.arrivals, session.traffic.happened.began_a_page = 0, False
         own = Observation(durable=_lasting(aimed) | durable)
         try:
             said = await do()
@@ -83,6 +84,7 @@ class Driver:
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
         self._history.note(before, acted=not only_looks, wrote=bool(seen.writes))
+        self.checker.toasts.note(before, session.snapshot, acted=not only_looks)
         self.checker.redirected = self.checker.anchored = False
         return seen if seen.observed or seen.view else seen.but(observed="nothing changed")
 

@@ -7,7 +7,7 @@ import base64
 from contextlib import suppress
 from typing import Protocol, Self
 
-from playwright.async_api import Browser, CDPSession, Error
+from playwright.async_api import Browser, CDPSession, Error, WebSocketRoute
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HeldBack
@@ -82,6 +82,21 @@ class Gate:
                 ]
                 return info
         return {}
+
+
+def guard_socket(owner: Guarded, socket: WebSocketRoute) -> None:
+    """The browser can't hold a socket's messages, so they take a detour. Each that the page sends counts as a write."""
+    server, url = socket.connect_to_server(), "http" + socket.url.removeprefix("ws")
+
+    def forward(message: str | bytes) -> None:
+        try:
+            owner.guards.check_write("WS", url, str(message))
+        except Blocked as blocked:
+            owner.on_blocked(url, str(blocked), matters=owner.guards.belongs_to_app(url))
+        else:
+            server.send(message)
+
+    socket.on_message(forward)
 
 
 def _objection(guards: Guards, event: Json, *, top_level: bool) -> Blocked | None:

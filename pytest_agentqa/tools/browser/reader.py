@@ -37,6 +37,9 @@ async def call(frame: Frame, function: str, argument: Any = None) -> Any:
 class Leaving(Exception):
     """The page has begun to navigate, so there is no point in reading it."""
 
+    def __init__(self, *, for_a_tab: bool) -> None:
+        self.for_a_tab = for_a_tab
+
 
 class Reader:
     def __init__(self) -> None:
@@ -89,7 +92,7 @@ class Reader:
         if "badSelector" in facts:
             raise ToolError(f"{self.selectors.pop()!r} is not valid CSS.")
         if "leaving" in facts:
-            raise Leaving
+            raise Leaving(for_a_tab=facts["leaving"] == "tab")
         self._frames[facts["document"]] = frame
         self._trees[frame] = facts["document"], facts.get("tree", tree)
         self.flashes |= dict(facts["flashes"])

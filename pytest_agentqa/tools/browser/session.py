@@ -12,7 +12,7 @@ from playwright.async_api import BrowserContext, Error, Page
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.browser.gate import Gate
+from pytest_agentqa.tools.browser.gate import Gate, guard_socket
 from pytest_agentqa.tools.browser.launcher import Launcher, launching
 from pytest_agentqa.tools.browser.reader import Leaving, Reader, page_script
 from pytest_agentqa.tools.browser.traffic import Traffic
@@ -44,7 +44,7 @@ class Session:
         self._context_id = ""
         self.private = False
         """A password was typed, or a session cookie set."""
-        self._crashed = False
+        self._crashed = self._sockets_guarded = False
         context.on("page", self._on_page)
         gate.guarded.append(self)
 
@@ -84,9 +84,9 @@ class Session:
             page = self.page
             try:
                 snapshot = await self.reader.read(page, settle=SETTLE_SECONDS * (settle and patient), wait=wait, **how)
-            except Leaving:
+            except Leaving as leaving:
                 departures += 1
-                await traffic.departure(departures)
+                await (traffic.new_tab() if leaving.for_a_tab else traffic.departure(departures))
             except Error as error:
                 if not (patient and _DOCUMENT_WENT.search(error.message)):
                     raise ToolError(f"The page can't be read: {error.message.splitlines()[0]}") from None
@@ -113,6 +113,12 @@ class Session:
             if len(value) >= _SHORTEST_COOKIE and (cookie.get("httpOnly") or _SESSION_COOKIE.search(name)):
                 self._bench.hide(f"cookie.{name}", value)
                 self.private = True
+
+    async def guard_sockets(self) -> None:
+        """Only where it is needed, since it replaces the page's WebSocket class."""
+        if not self._sockets_guarded and self.guards.app_url and self.guards.is_read_only(self.guards.app_url):
+            self._sockets_guarded = True
+            await self.context.route_web_socket(lambda url: True, lambda socket: guard_socket(self, socket))
 
     async def context_id(self) -> str:
         if not self._context_id and self.tabs:

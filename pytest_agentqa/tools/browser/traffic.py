@@ -27,6 +27,8 @@ class Happenings:
     downloads: list[Download] = field(default_factory=list)
     arrivals: int = 0
     """Navigations that have ended, in a page, a tab, a download or nothing."""
+    began_a_page: bool = False
+    """A document was asked for, or a tab or a download began."""
     app_down: str = ""
 
 
@@ -83,6 +85,10 @@ class Traffic:
         """The page says that it is leaving; the browser says where to a moment later."""
         await self.until(lambda: self.busy or self.happened.arrivals >= number, 1)
 
+    async def new_tab(self) -> None:
+        """An arrival won't do: the link that opens the tab may also jump to a fragment of its own page."""
+        await self.until(lambda: self.happened.began_a_page or bool(self.happened.blocked), 1)
+
     async def loaded(self, seconds: float) -> None:
         """What is still being fetched may bring the very thing that must be absent. Each is waited for once."""
         fetching = set(self._fetching)
@@ -97,6 +103,7 @@ class Traffic:
         kind = request.resource_type
         if kind not in ("document", "xhr", "fetch", "script"):
             return
+        self.happened.began_a_page |= kind == "document"
         guards, url = self._guards, request.url
         body = (request.post_data_buffer or b"").decode(errors="replace") if guards.settings.read_only_requests else ""
         wait = "other" if kind in ("document", "script") else None
@@ -162,6 +169,7 @@ class Traffic:
         self._stirred.set()
 
     def _on_page(self, page: Page) -> None:
+        self.happened.began_a_page = True
         page.on("framenavigated", self._on_navigated)
         page.on("download", self._on_download)
         page.on("close", lambda _: self._on_navigated(page.main_frame))
@@ -177,6 +185,7 @@ class Traffic:
 
     def _on_download(self, download: Download) -> None:
         self.happened.downloads.append(download)
+        self.happened.began_a_page = True
         self._finish_pages()
         self._answered.clear()
         self.arrive()

@@ -13,7 +13,7 @@ const SOCKET_QUIET_MS = 120;
 const pending = new Set();
 const rounds = new Map();
 const endless = new Set();
-const activity = { ticks: 0, leaving: false, lastLoopingFrame: -1e9, socketUntil: 0, runningTimer: null };
+const activity = { ticks: 0, leaving: false, openingTab: false, lastLoopingFrame: -1e9, socketUntil: 0, runningTimer: null };
 
 // Work that keeps starting again is the page's own polling, and nobody's effect.
 function track(key, remember) {
@@ -98,7 +98,7 @@ intercept(WebSocket.prototype, "send", (_, proceed, socket) => {
 // React and others schedule their rendering through message ports.
 intercept(MessagePort.prototype, "postMessage", (_, proceed) => (endless.has("churn") || activity.ticks++, proceed()));
 
-intercept(window, "open", (_, proceed) => ((activity.leaving = true), proceed()));
+intercept(window, "open", (_, proceed) => ((activity.openingTab = true), proceed()));
 window.navigation?.addEventListener("navigate", (event) => {
   if (event.hashChange) {
     const end = track("hash", false);
@@ -110,7 +110,7 @@ for (const type of ["navigatesuccess", "navigateerror"]) window.navigation?.addE
 addEventListener("submit", (event) => (activity.leaving ||= !event.defaultPrevented && event.target.getAttribute("method") !== "dialog"));
 addEventListener("click", (event) => {
   const link = event.composedPath().find((each) => each.localName === "a");
-  activity.leaving ||= !event.defaultPrevented && link?.target === "_blank";
+  activity.openingTab ||= !event.defaultPrevented && link?.target === "_blank";
 });
 
 function fading() {
@@ -126,7 +126,7 @@ const busy = () => document.readyState !== "complete" || pending.size > 0 || nat
 async function quiet(capMs) {
   const deadline = native.now() + capMs;
   let churned = 0;
-  for (let calm = 0; calm < 2 && !activity.leaving; ) {
+  for (let calm = 0; calm < 2 && !activity.leaving && !activity.openingTab; ) {
     if (native.now() > deadline) {
       for (const work of pending) endless.add(work.key);
       if (native.now() < activity.socketUntil) endless.add("socket");
@@ -143,5 +143,5 @@ async function quiet(capMs) {
 function forgetEarlierWork() {
   pending.clear();
   rounds.clear();
-  activity.leaving = false;
+  activity.leaving = activity.openingTab = false;
 }

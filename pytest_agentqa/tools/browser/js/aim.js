@@ -20,10 +20,30 @@ function holderOf(element, text) {
   return inner ? holderOf(inner, text) : element;
 }
 
+const imageOf = (area) => [...document.images].find((image) => image.useMap === `#${area.closest("map")?.name}`);
+
+function boxOfArea(area) {
+  const image = imageOf(area)?.getBoundingClientRect();
+  const numbers = area.coords.split(/[\s,]+/).map(Number);
+  if (!image || numbers.length < 3) return image;
+  const [x, y, radius] = numbers;
+  const corners = area.shape.startsWith("circ") ? [x - radius, y - radius, x + radius, y + radius] : numbers;
+  const [across, down] = [0, 1].map((axis) => corners.filter((_, at) => at % 2 === axis));
+  const [left, top] = [Math.min(...across), Math.min(...down)];
+  return new DOMRect(image.left + left, image.top + top, Math.max(...across) - left, Math.max(...down) - top);
+}
+
+// The card over which a link has spread itself, as Bootstrap's stretched links do.
+function cardOf(link) {
+  const [own, ...parts] = [null, "::after", "::before"].map((part) => getComputedStyle(link, part).position);
+  return own === "static" && parts.includes("absolute") ? link.offsetParent : null;
+}
+
 // A link around a floated image has no box of its own.
 function boxOf(element) {
+  if (element.localName === "area") return boxOfArea(element);
   const own = [...element.getClientRects()].find((box) => box.width > 1 && box.height > 1);
-  return own ?? [...element.children].map(boxOf).find(Boolean);
+  return own ?? [...element.children].map(boxOf).find(Boolean) ?? cardOf(element)?.getBoundingClientRect();
 }
 
 async function stillness(element) {
@@ -52,6 +72,8 @@ function reach(element, { typing, at }) {
     const floatingLabel = typing && top.getBoundingClientRect().height <= 1.5 * box.height;
     const inner = top.closest("a[href], button, input");
     const otherControl = inner && inner !== element && isWithin(inner, element) && inner.textContent.trim() !== element.textContent.trim();
+    const card = inner && !element.closest("a[href], button, input, select, textarea, label, [role=button]") && cardOf(inner);
+    if (card && card !== document.body && isWithin(element, card)) return { x, y };
     if ((isWithin(top, element) && !otherControl) || top.closest("label")?.control === element || floatingLabel) return { x, y };
     cover ??= top;
   }
@@ -68,7 +90,7 @@ async function aim(element, how) {
     let tried = reach(candidate, how);
     for (const block of ["center", "start", "end"]) {
       if (!tried.problem) break;
-      candidate.scrollIntoView({ block, inline: "center", behavior: "instant" });
+      ((candidate.localName === "area" && imageOf(candidate)) || candidate).scrollIntoView({ block, inline: "center", behavior: "instant" });
       tried = reach(candidate, how);
     }
     if (!found || !tried.problem) found = tried;

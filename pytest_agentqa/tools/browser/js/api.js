@@ -44,9 +44,10 @@ const api = {
     if (request.begin) begin();
     if (request.wait) await changeOr(request.wait);
     if (request.settle) await quiet(request.settle);
-    if (!(request.settle && activity.leaving)) return read(request);
-    activity.leaving = false;
-    return JSON.stringify({ leaving: true });
+    const leaving = activity.openingTab ? "tab" : activity.leaving && "page";
+    if (!(request.settle && leaving)) return read(request);
+    activity.leaving = activity.openingTab = false;
+    return JSON.stringify({ leaving });
   },
 
   async aim({ document: wanted, id, fresh, ...how }) {

@@ -20,6 +20,7 @@ const ids = new WeakMap();
 let elements = new Map();
 let lastId = 0;
 
+const idOf = (node) => ids.get(node) ?? (ids.set(node, ++lastId), lastId);
 const squeeze = (text) => text.replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ");
 
 function roleOf(element, tag) {
@@ -50,7 +51,7 @@ function labelOf(element, tag) {
   if (labelledBy?.length) return labelledBy.map(wordsOf).join(" ");
   if (element.ariaLabel?.trim()) return element.ariaLabel;
   if (tag !== "button" && tag !== "form" && element.labels?.length) return Array.from(element.labels, wordsOf).join(" ");
-  if (tag === "img" || tag === "input") return element.alt;
+  if (tag === "img" || tag === "input" || tag === "area") return element.alt;
   const caption = { table: "caption", fieldset: "legend", figure: "figcaption", svg: "title" }[tag];
   return (caption && element.querySelector(`:scope > ${caption}`)?.textContent) || "";
 }
@@ -64,7 +65,7 @@ function iconOf(element) {
 
 function describeControl(element, tag, attributes, children) {
   if (element.matches(":disabled") || element.closest("[aria-disabled=true]")) attributes.disabled = true;
-  if (tag === "a") attributes.href = element.href;
+  if (tag === "a" || tag === "area") attributes.href = element.href;
   if (tag === "summary") attributes.expanded = element.parentElement.open;
   if (tag === "option") attributes.selected = element.selected;
   if (tag === "select") {
@@ -104,6 +105,17 @@ function isStowed(element, style) {
   return box && box.width > 0 && box.height > 0 && (box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight);
 }
 
+// A message that floats over the page in a box of its own, and not in a dialog or an app's fixed frame.
+function isToast(element) {
+  for (let box = element; box && box.textContent.length < 3 * LONGEST_FLASH; box = box.parentElement) {
+    if (box.matches("dialog, [role=dialog], [role=alertdialog]") || box.querySelector("input, select, textarea")) return false;
+    if (box.matches("[class*=toast i], [id*=toast i], [class*=snack i]") || getComputedStyle(box).position === "fixed") return true;
+  }
+  return false;
+}
+
+const textNodesOf = (node) => (node.nodeType === Node.TEXT_NODE ? [node] : [...node.childNodes].flatMap(textNodesOf));
+
 const isSpaced = (style) => ["marginLeft", "marginRight", "paddingLeft", "paddingRight"].some((side) => parseFloat(style[side]) >= 3);
 
 const shapeOf = (element) => element && `${element.localName} ${element.classList[0]} ${element.firstElementChild?.localName}`;
@@ -120,9 +132,9 @@ function readTree(selectors) {
   const modal = [...document.querySelectorAll("dialog:modal")].at(-1);
 
   function emit(element, role, attributes, children, out) {
-    if (!ids.has(element)) ids.set(element, ++lastId);
-    known.set(ids.get(element), element);
-    out.push([role, ids.get(element), attributes, children]);
+    const id = idOf(element);
+    known.set(id, element);
+    out.push([role, id, attributes, children]);
   }
 
   // `faded`: inside something fully transparent, where controls still work but text can't be read.
@@ -135,7 +147,8 @@ function readTree(selectors) {
     if (display === "none" || style.contentVisibility === "hidden") {
       // Styled checkboxes and upload buttons hide the real input and show its label.
       const labelled = /^(checkbox|radio)$/.test(element.type) && element.labels?.[0]?.checkVisibility();
-      if (tag !== "input" || !(labelled || element.type === "file")) return;
+      const mapped = tag === "area" && imageOf(element)?.checkVisibility();
+      if (!mapped && (tag !== "input" || !(labelled || element.type === "file"))) return;
     }
     let role = roleOf(element, tag);
     // Most of a large page is cells of plain text, which need none of the questions below.
@@ -180,6 +193,7 @@ function readTree(selectors) {
       }
       if ((!role || /^(list|paragraph)$/.test(role)) && !faded && shown && !inline && element.matches(MESSAGE) && element.textContent.length < LONGEST_FLASH) attributes.message = true;
     }
+    if ((attributes.message || role === "alert" || role === "status") && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
     if (tag === "label" && onlyNames(element)) attributes.label = true;
     if ((overflow === "auto" || overflow === "scroll") && !field && element.scrollHeight > element.clientHeight + 20) attributes.scrolls = true;

@@ -1,0 +1,52 @@
+"""Tells a toast that an earlier action left behind from one that the latest action brought."""
+
+from pytest_agentqa.core.text import phrase
+from pytest_agentqa.tools.browser.expectation import Expectation, Finding
+from pytest_agentqa.tools.browser.targets import holders_of
+from pytest_agentqa.tools.browser.tree import Node, Snapshot, squeeze
+
+Piece = tuple[str, int, str]
+"""A text node: its document, its number and its words. A page that shows the same words again makes a new one."""
+
+
+class Toasts:
+    def __init__(self) -> None:
+        self._earlier: set[Piece] = set()
+        self._standing: set[Piece] = set()
+        """What came with the page, and with no action."""
+
+    def note(self, before: Snapshot, after: Snapshot, *, acted: bool) -> None:
+        if acted:
+            self._earlier = _pieces_on(before) - self._standing
+        elif before.root.document != after.root.document:
+            self._standing = _pieces_on(after)
+
+    def are_all_that_holds(self, expected: Expectation, finding: Finding) -> bool:
+        """Whether the check would not hold without the earlier toasts."""
+        if not (self._earlier and finding.held) or expected.wants_none:
+            return False
+        nodes = finding.nodes
+        if expected.text:
+            inside = [inner for each in nodes for inner in (each, *each.descendants())]
+            nodes = holders_of(phrase(expected.text), inside)
+        words = expected.text or (expected.target[-1].name if expected.target else None)
+        return bool(nodes) and all(self._is_earlier(each, words) for each in nodes)
+
+    def _is_earlier(self, node: Node, words: str | None) -> bool:
+        toast = next((each for each in (node, *node.ancestors()) if "toast" in each.attributes), None)
+        pieces = _pieces_of(toast) if toast else []
+        old = squeeze(" ".join(each[2] for each in pieces if each in self._earlier))
+        new = squeeze(" ".join(each[2] for each in pieces if each not in self._earlier))
+        if not (old and new and words):
+            return bool(old and not new)
+        # One region may hold several toasts.
+        wanted = phrase(words, any_case=True)
+        return bool(wanted.search(old) and not wanted.search(new))
+
+
+def _pieces_on(snapshot: Snapshot) -> set[Piece]:
+    return {piece for each in snapshot.having("toast") for piece in _pieces_of(each)}
+
+
+def _pieces_of(toast: Node) -> list[Piece]:
+    return [(toast.document, number, words) for number, words in toast.attributes["toast"]]
