@@ -4,12 +4,26 @@ import io
 import json
 import tomllib
 import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 
 MAX_FILE_BYTES = 2_000_000
+MAX_DEPTH = 100
+_TOO_DEEP = f"the file is nested more than {MAX_DEPTH} levels deep."
+
+
+@contextmanager
+def about_file(path: Path | str) -> Iterator[None]:
+    """Puts the file's name before what goes wrong with it."""
+    try:
+        yield
+    except (UsageError, OSError) as error:
+        raise UsageError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
@@ -34,6 +48,34 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"this is not valid TOML: {error}.") from None
     except RecursionError:
         raise UsageError("the file is nested too deeply.") from None
+
+
+def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Any:
+    """The caller puts the file's name before the message of any UsageError."""
+    try:
+        document = json.loads(read_text(path, limit), object_pairs_hook=once_each)
+    except ValueError as error:
+        raise UsageError(f"this is not valid JSON: {error}.") from None
+    except RecursionError:
+        raise UsageError(_TOO_DEEP) from None
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        containers = (
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        )
+        if not (level := [each for container in containers for each in container]):
+            return document
+    raise UsageError(_TOO_DEEP)
+
+
+def once_each(pairs: Iterable[tuple[str, Any]]) -> Json:
+    """A key that came twice would lose one of its values in silence."""
+    found: Json = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f'"{key}" is given twice')
+        found[key] = value
+    return found
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

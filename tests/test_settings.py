@@ -65,13 +65,14 @@ def test_serve_is_waited_for_logged_and_stopped_with_its_children(project):
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
 
 
-def test_an_app_that_listens_only_on_the_ipv6_loopback_is_found(project):
+def test_serve_may_be_a_list_and_listen_only_on_ipv6(project):
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
     except OSError:
         pytest.skip("This computer has no IPv6.")
-    project.write("start/index.html", "<p>Served")
-    project.configure(serve="python -m http.server --bind ::1 {port}", url="http://127.0.0.1:{port}/start/")
+    project.write("my site/start/index.html", "<p>Served")
+    serve = ["{python}", "-m", "http.server", "--bind", "::1", "--directory", "my site", "{port}"]
+    project.configure(serve=serve, url="http://127.0.0.1:{port}/start/")
     project.write("test_it.py", LOOKS % "Served")
     project.run().expect(0, passed=1)
 

@@ -11,6 +11,7 @@ from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.plugin.configuration import COMMAND_KEYS
 from pytest_agentqa.sources.dataset.shape import Dataset
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -67,10 +68,17 @@ def _trial() -> Json:
     }
 
 
+def _settings() -> Json:
+    schema = _with_single_items(_of(Settings))
+    for key in COMMAND_KEYS:
+        schema["properties"][key]["anyOf"].append({"type": "array", "items": {"type": "string"}})
+    return schema
+
+
 SCHEMAS: dict[str, Callable[[], Json]] = {
     "trial": _trial,
     "dataset": lambda: _of(Dataset),
-    "settings": lambda: _with_single_items(_of(Settings)),
+    "settings": _settings,
     "report": lambda: _of(Run),
     "result": lambda: _of(Result),
     "receipt": lambda: _of(Receipt),

@@ -1,5 +1,6 @@
 """A proof, kept: the steps of a flight and what each criterion rests on."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ConfigDict
@@ -8,6 +9,11 @@ from pytest_agentqa.core.data import Data
 from pytest_agentqa.core.receipt import Step
 
 FORMAT = 1
+FOLDER = "__recordings__"
+
+
+def folder_for(source: Path) -> Path:
+    return source.parent / FOLDER / source.name
 
 
 class RecordedStep(Data):

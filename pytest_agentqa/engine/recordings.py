@@ -11,16 +11,15 @@ from pydantic import ValidationError
 
 from pytest_agentqa.core.data import Data, Json, explain
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.recording import FORMAT, Recording
+from pytest_agentqa.core.recording import FOLDER, FORMAT, Recording, folder_for
 from pytest_agentqa.core.text import file_name
 from pytest_agentqa.files import read_text
 
-FOLDER = "__recordings__"
 _NOTES_LAST = ("must_change", "opens", "sends")
 
 
 def path_for(source: Path, item: str) -> Path:
-    return source.parent / FOLDER / source.name / f"{file_name(item)}.json"
+    return folder_for(source) / f"{file_name(item)}.json"
 
 
 def folders_in(root: Path) -> Iterator[Path]:

@@ -4,6 +4,9 @@ import dataclasses
 import io
 import json
 import os
+import re
+import shlex
+import subprocess
 import typing
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -17,10 +20,11 @@ from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.files import read_text, read_toml
+from pytest_agentqa.files import about_file, read_text, read_toml
 
 T = TypeVar("T")
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
+COMMAND_KEYS = ("serve", "reset")
 
 
 def read_environment(root: Path) -> dict[str, str]:
@@ -42,7 +46,7 @@ def read_settings(root: Path, environment: Mapping[str, str], flags: Mapping[str
             given[key] = flags[key], field.metadata["flag"], Path.cwd()
     try:
         settings = TypeAdapter(Settings).validate_python(
-            {key: _listed(key, value) for key, (value, _, _) in given.items()}
+            {key: _in_shape(key, value) for key, (value, _, _) in given.items()}
         )
     except ValidationError as error:
         raise UsageError(f"{given[str(error.errors()[0]['loc'][0])][1]}: {explain(error, Settings)}") from None
@@ -56,10 +60,8 @@ def read_settings(root: Path, environment: Mapping[str, str], flags: Mapping[str
 
 
 def _read(path: Path, reader: Callable[[Path], T]) -> T | None:
-    try:
+    with about_file(path.name):
         return reader(path) if path.is_file() else None
-    except UsageError as error:
-        raise UsageError(f"{path.name}: {error}") from None
 
 
 def _from_text(text: str, kind: Any) -> Any:
@@ -71,10 +73,15 @@ def _from_text(text: str, kind: Any) -> Any:
     return [each.strip() for each in text.split(",") if each.strip()] if container is tuple else text
 
 
-def _listed(key: str, value: Any) -> Any:
-    return (
-        [value] if isinstance(value, str) and key in FIELDS and typing.get_origin(FIELDS[key].type) is tuple else value
-    )
+def _in_shape(key: str, value: Any) -> Any:
+    """One item may stand for a list, and a list of words for a command."""
+    if isinstance(value, str) and key in FIELDS and typing.get_origin(FIELDS[key].type) is tuple:
+        return [value]
+    if key in COMMAND_KEYS and isinstance(value, list) and all(isinstance(each, str) for each in value):
+        # Braces stay bare, since {python} is quoted as it is filled in.
+        words = (each if re.fullmatch(r"[\w{}/:=.@+-]+", each) else shlex.quote(each) for each in value)
+        return " ".join(words) if os.name == "posix" else subprocess.list2cmdline(value)
+    return value
 
 
 def _check_addresses(settings: Settings, sources: Mapping[str, str]) -> None:

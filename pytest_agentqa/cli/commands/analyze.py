@@ -14,10 +14,9 @@ from pytest_agentqa.core.text import clip, plural, printable
 from pytest_agentqa.engine.bench import redactor_for
 from pytest_agentqa.engine.meter import Meter
 from pytest_agentqa.evaluators.scores.asking import Form, answered
-from pytest_agentqa.files import write_whole
+from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.llm import RunModels
 from pytest_agentqa.plugin.configuration import read_environment, read_settings
-from pytest_agentqa.readers import about_file
 from pytest_agentqa.reports.markdown import markup
 from pytest_agentqa.reports.runs import find_run
 from pytest_agentqa.reports.stored import receipts_of

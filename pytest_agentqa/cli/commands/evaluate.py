@@ -11,9 +11,8 @@ from pytest_agentqa.cli.with_pytest import with_runtime
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result, Run, Usage, overall
 from pytest_agentqa.core.text import plural
-from pytest_agentqa.files import write_whole
+from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.plugin.runtime import Runtime
-from pytest_agentqa.readers import about_file
 from pytest_agentqa.reports.evidence import evaluation_path, evaluations_of
 from pytest_agentqa.reports.runs import StoredRun, find_run
 from pytest_agentqa.reports.wording import needs_attention, tally

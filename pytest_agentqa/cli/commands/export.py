@@ -5,8 +5,7 @@ import click
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.files import write_whole
-from pytest_agentqa.readers import about_file
+from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.tools.browser.export import playwright_module
 
 

@@ -7,8 +7,7 @@ from pytest_agentqa.cli.traces import FORMAT
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import NamedData, as_text, collapse
-from pytest_agentqa.files import read_text, write_whole
-from pytest_agentqa.readers import about_file, read_json
+from pytest_agentqa.files import about_file, read_json, read_text, write_whole
 from pytest_agentqa.sources.dataset import MAX_BYTES
 
 _NEEDS = {"kwargs": {"value"}, "wrap": {"purpose", "name", "data"}}

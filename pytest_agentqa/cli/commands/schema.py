@@ -4,8 +4,7 @@ from pathlib import Path
 import click
 
 from pytest_agentqa.cli.schemas import SCHEMAS
-from pytest_agentqa.files import write_whole
-from pytest_agentqa.readers import about_file
+from pytest_agentqa.files import about_file, write_whole
 
 
 @click.command()

@@ -8,9 +8,8 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import as_json
 from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine.bench import redactor_for
-from pytest_agentqa.files import write_whole
+from pytest_agentqa.files import about_file, read_json, write_whole
 from pytest_agentqa.plugin.configuration import read_environment, read_settings
-from pytest_agentqa.readers import about_file, read_json
 
 
 @click.command()

@@ -13,8 +13,7 @@ from pytest_agentqa.cli.project import PYTEST_SECTIONS, configured_root
 from pytest_agentqa.cli.scaffold.survey import App
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.files import read_toml
-from pytest_agentqa.readers import about_file
+from pytest_agentqa.files import about_file, read_toml
 
 WORKFLOW = ".github/workflows/agentqa.yml"
 SKILL_FOLDERS = (".agents/skills/agentqa", ".claude/skills/agentqa")

@@ -18,7 +18,7 @@ from pytest_agentqa.evaluators.scores.asking import ask, prompt
 from pytest_agentqa.evaluators.scores.plotly import summary
 from pytest_agentqa.evaluators.scores.rubric import UNSURE, choice_of
 from pytest_agentqa.evaluators.scores.scorer import Options
-from pytest_agentqa.readers import figure_from, read_figure
+from pytest_agentqa.figure_files import figure_from, read_figure
 
 MOST_FIGURES = 4
 _ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".json")

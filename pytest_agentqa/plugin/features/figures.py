@@ -9,9 +9,9 @@ import pytest
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.figure import FIGURE
 from pytest_agentqa.core.receipt import Receipt
+from pytest_agentqa.figure_files import figure_from
 from pytest_agentqa.plugin.handles import Steps
 from pytest_agentqa.plugin.runtime import CASE
-from pytest_agentqa.readers import figure_from
 
 
 class FigureHandle:

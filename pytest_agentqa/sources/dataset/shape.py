@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pytest_agentqa.core.case import Text, Texts
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.readers import once_each, read_json
+from pytest_agentqa.files import once_each, read_json
 
 _OTHER_TOOLS_KEYS = {
     "input": "input_data",

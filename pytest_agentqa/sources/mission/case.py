@@ -10,8 +10,7 @@ from pytest_agentqa.core.changes import Changes
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.files import read_text
-from pytest_agentqa.readers import about_file
+from pytest_agentqa.files import about_file, read_text
 from pytest_agentqa.sources.mission.contract import Contract
 from pytest_agentqa.sources.ticket.naming import WORDS, fingerprint, words_of
 

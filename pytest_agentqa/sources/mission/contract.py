@@ -10,8 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from pytest_agentqa.core.case import Criterion, Text, Texts
 from pytest_agentqa.core.data import Data, explain
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.files import read_toml
-from pytest_agentqa.readers import about_file, read_json
+from pytest_agentqa.files import about_file, read_json, read_toml
 
 FEWEST_QUOTED_WORDS = 3
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")

@@ -1,6 +1,5 @@
 """A ticket's entries as Cases."""
 
-import json
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
@@ -8,8 +7,9 @@ from pathlib import Path
 from pytest_agentqa.core.case import Case, Criterion, Scenario
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.core.recording import folder_for
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.files import read_text
+from pytest_agentqa.files import read_json, read_text
 from pytest_agentqa.sources.ticket.naming import names_for
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
 from pytest_agentqa.sources.ticket.wording import has_not_begun
@@ -74,9 +74,9 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
 def _recorded(ticket: Path) -> dict[str, str]:
     """An item's first criterion has its name for an id. A damaged recording is reported when its item runs."""
     recorded = {}
-    for path in (ticket.parent / "__recordings__" / ticket.name).glob("*.json"):
-        with suppress(UsageError, ValueError, LookupError, TypeError, RecursionError):
-            first = json.loads(read_text(path))["criteria"][0]
+    for path in folder_for(ticket).glob("*.json"):
+        with suppress(UsageError, LookupError, TypeError):
+            first = read_json(path)["criteria"][0]
             recorded[first["id"]] = str(first["text"])
     return recorded
 
