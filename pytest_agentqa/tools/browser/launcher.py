@@ -82,9 +82,17 @@ class Launcher:
         if self._settings.browser:
             yield shutil.which(self._settings.browser) or str(Path(self._settings.browser).expanduser())
             return
-        yield None
+        if _is_downloaded(Path(self.playwright.chromium.executable_path)):
+            yield None
         names = (*(() if self._settings.headed else _SHELLS), *_BROWSERS, *map(os.path.expandvars, _INSTALLED_AT))
         yield from filter(None, map(shutil.which, names))
+
+
+def _is_downloaded(chromium: Path) -> bool:
+    """It or its headless shell. Trying to launch what is not there would leave two temporary folders behind."""
+    builds = (each for each in chromium.parents if each.name.startswith("chromium-"))
+    shells = (each.with_name(each.name.replace("chromium", "chromium_headless_shell")) for each in builds)
+    return any(each.exists() for each in (chromium, *shells))
 
 
 @asynccontextmanager
