@@ -85,6 +85,8 @@ def test_list_as_json(project):
         "T-1.md::a-note-can-be-added": [("a-note-can-be-added", "A note can be added")],
     }
     assert not (project.root / ".agentqa").exists()
+    project.write("T-1.md", "## AC\n- AC1: 日")
+    assert "AC1: \\u65e5" in project.agentqa("list", "T-1.md", env={"PYTHONIOENCODING": "cp1252"}).stdout
 
 
 @pytest.mark.parametrize(
@@ -127,10 +129,14 @@ def test_how_a_file_was_saved_keeps_its_recording(project, app, model):
     assert "is not UTF-8" in project.run().expect(2, error=1).output
 
 
-def test_the_line_that_leads_in_to_a_list_is_part_of_what_is_asked(tmp_path):
+@pytest.mark.parametrize("form", ["{}", "**{}**", "### {}"])
+@pytest.mark.parametrize(
+    "leads", [("A guest must be able to:", "A guest must not be able to:"), ("Guests can:", "Guests can’t:")]
+)
+def test_the_line_that_leads_in_to_a_list_is_part_of_what_is_asked(tmp_path, form, leads):
     digests = set()
-    for lead in ("A guest must be able to:", "A guest must not be able to:"):
-        (tmp_path / "T.md").write_text(f"## Acceptance criteria\n\n{lead}\n\n- Add a note\n")
+    for lead in leads:
+        (tmp_path / "T.md").write_text(f"## Acceptance criteria\n\n{form.format(lead)}\n\n- Add a note\n")
         (case,) = cases_of(tmp_path / "T.md", Settings(), named=True)
         assert case.scenario.tasks == (f"{lead} Add a note",)
         digests.add(case.digest)

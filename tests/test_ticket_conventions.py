@@ -231,6 +231,16 @@ CONVENTIONS = {
         "---\nacceptance_criteria:\n  - id: A7\n    text: One\n    done: true\n  - Tools: no deposit\n  - {given: a, then: b}\n---\n- Not this",
         {"A7": "One", "tools-no-deposit": "Tools: no deposit", "given-a-then-b": "Given a Then b"},
     ),
+    "columns that hold what is expected": (
+        "## AC\n| Action | Owner | Guest |\n|-|-|-|\n| Edit | yes | no |\n\n### Pay\n| Input | Status |\n|-|-|\n| Old card | Failed |",
+        {"edit-yes-no": "Action: Edit Owner: yes Guest: no", "old-card-failed": "Input: Old card Status: Failed"},
+    ),
+    "the owner of the work": ("## AC\n| When | Then | Owner |\n|-|-|-|\n| a | b | Sam |", {"a-b": "When: a Then: b"}),
+    "a product's changelog": ("## AC\n### Changelog\n- One\n## Change Log\n- Not this", {"one": "One"}),
+    "front matter with a key twice": (
+        "---\nacceptance_criteria:\n  - given: a  # ask Sam\n    and: b\n    then: c\n    and: d\n---\n",
+        {"given-a-and-b-then-c": "Given a And b Then c And d"},
+    ),
     "front matter with more keys": (
         "---\nacceptance_criteria:\n  - {id: A1, title: Renew, expected: Due in 21 days, owner: Sam}\n---\n",
         {"A1": "Renew expected: Due in 21 days"},
@@ -456,6 +466,10 @@ def test_front_matter_takes_a_scenarios_keys(load):
     for bad, message in [("starting_ur: /x", 'Did you mean "starting_url"'), ("a: b: c", "not valid YAML at line 3")]:
         with pytest.raises(UsageError, match=message):
             load(f"---\nagentqa:\n  {bad}\n---\n## AC\n- One")
+    with pytest.raises(UsageError, match='Did you mean "agentqa"'):
+        load("---\nagent-qa:\n  starting_url: /x\n---\n## AC\n- One")
+    with pytest.raises(UsageError, match='line 3: YAML reads "#12 is shown" as a comment'):
+        load("---\nacceptance_criteria:\n  - Order #12 is shown\n---\n")
     with pytest.raises(UsageError, match="larger than the limit"):
         load("## AC\n" + "- One\n" * 50_000)
     with pytest.raises(UsageError, match="limit of 500 criteria"):

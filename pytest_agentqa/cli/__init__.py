@@ -1,6 +1,8 @@
 """The `agentqa` command. Each subcommand is one file in commands/, and none is a second test runner."""
 
+import io
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -31,3 +33,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="pytest-agentqa")
 def main() -> None:
     """Agent-driven behavioural QA. Trials themselves run with `pytest --agent-qa`."""
+    # On Windows a pipe has a narrow encoding, and a page's text must not crash the command that prints it.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from pytest_agentqa.core.case import Criterion, Text, Texts
 from pytest_agentqa.core.data import Data, explain
@@ -36,7 +36,13 @@ class Contract(Data):
     plan: Path | None = None
     starting_url: str | None = None
     tools: Texts = ()
-    criteria: tuple[Clause, ...] = Field(min_length=1, max_length=50)
+    criteria: tuple[Clause, ...] = Field(max_length=50)
+
+    @model_validator(mode="after")
+    def _has_criteria(self) -> Self:
+        if not self.criteria:
+            raise ValueError('"criteria" is empty')
+        return self
 
     def weighed(self, sources: Mapping[str, str]) -> tuple[list[Criterion], list[str]]:
         """Its criteria, and a note for each that became inferred."""

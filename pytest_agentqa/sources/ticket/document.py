@@ -33,12 +33,14 @@ def read_document(text: str, *, in_jira: bool = False) -> Ticket:
     for section, found in reading.found.items():
         story = reading.story(section, front.title)
         groups = tuple(each.head.text for each in section.chain if _is_group(each))
+        lead = ": ".join(each.strip("*_:： ") for each in _titles_above(section) if wording.leads_in(each))
         entries += [
             replace(
                 entry,
                 role=section.meaning if section.meaning in ("ready", "done") else "criteria",
                 story="\n".join(filter(None, [story, entry.story])),
                 groups=groups + entry.groups,
+                background=f"{lead}: {entry.background or entry.text}" if lead else entry.background,
             )
             for entry in found
         ]
@@ -83,10 +85,8 @@ class _Reading:
 
     def story(self, own: Section, title: str) -> str:
         """All but the criteria, the team's chores, and the stories of other criteria."""
-        chain = own.chain
-        lines = [f"# {title}"] * bool(title) + list(self._told(self._root, chain))
-        groups = [each.head.text for each in chain if each.meaning == "criteria" and _is_group(each)]
-        groups = groups[: -1 if _is_one_criterion(own) else None]
+        lines = [f"# {title}"] * bool(title) + list(self._told(self._root, own.chain))
+        groups = _titles_above(own)
         place = f"\nThe criterion is under: {' > '.join(groups)}" if groups else ""
         return (clip("\n".join(lines), MAX_STORY) + place).strip()
 
@@ -158,6 +158,12 @@ def _is_taken(section: Section, left: dict[Section, list[Block]]) -> bool:
 
 def _is_group(section: Section) -> bool:
     return section.head.kind != "marker" and bool(section.head.text) and not wording.meaning_of(section.head.text)
+
+
+def _titles_above(own: Section) -> list[str]:
+    """Those that group its entries, inside the section of criteria."""
+    titles = [each.head.text for each in own.chain if each.meaning == "criteria" and _is_group(each)]
+    return titles[: -1 if _is_one_criterion(own) else None]
 
 
 def _is_one_criterion(section: Section) -> bool:

@@ -13,6 +13,9 @@ _ID_COLUMN = re.compile(r"|id|no|nr|ref|key|ac|ac (?:id|no)")
 _PROGRESS = re.compile(
     r"|done|to ?do|open|pending|pass(?:ed)?|fail(?:ed)?|wip|in progress|not \w+|met|ok|yes|no|x|blocked"
 )
+_MAY_BE_EXPECTED = ("status", "state", "estado", "owner", "assignee", "priority")
+_TRIED = re.compile(r"\b(?:actions?|inputs?|when|operations?|permissions?|requests?|events?)\b")
+_EXPECTED = re.compile(r"\b(?:expect\w*|then|results?|outcomes?|criteri\w+|descriptions?|requirements?)\b")
 _NOT_STEPS = re.compile(r"^[ \t]*(?:[#@]|Feature:).*", re.MULTILINE)
 
 
@@ -140,7 +143,7 @@ def _row(row: Block, table: Sequence[Block]) -> Entry:
         position = _ID_COLUMN.fullmatch(name) and re.fullmatch(r"[\d.#*]*", words)
         if named and not own and wording.plain(words).replace(" ", "") == wording.plain(named).replace(" ", ""):
             own = named
-        elif not (position or wording.is_bookkeeping(title) or _is_progress(title, table)):
+        elif not (position or _is_about_the_work(title, row, table)):
             # A tick that is the whole cell may be what is expected, as in a table of permissions.
             kept += [(title.strip("*_: "), words or cell)] if words or (cell and name) else []
     if len(kept) == 1:
@@ -148,6 +151,14 @@ def _row(row: Block, table: Sequence[Block]) -> Entry:
         return replace(entry, id=own or entry.id)
     text = "\n".join(f"{title}: {words}" if title else words for title, words in kept)
     return Entry(text, row.line, id=own, naming=" ".join(words for _, words in kept))
+
+
+def _is_about_the_work(title: str, row: Block, table: Sequence[Block]) -> bool:
+    """In "Action | Owner | Guest" or "Input | Status", no other column says what is expected."""
+    titles = " ".join(wording.plain(name) for name, _ in row.cells)
+    if wording.plain(title) in _MAY_BE_EXPECTED and _TRIED.search(titles) and not _EXPECTED.search(titles):
+        return False
+    return wording.is_bookkeeping(title) or _is_progress(title, table)
 
 
 def _is_progress(title: str, table: Sequence[Block]) -> bool:

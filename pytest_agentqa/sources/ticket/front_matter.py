@@ -19,8 +19,9 @@ _FRONT_MATTER = re.compile(
     re.VERBOSE,
 )
 _KEY = re.compile(r"^[\"']?(\w[\w -]*)[\"']?:", re.MULTILINE)
+_CUT_AT_HASH = re.compile(r" +(#\w.*)")
 _ROLES: tuple[Role, ...] = ("criteria", "ready", "done")
-_TEXT_KEYS = ("text", "criterion", "description", "title", "name", "scenario", "given", "when", "then", "and", "but")
+_TEXT_KEYS = ("text", "criterion", "description", "title", "name", "scenario")
 _BOOKKEEPING = ("id", "status", "checked", "completed", "type", "tags", "labels")
 
 
@@ -36,7 +37,10 @@ def split_front_matter(text: str) -> tuple[Ticket, str]:
     if not (found := _FRONT_MATTER.match(text)):
         return Ticket(), text
     ticket = Ticket(title=scalar_in(text, "title"), status=scalar_in(text, "status"))
-    if any(key == "agentqa" or wording.meaning_of(key) in _ROLES for key in _KEY.findall(found[1])):
+    keys = _KEY.findall(found[1])
+    if slip := next((key for key in keys if key != "agentqa" and wording.plain(key) in ("agentqa", "agent qa")), None):
+        raise UsageError(f'unknown key "{slip}" in the front matter. Did you mean "agentqa"?')
+    if any(key == "agentqa" or wording.meaning_of(key) in _ROLES for key in keys):
         ticket = _with_yaml(ticket, "\n" * text.count("\n", 0, found.start(1)) + found[1].expandtabs(2))
     return ticket, "\n" * found[0].count("\n") + text[found.end() :]
 
@@ -84,20 +88,23 @@ def _entry(node: "yaml.Node") -> Entry:
         ticked, words = wording.split_mark(_scalar(node))
         own, words = wording.split_id(words)
         return Entry(words, line, id=own, ticked=bool(ticked))
-    pairs = {_scalar(key): value for key, value in node.value}
-    # Any other key is part of what is asked, as in "expected: ...", or is a sentence with a colon in it.
-    keys = [key for key in pairs if key.lower() not in _BOOKKEEPING and not wording.is_bookkeeping(key)]
-    labels = {
-        key: f"{key.capitalize()} " if wording.step_of(key) else f"{key}: " * (key.lower() not in _TEXT_KEYS)
-        for key in keys
-    }
-    own, words = wording.split_id("\n".join(labels[key] + _scalar(pairs[key]) for key in keys))
-    return Entry(words, line, id=_scalar(pairs["id"]) if "id" in pairs else own)
+    # A key may come twice, as "and" does. One that we don't know, such as "expected", is part of what is asked.
+    pairs = [(_scalar(key), value) for key, value in node.value]
+    asked = [pair for pair in pairs if pair[0].lower() not in _BOOKKEEPING and not wording.is_bookkeeping(pair[0])]
+    own, words = wording.split_id("\n".join(_label(key) + _scalar(value) for key, value in asked))
+    return Entry(words, line, id=next((_scalar(value) for key, value in pairs if key == "id"), own))
+
+
+def _label(key: str) -> str:
+    return f"{key.capitalize()} " if wording.step_of(key) else "" if key.lower() in _TEXT_KEYS else f"{key}: "
 
 
 def _scalar(node: "yaml.Node") -> str:
+    end = node.end_mark
+    if not getattr(node, "style", None) and (cut := _CUT_AT_HASH.match(end.buffer or "", end.index)):
+        raise UsageError(f'line {end.line + 1}: YAML reads "{cut[1]}" as a comment. Put the whole text in quotes.')
     if isinstance(node.value, str):
         return node.value.strip()
     if all(isinstance(getattr(each, "value", None), str) for each in node.value):
-        return "; ".join(each.value for each in node.value)
+        return "; ".join(map(_scalar, node.value))
     raise UsageError(f'line {node.start_mark.line + 1}: a criterion must be text, or a mapping with "text".')

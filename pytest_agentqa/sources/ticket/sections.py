@@ -74,7 +74,8 @@ def _opened(head: Block, parent: Section) -> Section:
     if wording.has_usual_id(head.text) or wording.SCENARIO.match(head.text):
         own = ""
     # Among criteria, "### Notes" may well be a part of the product, and "Expected behaviour" is more of them.
-    ambiguous = own in ("numbered", "spare") or (own == "notes" and head.level < LABEL_LEVEL)
+    a_feature = own == "notes" or wording.plain(head.text) in ("changelog", "change log")
+    ambiguous = own in ("numbered", "spare") or (a_feature and head.level < LABEL_LEVEL)
     within = parent.meaning == "criteria" and ambiguous
     if parent.meaning == "criteria" and parent.head.level == 1 and _STORY.fullmatch(wording.plain(head.text)):
         own = "notes"  # "Acceptance criteria" was the whole document's title.

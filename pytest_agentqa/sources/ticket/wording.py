@@ -71,6 +71,9 @@ _PLACEHOLDER = re.compile(
     r"|no response|tb[dac]|to ?do|n a|none|none yet|to be (?:defined|determined|added|written)|x+|placeholder"
     r"|(?:acceptance )?(?:criteri(?:on|a)|item|ac) ?\d*|no (?:acceptance criteria|test strategy)(?: \w+){0,2}"
 )
+_LEAD_IN = re.compile(
+    r"\b(?:can|cannot|may|must|shall|should|will|not|never|(?:un)?able|(?:dis)?allowed|forbidden|\w+n t)\b(?! haves?$)"
+)
 _BOOKKEEPING = re.compile(
     r"priority|prio|moscow|done|met|verified|tested|pass fail|owner|assignee|evidence|actual(?: result)?|test status"
 )
@@ -150,6 +153,11 @@ def is_void(text: str) -> bool:
     return len(text) < 400 and bool(
         _PLACEHOLDER.fullmatch(plain(_STEP_WORDS.sub("", _STAND_INS.sub("", text.replace("*", "")))))
     )
+
+
+def leads_in(title: str) -> bool:
+    """Whether a title such as "Guests cannot" decides what the items under it ask."""
+    return bool(_LEAD_IN.search(plain(title)))
 
 
 def is_bookkeeping(title: str) -> bool:
