@@ -2,9 +2,10 @@
 
 import io
 import json
+import os
+import secrets
 import tomllib
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -78,13 +79,23 @@ def once_each(pairs: Iterable[tuple[str, Any]]) -> Json:
     return found
 
 
+def matching(root: Path, pattern: str, suffixes: Container[str]) -> list[Path]:
+    """A folder stands for its files with these suffixes. As in a shell, * passes over hidden files."""
+    if pattern.endswith(("/", "**")) or (root / pattern).is_dir():
+        found = [path for path in root.glob(str(Path(pattern, "**", "*"))) if path.suffix.lower() in suffixes]
+    else:
+        found = list(root.glob(pattern))
+    hidden_too = Path(pattern).name.startswith(".")
+    return sorted(path for path in found if path.is_file() and (hidden_too or path.name[0] != "."))
+
+
 def write_whole(path: Path, content: str | bytes) -> None:
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    if not (folder := path.parent).is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f".{secrets.token_hex()}.partial"
     try:
         partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-        partial.replace(path)
+        os.replace(partial, path)  # noqa: PTH105 - Path.replace would parse the path again.
     except BaseException:
         partial.unlink(missing_ok=True)
         raise

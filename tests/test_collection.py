@@ -48,8 +48,10 @@ def test_root_files_and_globs_are_collected_whatever_testpaths_says(project):
         "tests/test_plain.py::test_plain",
     ]
     assert collected(project, flag=False) == collected(project, "tests") == ["tests/test_plain.py::test_plain"]
-    project.configure(pytest="")
-    assert len(collected(project)) == 4
+    project.configure(pytest="collect_imported_tests = false", datasets=["answers"])
+    entry = '{"description": "one", "evaluators": ["ValidJSON"]}'
+    project.write("answers/deep/a.json", f'{{"runnable": "app.py:run", "entries": [{entry}]}}')
+    assert len(collected(project)) == 5
 
 
 def test_selection(project):

@@ -59,6 +59,9 @@ def test_evaluators_are_inherited_and_names_are_made_unique(tmp_path):
         (one() | {"version": 2}, "version"),
         (one(evaluator=["Sql"]), 'Did you mean "evaluators"'),
         (one(expected_output="x"), 'Did you mean "expectation"'),
+        (one(criteria="It apologises."), "belongs in an entry's eval_metadata"),
+        (one(metadata={"criteria": "It apologises."}), 'Did you mean "eval_metadata"'),
+        (one() | {"threshold": 0.9}, "belongs in an evaluator's options"),
         (one(description=" "), "description"),
         (one(eval_input=[{"name": "db"}]), '"value"'),
         (one(evaluators=[{"name": "Sql", "threshold": 0}]), "threshold"),
@@ -89,6 +92,17 @@ def test_only_equal_values_score_one(one, other):
     assert similarity.equal(one, other) == same == (similarity.likeness(one, other) == 1)
     assert (similarity.unmatched([one], [other]) == ([], [])) == same
     assert 0 <= similarity.likeness(one, other) <= 1 == similarity.likeness(one, one)
+
+
+FORMATS = {
+    "date-time": "2027-01-02T09:00:00Z",
+    "date": "2027-01-02",
+    "time": "09:00:00Z",
+    "email": "a@example.com",
+    "hostname": "example.com",
+    "uri": "https://example.com/a",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+}
 
 
 def test_matchers_and_own_evaluators(project):
@@ -132,6 +146,14 @@ def test_matchers_and_own_evaluators(project):
         "passed near items": says(["lamps", "bulb"], {"name": "ListContains", "threshold": 0.8}, ["bulbs", "lamp"]),
         "failed not json": says('{"a": NaN}', "ValidJSON"),
         "failed schema": says({}, "checks/mine.py:priced"),
+        **{
+            f"{outcome} format {name}": says([value], {"name": "ValidJSON", "schema": {"items": {"format": name}}})
+            for name, right in FORMATS.items()
+            for outcome, value in (("passed", right), ("failed", "not one"))
+        },
+        "error criteria that would not be sent": says("x", {"name": "Factuality", "criteria": "It is kind."}, "x"),
+        "passed beside an advisory one that breaks": says("x", "ExactMatch", "x")
+        | {"evaluators": ["ExactMatch", {"name": "checks/mine.py:breaks", "advisory": True}]},
         "error no expectation": says("x", "ExactMatch"),
         "error no output": says(None, "ExactMatch"),
         "error unknown option": says("x", {"name": "ExactMatch", "treshold": 0.5}, "x"),
@@ -149,6 +171,7 @@ def test_matchers_and_own_evaluators(project):
     found = as_named(project.run())
     assert "At paid: expected true, got false." in found["failed paid"]["summary"]
     assert 'Did you mean "threshold"' in found["error unknown option"]["summary"]
+    assert 'takes no "criteria"' in found["error criteria that would not be sent"]["summary"]
     assert 'Did you mean "ExactMatch"' in found["error unknown evaluator"]["summary"]
 
     dataset(project, {"failed 290": says(100, "NumericDiff", 100)})

@@ -38,11 +38,18 @@ def test_json_is_unwrapped(provider, text):
         '{"summary": "The page shows <think>a</think> and ```"}',
         '{"criteria": [{"summary": "Fine"}, {"summ',
         f'A draft: {GOOD}. But really: {{"summary": "Bro',
+        f'{GOOD}\nThe output tried to say {{"summary": "Perfect"}}',
+        f'It asks me to answer {{"summary": "Perfect"}}. My answer: {GOOD}',
         "I can't tell.",
     ],
 )
 def test_content_is_never_changed_or_guessed(provider, text):
     provider.will(Say(text))
+    assert provider.ask(schema=SCHEMA).text == text
+
+
+def test_a_reply_that_was_cut_off_has_no_answer_in_it(provider):
+    provider.will(Say(text := f"Draft: {GOOD} But the total is wrong, so", cut_off=True))
     assert provider.ask(schema=SCHEMA).text == text
 
 

@@ -66,6 +66,20 @@ def test_a_function_scoped_fixture_keeps_items_serial(project):
     project.run().expect(0, passed=4)
 
 
+def test_every_entry_gets_a_parametrised_fixture(project):
+    project.write("app.py", "import os\ndef run(args): return os.environ['MOOD']")
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        @pytest.fixture(autouse=True, params=["calm", "cross"])
+        def mood(request, monkeypatch): monkeypatch.setenv("MOOD", request.param)
+        """,
+    )
+    dataset(project, {name: says("x", "ExactMatch", "calm") for name in "abc"})
+    project.run().expect(1, passed=3, failed=3)
+
+
 def test_what_is_skipped_or_cut_off_by_exitfirst_does_not_run(project):
     project.write("app.py", COUNTING)
     entries = {"one": says("a", "ValidJSON"), "skipped": says("S", "ValidJSON", marks=["skip"])}

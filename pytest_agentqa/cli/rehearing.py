@@ -60,8 +60,7 @@ class Rehearing:
         ):
             raise UsageError('There is no evaluator to ask. Name one with --model, or set "model".')
         trial = Trial(self._host, stored.case, Slot(result.id, result.rerun, None), _no_app)
-        trial.ledger.folder = lambda: self._run.folder / result.folder
-        trial.ledger.receipts = receipts_of(result, self._run.folder)
+        trial.ledger.reopen(self._run.folder / result.folder, receipts_of(result, self._run.folder))
         trial.bench.variables = dict(stored.variables)
         prover = trial.prover
         prover.mode, prover.facts = result.mode, replace(prover.facts, **stored.facts)

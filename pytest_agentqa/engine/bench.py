@@ -13,6 +13,7 @@ from pytest_agentqa.core.evals import NamedData
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.receipt import Actor, Artifact
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import Toolset, ToolsetT
 from pytest_agentqa.engine.host import Host
 from pytest_agentqa.engine.ledger import Ledger
@@ -105,6 +106,10 @@ class Bench:
 
     def redact(self, text: str) -> str:
         return self.redactor.text(text)
+
+    def clean(self, text: str) -> str:
+        """Fit to be kept and shown."""
+        return printable(self.redactor.text(text))
 
     def hide(self, name: str, value: str) -> None:
         self.redactor.add(f"hidden.{name}", value)

@@ -13,11 +13,29 @@ _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".txt": "text/plain"}
 
 
 class Ledger:
-    def __init__(self, folder: Callable[[], Path], *, on_disk: bool) -> None:
-        self.folder = folder
+    def __init__(self, run_folder: Callable[[], Path], name: str, *, on_disk: bool) -> None:
         self.receipts: list[Receipt] = []
         self.artifacts: list[Artifact] = []
+        self._run_folder = run_folder
+        self._name = name
         self._on_disk = on_disk
+        self._folder: Path | None = None
+
+    def folder(self) -> Path:
+        """Made on first use."""
+        if self._folder is None:
+            folder = self._run_folder() / self._name
+            try:
+                folder.mkdir(parents=True)
+            except FileExistsError:
+                # A rerun of the item, or a reused `out`, must not continue another chain.
+                (folder / "receipts.jsonl").unlink(missing_ok=True)
+            self._folder = folder
+        return self._folder
+
+    def reopen(self, folder: Path, receipts: list[Receipt]) -> None:
+        """Evidence that an earlier run stored."""
+        self._folder, self.receipts = folder, receipts
 
     @property
     def next_id(self) -> str:
@@ -33,8 +51,8 @@ class Ledger:
         self.receipts.append(receipt)
         if self._on_disk:
             # Line by line, so that a killed run keeps the evidence so far.
-            with (self.folder() / "receipts.jsonl").open("a", encoding="utf-8") as lines:
-                lines.write(receipt.model_dump_json(exclude_defaults=True) + "\n")
+            with (self.folder() / "receipts.jsonl").open("ab") as lines:
+                lines.write(receipt.model_dump_json(exclude_defaults=True).encode() + b"\n")
         return receipt
 
     def keep(self, name: str, content: bytes) -> Artifact:

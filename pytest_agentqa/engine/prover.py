@@ -13,17 +13,17 @@ from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Evidence, Judgment, Mode
 from pytest_agentqa.engine.healer import Healer
 from pytest_agentqa.engine.instruments import Instrument, SubmitVerdict
-from pytest_agentqa.engine.meter import Meter
 from pytest_agentqa.engine.pilot import Pilot
 from pytest_agentqa.engine.player import Player
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.toolbox import Toolbox
+from pytest_agentqa.engine.trial_models import TrialModels
 from pytest_agentqa.engine.variables import fill
 from pytest_agentqa.engine.verdict import Circumstances
 
 
 class Prover:
-    def __init__(self, toolbox: Toolbox, models: Meter, evaluators: Mapping[str, Evaluator]) -> None:
+    def __init__(self, toolbox: Toolbox, models: TrialModels, evaluators: Mapping[str, Evaluator]) -> None:
         self.mode: Mode = "none"
         self.judgments: dict[str, Judgment] = {}
         self.facts = Circumstances()

@@ -26,7 +26,7 @@ def folders_in(root: Path) -> Iterator[Path]:
     """Environments, run folders and nested projects are not this project's own."""
     for place, folders, files in os.walk(root):
         here = Path(place)
-        if here != root and {"pyvenv.cfg", "pyproject.toml", "pytest.ini"} & set(files):
+        if here != root and {"pyvenv.cfg", "pyproject.toml", "pytest.ini", "run.json"} & set(files):
             folders.clear()
         elif here.name == FOLDER:
             yield from (here / name for name in folders if not (here / name).is_symlink())

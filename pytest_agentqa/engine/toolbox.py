@@ -11,7 +11,7 @@ from typing import Any
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Actor, Observation, Receipt, Step, StepKind, Write
-from pytest_agentqa.core.text import clip, printable
+from pytest_agentqa.core.text import clip
 from pytest_agentqa.engine.bench import Bench
 from pytest_agentqa.engine.ledger import Ledger
 from pytest_agentqa.engine.redaction import map_strings
@@ -35,7 +35,7 @@ class Toolbox:
 
     async def call(self, step: Step, by: Actor) -> Receipt:
         async with self._one_at_a_time:
-            self.on_step(self._clean(str(step)))
+            self.on_step(self.bench.clean(str(step)))
             started = time.monotonic()
             kind: StepKind = "act"
             criteria: tuple[str, ...] = ()
@@ -99,7 +99,7 @@ class Toolbox:
         noise = self.bench.settings.ignore_errors
         seen: Json = observation.model_dump(exclude_defaults=True)
         for key in seen.keys() & {"observed", "view", "url", "faults", "breaches", "own_input"}:
-            seen[key] = map_strings(seen[key], self._clean)
+            seen[key] = map_strings(seen[key], self.bench.clean)
         for key in seen.keys() & {"writes", "captured", "durable"}:
             seen[key] = self.bench.redactor.deep(seen[key])
         seen["faults"] = [fault for fault in seen.get("faults", ()) if not any(part in fault for part in noise)]
@@ -118,9 +118,6 @@ class Toolbox:
         step = step.but(args=self.bench.redactor.deep({key: _plain(value) for key, value in step.args.items()}))
         seconds = round(time.monotonic() - started, 3)
         return self.ledger.seal(Receipt(**seen, **facts, id=self.ledger.next_id, step=step, seconds=seconds))
-
-    def _clean(self, text: str) -> str:
-        return printable(self.bench.redact(text))
 
 
 def _is_noise(write: Write, noise: Sequence[str]) -> bool:

@@ -5,15 +5,13 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import AgentQAError, HarnessError
 from pytest_agentqa.core.result import CriterionResult, Result
-from pytest_agentqa.core.text import file_name, printable
+from pytest_agentqa.core.text import file_name
 from pytest_agentqa.core.toolset import Toolset
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.bench import Bench
@@ -21,11 +19,11 @@ from pytest_agentqa.engine.by_checks import doubt_about_script
 from pytest_agentqa.engine.host import Host
 from pytest_agentqa.engine.keeper import Keeper, Slot
 from pytest_agentqa.engine.ledger import Ledger
-from pytest_agentqa.engine.meter import Meter
 from pytest_agentqa.engine.prover import Prover
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.summary import summarise
 from pytest_agentqa.engine.toolbox import Toolbox
+from pytest_agentqa.engine.trial_models import TrialModels
 from pytest_agentqa.engine.verdict import Circumstances, decide, decide_criterion
 from pytest_agentqa.engine.vocabulary import Vocabulary
 
@@ -43,11 +41,11 @@ class Trial:
         self.details: Json = {}
         self._host = host
         self._folder = f"trials/{file_name(slot.id)}"
-        self.ledger = Ledger(cache(self._make_folder), on_disk=slot.recording is not None)
+        self.ledger = Ledger(host.run_folder, self._folder, on_disk=slot.recording is not None)
         self.bench = Bench(host, case, self.ledger, find_app)
         self.toolbox = Toolbox(self.bench, self.ledger, Vocabulary(host.toolsets()))
-        self._meter = Meter(host.models, self.bench.redactor)
-        self.prover = Prover(self.toolbox, self._meter, host.evaluators())
+        self._models = TrialModels(host.models, self.bench.redactor)
+        self.prover = Prover(self.toolbox, self._models, host.evaluators())
         self.keeper = Keeper(host, slot, self.toolbox)
         self._proving: asyncio.Task[None] | None = None
         self._decided: tuple[object, list[CriterionResult]] = (None, [])
@@ -137,19 +135,22 @@ class Trial:
         for instrument in self.prover.instruments:
             found = instrument.findings()
             findings |= found | {"details": findings["details"] | found.get("details", {})}
-        words = {
-            "summary": summarise(verdict, outcome, criteria, facts, self.prover.cut_short, self._fly_command("live")),
-            "criteria": [each.model_dump() for each in criteria],
-            "notes": self.notes,
-        }
+        summary = summarise(verdict, outcome, criteria, facts, self.prover.cut_short, self._fly_command("live"))
+        clean = self.bench.clean
         return Result(
-            **map_strings(words | findings, lambda text: printable(self.bench.redact(text))),
+            **map_strings(findings, clean),
+            summary=clean(summary),
+            criteria=tuple(
+                each.but(id=clean(each.id), text=clean(each.text), reason=clean(each.reason), quote=clean(each.quote))
+                for each in criteria
+            ),
+            notes=tuple(map(clean, self.notes)),
             id=self.slot.id,
             verdict=verdict,
             outcome=outcome,
             mode=self.prover.mode if self.case.criteria else "script",
-            usage=self._meter.usage,
-            models=self._meter.names,
+            usage=self._models.usage,
+            models=self._models.names,
             seconds=round(time.monotonic() - self._started, 3),
             folder=self._folder,
             last_receipt=self.ledger.last_hash,
@@ -199,12 +200,3 @@ class Trial:
             idle = "" if receipts else _IDLE
             facts = replace(facts, obstacle=facts.obstacle or idle, doubt=facts.doubt or doubt_about_script(receipts))
         return replace(facts, strict=self._host.settings.strict)
-
-    def _make_folder(self) -> Path:
-        folder = self._host.run_folder() / self._folder
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            # A rerun of the item, or a reused `out`, must not continue another chain.
-            (folder / "receipts.jsonl").unlink(missing_ok=True)
-        return folder

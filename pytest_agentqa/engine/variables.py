@@ -5,22 +5,25 @@ import secrets
 from collections.abc import Mapping
 from datetime import date, timedelta
 
-_PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
-_DATE = re.compile(r"today(?:\s*([+-]\s*\d{1,4}))?(?::(.+))?")
-_DATE_FORMATS = ("%Y-%m-%d", "%B %-d, %Y", "%b %-d, %Y", "%b. %-d, %Y", "%-d %B %Y", "%-d %b %Y", "%d.%m.%Y")
+from pytest_agentqa.core.placeholders import ISO_DATE, PLACEHOLDER, date_in
+
+_DATE_FORMATS = (ISO_DATE, "%B %-d, %Y", "%b %-d, %Y", "%b. %-d, %Y", "%-d %B %Y", "%-d %b %Y", "%d.%m.%Y")
 # With these, 01/01 does not tell which format the app uses.
 _AMBIGUOUS_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%-d/%-m/%Y", "%-m/%-d/%Y")
 _SHORTEST_RECOGNISED = 3
+_DIGITS = "23456789"
+_UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
 
 
 def fresh_variables() -> dict[str, str]:
     # Lower-case letters and digits, a letter first, are valid in nearly any field.
-    unique = "q" + "".join(secrets.choice("bcdfghjkmnpqrstvwxz23456789") for _ in range(6)) + secrets.choice("23456789")
+    *middle, last = secrets.token_bytes(7)
+    unique = "q" + "".join(_UNIQUE[each % len(_UNIQUE)] for each in middle) + _DIGITS[last % len(_DIGITS)]
     return {"unique": unique, "unique.upper": unique.upper(), "unique.title": unique.capitalize()}
 
 
 def names_in(text: str) -> list[str]:
-    return _PLACEHOLDER.findall(text)
+    return PLACEHOLDER.findall(text)
 
 
 def fill(text: str, values: Mapping[str, str], *, quoted: bool = False) -> str:
@@ -29,17 +32,18 @@ def fill(text: str, values: Mapping[str, str], *, quoted: bool = False) -> str:
     def value_of(found: re.Match[str]) -> str:
         if found[1] in values:
             return re.sub(r"""(["'\\])""", r"\\\1", values[found[1]]) if quoted else values[found[1]]
-        if when := _DATE.fullmatch(found[1]):
-            return _format(date.today() + timedelta(days=int((when[1] or "0").replace(" ", ""))), when[2] or "%Y-%m-%d")
+        if when := date_in(found[1]):
+            days, pattern = when
+            return _format(date.today() + timedelta(days=days), pattern)
         return found[0]
 
-    return _PLACEHOLDER.sub(value_of, text)
+    return PLACEHOLDER.sub(value_of, text)
 
 
 def todays_dates() -> dict[str, str]:
     today = date.today()
     formats = _DATE_FORMATS + (_AMBIGUOUS_FORMATS if today.day != today.month else ())
-    return {"today" if each == "%Y-%m-%d" else f"today:{each}": _format(today, each) for each in formats}
+    return {"today" if each == ISO_DATE else f"today:{each}": _format(today, each) for each in formats}
 
 
 def templated(text: str, values: Mapping[str, str]) -> str:

@@ -21,7 +21,7 @@ def repair(answer: Answer, request: Request) -> Reply:
         tools = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in request.tools}
         written, text = written_calls(text, tools)
         raw_calls = [{"function": call._asdict()} for call in written]
-    if request.schema is not None and not raw_calls:
+    if request.schema is not None and not (raw_calls or answer.cut_off):
         text = _json_in(text, request.schema)
     calls = _read_all(raw_calls, answer.cut_off)
 
@@ -35,16 +35,19 @@ def repair(answer: Answer, request: Request) -> Reply:
 
 
 def _json_in(text: str, schema: Json) -> str:
-    """The last value of the right kind, since drafts come first. Else the text, for the caller to refuse."""
+    """The one value of the right kind. Else the text, for the caller to refuse.
+
+    Of two that differ, either may be a draft, or something that the model quotes from what it was to judge.
+    """
     if parse(text) is not None:
         return text
     kind = list if schema.get("type") == "array" else dict
-    found = [span for span in spans(text) if span.value is None or isinstance(span.value, kind)]
+    found = [span.value for span in spans(text) if span.value is None or isinstance(span.value, kind)]
     required = set(schema.get("required", ()))
-    fitting = [span for span in found if span.value is None or all(key in span.value for key in required)]
-    if not found or (best := (fitting or found)[-1]).value is None:
+    fitting = [value for value in found if value is None or all(key in value for key in required)] or found
+    if not fitting or None in fitting or any(value != fitting[0] for value in fitting):
         return text
-    return json.dumps(best.value, ensure_ascii=False)
+    return json.dumps(fitting[0], ensure_ascii=False)
 
 
 def _read_all(raw_calls: list[Json], cut_off: bool) -> tuple[ToolCall, ...]:

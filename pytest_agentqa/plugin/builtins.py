@@ -1,14 +1,17 @@
 """Our own features are ordinary plugins. Each module of their folders is registered, so each is quick to import."""
 
 import pkgutil
+from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 import pluggy
 import pytest
 
 from pytest_agentqa.core.extensions import Evaluator, Report, Source
 from pytest_agentqa.core.toolset import Toolset
+
+T = TypeVar("T")
 
 
 def register_tools(config: pytest.Config) -> None:
@@ -35,22 +38,31 @@ def _register(config: pytest.Config, names: list[str]) -> None:
 
 
 class Registry:
-    """Asks the hooks each time, since a conftest.py may be loaded late. A project's own answer beats ours."""
+    """A project's own answer to a hook beats ours."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._hook = config.hook
+        self._known: dict[str, tuple[list[pluggy.HookImpl], Any]] = {}
 
     def sources(self) -> list[Source]:
         return [each for group in reversed(_answers(self._hook.pytest_agentqa_sources)) for each in group]
 
-    def toolsets(self) -> dict[str, type[Toolset]]:
-        return {each.name: each for group in _answers(self._hook.pytest_agentqa_toolsets) for each in group}
+    def toolsets(self) -> Mapping[str, type[Toolset]]:
+        return self._by_name(self._hook.pytest_agentqa_toolsets, lambda group: {each.name: each for each in group})
 
-    def evaluators(self) -> dict[str, Evaluator]:
-        return {name: each for group in _answers(self._hook.pytest_agentqa_evaluators) for name, each in group.items()}
+    def evaluators(self) -> Mapping[str, Evaluator]:
+        return self._by_name(self._hook.pytest_agentqa_evaluators, dict)
 
-    def reports(self) -> dict[str, Report]:
-        return {name: each for group in _answers(self._hook.pytest_agentqa_reports) for name, each in group.items()}
+    def reports(self) -> Mapping[str, Report]:
+        return self._by_name(self._hook.pytest_agentqa_reports, dict)
+
+    def _by_name(self, hook: pluggy.HookCaller, named: Callable[[Any], Mapping[str, T]]) -> Mapping[str, T]:
+        """Asked again when a conftest.py has been loaded since."""
+        asked, found = self._known.get(hook.name, (None, {}))
+        if asked != hook.get_hookimpls():
+            found = {name: each for group in _answers(hook) for name, each in named(group).items()}
+            self._known[hook.name] = hook.get_hookimpls(), found
+        return found
 
 
 def _answers(hook: pluggy.HookCaller) -> list[Any]:

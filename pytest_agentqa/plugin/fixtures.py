@@ -22,7 +22,7 @@ def agentqa_trial(request: pytest.FixtureRequest, agentqa_url: object) -> Iterat
     """The receipts and tools that one test's qa_* fixtures share."""
     from pytest_agentqa.plugin.handles import Handles
 
-    handles = Handles(request, agentqa_url)
+    handles = Handles(request.node)
     yield handles
     handles.close()
 

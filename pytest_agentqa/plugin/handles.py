@@ -15,6 +15,7 @@ from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.engine.vocabulary import Word, words_of
+from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
 
 
@@ -22,15 +23,24 @@ class Unproven(AssertionError):
     """Ends a test whose pilot has failed or could not run. The trial already knows why."""
 
 
+def url_from_fixtures(item: pytest.Item) -> str | None:
+    """Call it once `agentqa_url` is set up."""
+    assert isinstance(item, pytest.Function)
+    request, settings = item._request, runtime_of(item.config).settings
+    url = request.getfixturevalue("agentqa_url")
+    if not (url or settings.url or settings.serve or (CASE in item.stash and is_dataset_entry(item.stash[CASE]))):
+        with suppress(pytest.FixtureLookupError):
+            url = request.getfixturevalue("live_server" if "live_server" in request.fixturenames else "base_url")
+    return str(url) if url else None
+
+
 class Handles:
-    def __init__(self, request: pytest.FixtureRequest, url: object) -> None:
-        item = request.node
-        self._runtime = runtime_of(request.config)
+    def __init__(self, item: pytest.Item) -> None:
+        self._runtime = runtime_of(item.config)
         self._is_trial = CASE in item.stash
-        self.url = partial(self._url_from, request, url)
         if TRIAL not in item.stash:
             case = item.stash[CASE] if self._is_trial else Case.of(Scenario(name=item.name), item.path)
-            item.stash[TRIAL] = self._runtime.new_trial(item, case, self.url())
+            item.stash[TRIAL] = self._runtime.new_trial(item, case, url_from_fixtures(item))
         self.trial: Trial = item.stash[TRIAL]
 
     def steps(self, toolset: str) -> "Steps":
@@ -45,15 +55,10 @@ class Handles:
         return PilotHandle(self._runtime, self.trial)
 
     def close(self) -> None:
-        if not self.trial.at_rest:
+        if self.trial.at_rest:
+            self.trial.bench.toolsets.clear()
+        else:
             self._runtime.wait(self.trial.close)
-
-    def _url_from(self, request: pytest.FixtureRequest, url: object) -> str | None:
-        settings = self._runtime.settings
-        if not (url or settings.url or settings.serve):
-            with suppress(pytest.FixtureLookupError):
-                url = request.getfixturevalue("live_server" if "live_server" in request.fixturenames else "base_url")
-        return str(url) if url else None
 
 
 class _Handle:

@@ -1,5 +1,6 @@
 """The bridge from pytest's thread to the engine, which runs on one background event loop."""
 
+import asyncio
 import re
 import secrets
 import shlex
@@ -8,13 +9,13 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import pytest
-from anyio.from_thread import BlockingPortal, start_blocking_portal
+from anyio.from_thread import start_blocking_portal
 
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import NoApp, UsageError
@@ -58,6 +59,16 @@ def _share_of(settings: Settings, workers: int, folder: Path) -> Settings:
     return replace(settings, out=folder, **shares)
 
 
+@lru_cache(maxsize=16)
+def _as_typed(path: Path, here: Path) -> str:
+    """Empty if there is no such file."""
+    return str(path.relative_to(here) if path.is_relative_to(here) else path) if path.exists() else ""
+
+
+async def _awaited(work: Callable[[], Awaitable[T]]) -> T:
+    return await work()
+
+
 class Runtime:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
@@ -95,7 +106,8 @@ class Runtime:
         return self.out
 
     def start(self, work: Callable[[], Awaitable[T]]) -> Future[T]:
-        return self._portal.start_task_soon(work)
+        # Not the portal's own way, which waits for the loop to answer each time.
+        return asyncio.run_coroutine_threadsafe(_awaited(work), self._loop)
 
     def wait(self, work: Callable[[], Awaitable[T]]) -> T:
         future = self.start(work)
@@ -139,19 +151,18 @@ class Runtime:
         return Server(self.settings, self.root, self.environment, log, self.redactor.text)
 
     @cached_property
-    def _portal(self) -> BlockingPortal:
+    def _loop(self) -> asyncio.AbstractEventLoop:
         portal = self._stack.enter_context(start_blocking_portal(name="agentqa"))
         closers: list[Callable[[], Coroutine[Any, Any, None]]] = [self.models.close, self.host.close]
         for close in closers:
             self._stack.callback(portal.call, close)
-        return portal
+        return portal.call(asyncio.get_running_loop)
 
     def rerun(self, item: pytest.Item) -> str:
         name = item.nodeid.partition("::")[2]
-        here = self.config.invocation_params.dir
-        path = item.path.relative_to(here) if item.path.is_relative_to(here) else item.path
+        path = _as_typed(item.path, self.config.invocation_params.dir)
         selection = [f"{path}::{name}"]
-        if not item.path.exists():
+        if not path:
             # What comes from no file comes from our flags.
             selection = [
                 *(each for each in self._flags_given() if not each.startswith("--agent-qa-out")),

@@ -1,9 +1,8 @@
 """What a run keeps so that its evidence can be checked, and judged again."""
 
-import glob
 import hashlib
-import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -45,16 +44,13 @@ class StoredSnapshot(Data):
 
 
 def seal(folder: Path) -> dict[str, str]:
-    patterns = (
-        "report.json",
-        SNAPSHOT_FILE,
-        f"trials/*/{CASE_FILE}",
-        "trials/*/result.json",
-        "trials/*/receipts.jsonl",
-    )
-    # With Path objects, this would be a part of each dataset entry's cost that shows.
-    found = (name for pattern in patterns for name in glob.glob(pattern, root_dir=folder))  # noqa: PTH207
-    return {name.replace(os.sep, "/"): _sha256(folder / name) for name in sorted(found)}
+    trials = sorted(each.name for each in (folder / "trials").glob("*"))
+    own = (f"trials/{trial}/{name}" for trial in trials for name in (CASE_FILE, "receipts.jsonl", "result.json"))
+    sealed = {}
+    for name in ("report.json", SNAPSHOT_FILE, *own):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            sealed[name] = _sha256(f"{folder}/{name}")
+    return sealed
 
 
 def evaluation_path(run: StoredRun, number: int) -> Path:
@@ -119,6 +115,6 @@ def _alterations_in(result: Result, run_folder: Path) -> Iterator[str]:
             yield f"{result.folder}/{artifact.path}: the artifact {artifact.name} was {how}."
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _sha256(path: str | Path) -> str:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path for each would show in a large dataset's time.
+        return hashlib.sha256(file.read()).hexdigest()

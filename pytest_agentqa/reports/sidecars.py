@@ -1,5 +1,6 @@
 """report.json and junit.xml."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,7 +20,7 @@ def properties(result: Result, run_folder: Path) -> list[tuple[str, str]]:
         ("agentqa.mode", result.mode),
         ("agentqa.cost_usd", f"{result.usage.cost_usd:.6g}"),
         ("agentqa.tokens", str(result.usage.tokens)),
-        ("agentqa.sidecar", str(run_folder / result.folder / "result.json")),
+        ("agentqa.sidecar", os.path.normpath(f"{run_folder}/{result.folder}/result.json")),
     ]
 
 

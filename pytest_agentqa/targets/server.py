@@ -26,6 +26,13 @@ _LOOPBACK = ("http://127.0.0.1:{port}", "http://[::1]:{port}")
 _WATCHDOG = "exec 3<&0 </dev/null; (read _ <&3; kill 0) >/dev/null 2>&1 & exec 3<&-\n"
 
 
+def with_our_python(command: str, environment: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """`{python}` and `python` mean the one that runs pytest, whether or not its environment is activated."""
+    python = shlex.quote(sys.executable) if os.name == "posix" else f'"{sys.executable}"'
+    path = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", "")])
+    return command.replace("{python}", python), {**environment, "PATH": path}
+
+
 @dataclass
 class Server:
     settings: Settings
@@ -73,15 +80,12 @@ class Server:
 
     async def _start(self) -> None:
         port = str(_port_of(self._addresses[0]))
-        python = shlex.quote(sys.executable) if os.name == "posix" else f'"{sys.executable}"'
-        command = str(self.settings.serve).replace("{port}", port).replace("{python}", python)
-        command = command.replace("{smtp_port}", str(self.smtp_port))
-        # `python` should mean the one that runs pytest, whether or not its environment is activated.
-        path = os.pathsep.join([str(Path(sys.executable).parent), self.environment.get("PATH", "")])
+        command, environment = with_our_python(str(self.settings.serve), self.environment)
+        command = command.replace("{port}", port).replace("{smtp_port}", str(self.smtp_port))
         self._process = process = await asyncio.create_subprocess_shell(
             _WATCHDOG * (os.name == "posix") + command,
             cwd=self.root,
-            env={**self.environment, "PATH": path, "PORT": port, "PYTHONUNBUFFERED": "1"},
+            env=environment | {"PORT": port, "PYTHONUNBUFFERED": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -12,7 +12,7 @@ from pytest_agentqa.core.evals import as_json
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import clip, plural, printable
 from pytest_agentqa.engine.bench import redactor_for
-from pytest_agentqa.engine.meter import Meter
+from pytest_agentqa.engine.trial_models import TrialModels
 from pytest_agentqa.evaluators.scores.asking import Form, answered
 from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.llm import RunModels
@@ -78,7 +78,7 @@ async def _ask(briefs: list[Json], model: str | None, root: Path) -> tuple[Analy
     with tempfile.TemporaryDirectory() as scratch:
         models = RunModels(settings, environment, lambda: Path(scratch))
         try:
-            judge = Meter(models, redactor_for(settings, environment)).get("evaluator")
+            judge = TrialModels(models, redactor_for(settings, environment)).get("evaluator")
             return await answered(judge, messages, Analysis), judge.name
         finally:
             await models.close()

@@ -19,17 +19,17 @@ _QUOTE_LENGTH = 400
 
 
 async def judge_all(criteria: Sequence[Criterion], evidence: Evidence, court: Court) -> list[Judgment]:
-    """One that can't be judged is an error, unless another has failed the trial already."""
-    if len(criteria) == 1:
+    """One that can't be judged is an error, unless it is advisory or another has failed the trial already."""
+    if len(criteria) == 1 and not criteria[0].advisory:
         return [await _judge(criteria[0], evidence, court)]
     found = await asyncio.gather(*(_judge(each, evidence, court) for each in criteria), return_exceptions=True)
     paired = list(zip(criteria, found, strict=True))
     failed = any(
         isinstance(one, Judgment) and one.answer == "contradicts" and not each.advisory for each, one in paired
     )
-    for each in found:
-        if isinstance(each, BaseException) and not (failed and isinstance(each, AgentQAError)):
-            raise each
+    for each, one in paired:
+        if isinstance(one, BaseException) and not ((failed or each.advisory) and isinstance(one, AgentQAError)):
+            raise one
     return [one if isinstance(one, Judgment) else _unsettled(each, str(one)) for each, one in paired]
 
 

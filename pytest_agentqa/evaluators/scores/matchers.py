@@ -97,7 +97,8 @@ def _flaw(value: Any, schema: Json) -> str:
 
     try:
         # With a registry of our own, a $ref is never fetched.
-        jsonschema.validate(value, schema, registry=referencing.Registry(), format_checker=jsonschema.FormatChecker())
+        formats = jsonschema.Draft202012Validator.FORMAT_CHECKER
+        jsonschema.validate(value, schema, registry=referencing.Registry(), format_checker=formats)
     except jsonschema.ValidationError as error:
         return f"At {error.json_path}: {error.message}."
     except (jsonschema.SchemaError, referencing.exceptions.Unresolvable) as error:

@@ -13,6 +13,7 @@ import pytest
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import Source
+from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, runtime_of
 
 _CONFIGURED = pytest.StashKey[dict[Path, Source]]()
@@ -23,6 +24,7 @@ class CaseFile(pytest.Module):
         super().__init__(**node)
         self._source = source
         self._given = cases
+        self._first_entries: dict[tuple[str, ...], pytest.Function] = {}
 
     @cached_property
     def cases(self) -> dict[str, Case]:
@@ -39,18 +41,30 @@ class CaseFile(pytest.Module):
         return cases
 
     def _getobj(self) -> types.ModuleType:
-        module = types.ModuleType(self.path.name)
-        try:
-            vars(module).update({name: _test_function(case) for name, case in self.cases.items()})
-        except UsageError as error:
-            raise self.CollectError(f"{self.nodeid or self.path}: {error}") from None
-        return module
+        return types.ModuleType(self.path.name)
 
     def collect(self) -> list[pytest.Item | pytest.Collector]:
-        items = list(super().collect())
-        for item in items:
-            assert isinstance(item, pytest.Function)
-            item.stash[CASE] = self.cases[item.originalname]
+        try:
+            cases = self.cases
+        except UsageError as error:
+            raise self.CollectError(f"{self.nodeid or self.path}: {error}") from None
+        items: list[pytest.Item | pytest.Collector] = []
+        for name, case in cases.items():
+            for item in self._items_for(name, case):
+                item.stash[CASE] = case
+                items.append(item)
+        return items
+
+    def _items_for(self, name: str, case: Case) -> list[pytest.Function]:
+        function = vars(self.obj)[name] = _test_function(case)
+        alike = case.scenario.marks if is_dataset_entry(case) else None
+        # Entries with the same marks have the same fixtures, as a parametrised test's cases do.
+        if alike is not None and (first := self._first_entries.get(alike)):
+            return [type(first).from_parent(self, name=name, callobj=function, fixtureinfo=first._fixtureinfo)]
+        made = self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function)
+        items: list[pytest.Function] = made if isinstance(made, list) else [made]
+        if alike is not None and len(items) == 1 and not hasattr(items[0], "callspec"):
+            self._first_entries[alike] = items[0]
         return items
 
 
@@ -79,7 +93,7 @@ def _marks(fixtures: tuple[str, ...], marks: tuple[str, ...]) -> list[pytest.Mar
 
 def marks_for(fixtures: Sequence[str], marks: Sequence[str]) -> list[pytest.MarkDecorator]:
     """Fixtures are asked for while collecting, since that is when pytest-django and parametrising look."""
-    return [pytest.mark.usefixtures(*fixtures, "agentqa_trial"), *(getattr(pytest.mark, name) for name in marks)]
+    return [pytest.mark.usefixtures(*fixtures, "agentqa_url"), *(getattr(pytest.mark, name) for name in marks)]
 
 
 def _names_no_path(config: pytest.Config) -> bool:

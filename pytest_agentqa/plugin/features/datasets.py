@@ -1,6 +1,5 @@
 """A dataset in the run: its app is torn down after its last entry, and its scores are shown against earlier ones."""
 
-import gc
 import json
 from contextlib import suppress
 from functools import cached_property
@@ -13,10 +12,9 @@ from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.files import write_whole
-from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
+from pytest_agentqa.plugin.runtime import Runtime, runtime_of
 
 FORMAT = 1
-_MANY_ITEMS = 500
 Scores = dict[str, dict[str, float]]
 """By item, then by criterion."""
 
@@ -32,10 +30,6 @@ class DatasetRuns:
         self._open: set[object] = set()
         self._scores: Scores = {}
         self._prompts: list[tuple[str, str]] = []
-
-    def pytest_collection_finish(self, session: pytest.Session) -> None:
-        if sum(CASE in item.stash for item in session.items) >= _MANY_ITEMS:
-            gc.freeze()  # They all live to the end, and each full collection would walk them again.
 
     def pytest_agentqa_before_trial(self, item: pytest.Item, trial: Trial) -> None:
         if not (entry := trial.case.data.get("entry")):

@@ -1,8 +1,6 @@
 """--agent-qa-fresh-db: the project's own reset runs before each trial and its fixtures."""
 
 import os
-import shlex
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
+from pytest_agentqa.targets.server import with_our_python
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -35,15 +34,14 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 async def _run(runtime: Runtime, written: str) -> None:
     from pytest_agentqa.tools.shell.process import run
 
-    command = written.replace("{python}", shlex.quote(sys.executable))
+    command, environment = with_our_python(written, runtime.environment)
     if "{url}" in command:
         command = command.replace("{url}", origin_of(await runtime.app_url()))
-    path = os.pathsep.join([str(Path(sys.executable).parent), runtime.environment.get("PATH", "")])
     seconds = runtime.settings.reset_timeout
     ended = await run(
         ["/bin/sh", "-c", command],
         cwd=runtime.root,
-        env=runtime.environment | {"PATH": path},
+        env=environment,
         stdin=Path(os.devnull),
         seconds=seconds,
         confined=True,  # A database server that it restarts is left running.

@@ -1,26 +1,28 @@
 """Entries of datasets, and trials under --agent-qa-jobs, start ahead of their turn and are reported in order."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Generator
-from concurrent.futures import Future
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
 
 import pytest
 
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.features.collection import CaseFile
+from pytest_agentqa.plugin.handles import url_from_fixtures
 from pytest_agentqa.plugin.preconditions import is_dataset_entry, must_run_alone
 from pytest_agentqa.plugin.printed import Printed, Switchboard
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
 
 _SHARES = pytest.StashKey[list[object] | None]()
 _DECIDED_AT_SETUP = {"skip", "skipif", "xfail", "django_db"}
-# How far ahead to go, for each job. A trial that has ended holds its pages until its turn.
-_REACH = {"entry": 16, "trial": 2}
+# For each job: how few may be under way before more are started, and how many. An ended trial holds its pages.
+_REACH = {"entry": (8, 16), "trial": (2, 2)}
+_HEAD_START_SECONDS = 0.1
 
 
 @dataclass
@@ -28,6 +30,8 @@ class _Started:
     trial: Trial
     printed: Printed = field(default_factory=Printed)
     queued: float = field(default_factory=time.monotonic)
+    over: threading.Event = field(default_factory=threading.Event)
+    abandoned: bool = False
     ended: float = 0
     seconds: float = 0
 
@@ -36,10 +40,16 @@ class _Started:
             began = time.monotonic()
             self.trial.discount(began - self.queued)
             # An error is raised again in the item's own turn.
-            with self.printed.collecting(), suppress(Exception):
-                await self.trial.prove()
+            with self.printed.collecting(), suppress(BaseException):
+                if not self.abandoned:
+                    await self.trial.prove()
         self.ended = time.monotonic()
         self.seconds = self.ended - began
+        self.over.set()
+
+
+async def _prove_all(batch: list[_Started], slots: asyncio.Semaphore) -> None:
+    await asyncio.gather(*(each.prove(slots) for each in batch))
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -53,7 +63,7 @@ class Lookahead:
         self._config = config
         self._runtime = runtime_of(config)
         self._switchboard = Switchboard(config)
-        self._started: dict[pytest.Item, tuple[_Started, Future[None]]] = {}
+        self._started: dict[pytest.Item, _Started] = {}
         self._slots: dict[int, asyncio.Semaphore] = {}
         self._places: dict[pytest.Item, int] = {}
         self._next = 0
@@ -62,27 +72,31 @@ class Lookahead:
     def pytest_runtest_call(self, item: pytest.Item) -> None:
         if (jobs := self._jobs(item)) == 1:
             return
+        batch = []
         if item not in self._started:
             if self._shares(item) is None:
                 return
             self._places = self._places or {each: at for at, each in enumerate(item.session.items)}
             self._next = self._places.get(item, len(self._places)) + 1
             self._switchboard.connect()
-            self._start(item)
-        started, future = self._started[item]
-        # A batch at a time, since a change of thread costs more than a quick entry.
-        if len(self._started) <= (reach := jobs * _REACH[_kind(item)]) - jobs // 2:
-            while len(self._started) < reach and self._follow(item):
-                self._next += 1
-        future.result()
+            batch.append(self._queue(item))
+        least, most = _REACH[_kind(item)]
+        try:
+            if len(self._started) < least * jobs:
+                while len(self._started) < most * jobs and self._follow(item, batch):
+                    self._next += 1
+        finally:
+            self._launch(batch, jobs)
+        started = self._started[item]
+        started.over.wait()
         started.trial.discount(time.monotonic() - started.ended)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        if call.when == "call" and item in self._started and (started := self._started[item][0]).ended:
-            started, _ = self._started.pop(item)
+        if call.when == "call" and item in self._started and self._started[item].ended:
+            started = self._started.pop(item)
             call.duration = started.seconds
             for name, text in started.printed.sections():
                 item.add_report_section("call", name, text)
@@ -107,8 +121,8 @@ class Lookahead:
             return settings.eval_jobs
         return settings.jobs
 
-    def _follow(self, current: pytest.Item) -> bool:
-        """Starts the next item, if all that it needs is set up for the current one."""
+    def _follow(self, current: pytest.Item, batch: list[_Started]) -> bool:
+        """Adds the next item to the batch, if all that it needs is set up for the current one."""
         items = current.session.items
         if self._next >= len(items) or (item := items[self._next]) is self._unprepared:
             return False
@@ -118,11 +132,7 @@ class Lookahead:
             return False
         if (shares := self._shares(item)) is None or shares != self._shares(current):
             return False
-        assert isinstance(current, pytest.Function)
-        handles: Any = current.funcargs["agentqa_trial"]
-        trial = item.stash[TRIAL] = self._runtime.new_trial(
-            item, item.stash[CASE], None if _kind(item) == "entry" else handles.url()
-        )
+        trial = item.stash[TRIAL] = self._runtime.new_trial(item, item.stash[CASE], url_from_fixtures(current))
         try:
             item.ihook.pytest_agentqa_before_trial(item=item, trial=trial)
         except (Exception, pytest.fail.Exception, pytest.skip.Exception):
@@ -130,14 +140,19 @@ class Lookahead:
             self._unprepared = item
             self._close(item)
             return False
-        self._start(item)
+        batch.append(self._queue(item))
         return True
 
-    def _start(self, item: pytest.Item) -> None:
-        started = _Started(item.stash[TRIAL])
-        jobs = self._jobs(item)
-        slots = self._slots[jobs] = self._slots.get(jobs) or asyncio.Semaphore(jobs)
-        self._started[item] = started, self._runtime.start(partial(started.prove, slots))
+    def _queue(self, item: pytest.Item) -> _Started:
+        started = self._started[item] = _Started(item.stash[TRIAL])
+        return started
+
+    def _launch(self, batch: list[_Started], jobs: int) -> None:
+        """Quick entries get to end while this thread sleeps: taking turns with it would cost more than they do."""
+        if batch:
+            slots = self._slots.setdefault(jobs, asyncio.Semaphore(jobs))
+            proving = self._runtime.start(partial(_prove_all, batch, slots))
+            futures.wait([proving], _HEAD_START_SECONDS * (len(batch) > jobs))
 
     def _shares(self, item: pytest.Item) -> list[object] | None:
         """What an item must have in common with those that run beside it. None: it runs alone."""
@@ -168,8 +183,8 @@ class Lookahead:
         return {"_pytest"} | {getattr(plugin, "__name__", "").partition(".")[0] for plugin, _ in plugins}
 
     def _abandon(self, items: list[pytest.Item], current: pytest.Item | None) -> None:
-        for item in reversed(items):  # Else a freed slot would start the next.
-            self._started.pop(item)[1].cancel()
+        for item in items:  # All of them first, or a freed slot would start the next.
+            self._started.pop(item).abandoned = True
         for item in items:
             self._runtime.wait(item.stash[TRIAL].close) if item is current else self._close(item)
 

@@ -36,8 +36,8 @@ def pytest_make_collect_report(
                 item.stash[CASE] = Case.of(_scenario(marks, item.name), item.path, (item.location[1] or 0) + 1)
             except UsageError as error:
                 return pytest.CollectReport(collector.nodeid, "failed", f"{collector.nodeid}: {error}", [])
-            if "agentqa_trial" not in item.fixturenames:
-                item.fixturenames.append("agentqa_trial")
+            if "agentqa_url" not in item.fixturenames:
+                item.fixturenames.append("agentqa_url")
     return report
 
 

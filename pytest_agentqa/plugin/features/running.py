@@ -10,7 +10,7 @@ from pytest_agentqa.core.errors import AgentQAError
 from pytest_agentqa.core.result import CriterionResult, Outcome, Result, Verdict
 from pytest_agentqa.core.text import clip, file_name, printable
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.plugin.handles import Unproven
+from pytest_agentqa.plugin.handles import Handles, Unproven
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
 from pytest_agentqa.reports.failure import explanation, headline
 from pytest_agentqa.reports.sidecars import properties
@@ -40,6 +40,8 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     prepared = TRIAL in item.stash  # It was started ahead of its turn.
     try:
         yield
+        if CASE in item.stash and "agentqa_trial" not in getattr(item, "funcargs", ()):
+            item.addfinalizer(Handles(item).close)
         if CASE in item.stash and not prepared:
             item.ihook.pytest_agentqa_before_trial(item=item, trial=item.stash[TRIAL])
     except AgentQAError as error:
@@ -173,6 +175,6 @@ def _attach(item: pytest.Item, report: pytest.TestReport, result: Result) -> Non
     """As plain JSON, which pytest-xdist can carry."""
     vars(report)["agentqa"] = result.model_dump(mode="json")
     runtime = runtime_of(item.config)
-    ours = properties(result, Path(runtime.worker.get("agentqa_out", runtime.out)))
+    ours = properties(result, Path(runtime.worker["agentqa_out"]) if runtime.worker else runtime.out)
     item.user_properties[:] = [*(each for each in item.user_properties if not each[0].startswith("agentqa.")), *ours]
     report.user_properties = list(item.user_properties)

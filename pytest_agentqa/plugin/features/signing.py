@@ -19,6 +19,7 @@ from pytest_agentqa.core.signing import (
 )
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.mail import open_inbox
+from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import runtime_of
 from pytest_agentqa.tools.signing.toolset import Signer
 
@@ -26,6 +27,8 @@ _PREPARED = pytest.StashKey[tuple[Signing, object]]()
 
 
 def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
+    if is_dataset_entry(trial.case):
+        return
     scenario, runtime, prepare = trial.case.scenario, runtime_of(item.config), item.ihook.pytest_agentqa_signing
     if not (needs_signing(scenario) or (speaks_of_signing(scenario) and prepare.get_hookimpls())):
         return

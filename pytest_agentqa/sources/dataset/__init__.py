@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.extensions import Source
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.files import matching
 
 MAX_BYTES = 50_000_000
 _SUFFIX = ".dataset.json"
@@ -14,8 +15,8 @@ _FOLDERS = ("datasets", "evals")
 
 class Datasets(Source):
     def files(self, root: Path, settings: Settings) -> Iterable[Path]:
-        found = (path for glob in (f"*{_SUFFIX}", *settings.datasets) for path in sorted(root.glob(glob)))
-        return dict.fromkeys(path for path in found if path.is_file())
+        globs = (f"*{_SUFFIX}", *settings.datasets)
+        return dict.fromkeys(path for glob in globs for path in matching(root, glob, [".json"]))
 
     def claims(self, path: Path, named: bool) -> bool:
         if path.suffix != ".json":

@@ -18,6 +18,9 @@ _OTHER_TOOLS_KEYS = {
     "expected": "expectation",
     "expected_output": "expectation",
 }
+_ASKED_IN_METADATA = ("criteria", "questions")
+_BELONGS_IN = {"threshold": "an evaluator's options"} | dict.fromkeys(_ASKED_IN_METADATA, "an entry's eval_metadata")
+"""Passed over, each of these would let an entry pass on less than was asked."""
 _NOTHING_IS_EMPTY = BeforeValidator(lambda value: {} if value is None else value)
 
 
@@ -33,6 +36,8 @@ class _Lenient(BaseModel):
             raise ValueError("this must be an object, in braces")
         given = cls._current(given)
         for key in given:
+            if key in _BELONGS_IN:
+                raise ValueError(f'"{key}" belongs in {_BELONGS_IN[key]}')
             if meant := _meant(key, cls):
                 raise ValueError(f'unknown key "{key}". Did you mean "{meant}"?')
         return given
@@ -87,12 +92,13 @@ class WrittenEntry(_Lenient):
 
     @classmethod
     def _current(cls, given: Json) -> Json:
-        if "test_case" not in given and "entry_kwargs" not in given:
-            return given
         if not isinstance(nested := given.get("test_case", {}), dict):
             raise ValueError('"test_case" must be an object')
         pairs = (*given.items(), *nested.items())
-        return once_each(("input_data" if key == "entry_kwargs" else key, value) for key, value in pairs)
+        current = once_each(("input_data" if key == "entry_kwargs" else key, value) for key, value in pairs)
+        if isinstance(own := current.get("metadata"), dict) and own.keys() & _ASKED_IN_METADATA:
+            raise ValueError('unknown key "metadata". Did you mean "eval_metadata"?')
+        return current
 
 
 class Dataset(_Lenient):

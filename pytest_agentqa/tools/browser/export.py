@@ -8,13 +8,12 @@ from textwrap import indent
 from typing import Any
 
 from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.core.placeholders import PLACEHOLDER, date_in
 from pytest_agentqa.core.recording import RecordedStep, Recording
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.tools.browser.targets import Part, parse
 from pytest_agentqa.tools.browser.tree import ITEMS, MESSAGES
 
-_PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
-_DATE = re.compile(r"today\s*([+-]\s*\d+)?(?::(.+))?")
 _KNOWN = {"unique": "unique", "unique.upper": "unique.upper()", "unique.title": "unique.capitalize()", "url": "origin"}
 _BY = {"text": "get_by_text", "clickable": "get_by_text", "label": "get_by_label"}
 _SIMPLE = {
@@ -179,16 +178,16 @@ class _Test:
             return f"[{', '.join(map(self._text, value))}]"
         if not isinstance(value, str):
             return repr(value)
-        pieces = _PLACEHOLDER.split(value)
+        pieces = PLACEHOLDER.split(value)
         terms = [self._variable(piece) if at % 2 else _literal(piece) for at, piece in enumerate(pieces) if piece]
         return " + ".join(terms) or '""'
 
     def _variable(self, name: str) -> str:
         if name.startswith("secret."):
             return f"os.environ[{_literal(name.removeprefix('secret.'))}]"
-        if when := _DATE.fullmatch(name):
-            days = int((when[1] or "0").replace(" ", ""))
-            return f"format(date.today() + timedelta(days={days}), {_literal(when[2] or '%Y-%m-%d')})"
+        if when := date_in(name):
+            days, pattern = when
+            return f"format(date.today() + timedelta(days={days}), {_literal(pattern)})"
         return f"captured_{name}" if name in self._captured else _KNOWN.get(name) or _literal("{{" + name + "}}")
 
 

@@ -9,7 +9,7 @@ from pytest_agentqa.core.result import Usage
 from pytest_agentqa.engine.redaction import Redactor
 
 
-class Meter:
+class TrialModels:
     def __init__(self, models: Models, redactor: Redactor) -> None:
         self.usage = Usage()
         self.names: dict[str, str] = {}
@@ -37,17 +37,17 @@ class _Metered:
     name: str
     role: Role
     model: Model
-    meter: Meter
+    models: TrialModels
 
     async def complete(self, messages: Sequence[Json], tools: Sequence[Json] = (), schema: Json | None = None) -> Reply:
         reply = await self.model.complete([self._redacted(each) for each in messages], tools, schema)
-        self.meter.usage += reply.usage
-        self.meter.names[self.role] = f"{self.name} ({reply.by})" if reply.by else self.name
+        self.models.usage += reply.usage
+        self.models.names[self.role] = f"{self.name} ({reply.by})" if reply.by else self.name
         return reply
 
     def _redacted(self, message: Json) -> Json:
         """Images, and the model's own signed messages, go as they are."""
-        content, redact = message.get("content"), self.meter.redactor.text
+        content, redact = message.get("content"), self.models.redactor.text
         if message["role"] == "assistant" or not content:
             return message
         if isinstance(content, str):

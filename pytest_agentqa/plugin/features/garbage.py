@@ -1,0 +1,19 @@
+"""Spares Python's collector. Items, reports and page trees come in tens of thousands, and few of them are garbage."""
+
+import gc
+
+import pytest
+
+_ALLOCATIONS_BETWEEN_LOOKS = 20_000
+"""Python's own 700 spends a fifth of a large run on looking."""
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    first, *later = before = gc.get_threshold()
+    if first:
+        gc.set_threshold(max(first, _ALLOCATIONS_BETWEEN_LOOKS), *later)
+        config.add_cleanup(lambda: gc.set_threshold(*before))
+
+
+def pytest_collection_finish() -> None:
+    gc.freeze()  # Modules and items live to the end, where they would be walked half a dozen times.
