@@ -279,6 +279,14 @@ def test_a_spinner_is_waited_for_and_a_permanent_one_is_not(page, qa_browser, ag
     assert "+ Done" in qa_browser.click("button").text
 
 
+def test_the_empty_shell_of_an_app_is_waited_for(page, site):
+    site["/app.js"] = Response("setTimeout(() => (app.innerHTML = '<h1>Orders</h1>'), 1100)")
+    assert (
+        'heading "Orders"'
+        in page("<a href=#app>Skip</a><header></header><main id=app></main><script src=/app.js></script>").text
+    )
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_every_word_of_a_random_page_is_in_its_view(page, qa_browser, seed):
     chance, words = random.Random(seed), []

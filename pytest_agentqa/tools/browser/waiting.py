@@ -7,6 +7,8 @@ from pytest_agentqa.tools.browser.tree import Snapshot
 _WORDS = ("loading", "running", "saving", "processing", "please wait")
 _SIGN = re.compile(rf"({'|'.join(_WORDS)})\b[\w ]{{0,20}}(\.\.\.|…)|loading", re.IGNORECASE)
 _NEARLY_BLANK = 25
+_SHELL = frozenset({"", "link", "banner", "main", "navigation", "contentinfo", "region", "status", "log"})
+"""What an app draws before it has its content."""
 
 
 def signs_of_work(snapshot: Snapshot) -> set[object]:
@@ -17,6 +19,6 @@ def signs_of_work(snapshot: Snapshot) -> set[object]:
         worded = snapshot.nodes if any(map(snapshot.says, _WORDS)) else ()
         saying = (each for each in worded if len(each.children) == 1 and _SIGN.fullmatch(each.text))
         snapshot.cache["signs"] = {each.key for each in (*snapshot.having("busy"), *bars, *named, *saying)}
-    empty = len(snapshot.root.text) < _NEARLY_BLANK and all(each.role in ("", "link") for each in snapshot.nodes)
+    empty = len(snapshot.root.text) < _NEARLY_BLANK and all(each.role in _SHELL for each in snapshot.nodes)
     signs: set[object] = snapshot.cache["signs"]
     return signs | ({snapshot.root.document} if empty and snapshot.scripted else set())
