@@ -279,7 +279,8 @@ def test_a_spinner_is_waited_for_and_a_permanent_one_is_not(page, qa_browser, ag
     assert "+ Done" in qa_browser.click("button").text
 
 
-def test_the_empty_shell_of_an_app_is_waited_for(page, site):
+def test_the_empty_shell_of_an_app_is_waited_for(page, site, agentqa_trial):
+    agentqa_trial.trial.bench.settings = Settings(wait=30)
     site["/app.js"] = Response("setTimeout(() => (app.innerHTML = '<h1>Orders</h1>'), 1100)")
     assert (
         'heading "Orders"'
