@@ -177,6 +177,53 @@ def test_a_toast_that_is_still_there_satisfies_no_later_check(page, qa_browser, 
         qa_browser.check(text="Saved")
 
 
+BUTTONS = """<button onclick="save()">Save</button><button>Broken</button><a href=/other target=_blank>Tab</a>"""
+
+
+@pytest.mark.parametrize(
+    "region",
+    [
+        "<section aria-label=Notifications aria-live=polite><ol style='position:fixed;bottom:0'><li id=note></ol></section>",
+        "<div aria-live=polite><div id=note style='position:fixed;bottom:0'></div></div>",
+        "<div style='position:fixed;inset:16px;pointer-events:none'><div id=note role=status></div></div>",
+    ],
+)
+def test_an_earlier_toast_is_known_in_any_region_and_after_a_visit_to_another_tab(
+    page, site, qa_browser, agentqa_trial, region
+):
+    agentqa_trial.trial.bench.settings = Settings(wait=0.1)
+    site["/other"] = "<button>There</button>"
+    page(f"<script>const save = () => (note.innerText = 'Saved')</script>{BUTTONS}{region}")
+    for target in ('button "Save"', "link", 'button "There"'):
+        qa_browser.click(target)
+    qa_browser.tab(1)
+    for _ in range(2):
+        with pytest.raises(StepFailed, match="earlier action"):
+            qa_browser.check(text="Saved")
+        qa_browser.click('button "Broken"')
+
+
+def test_a_toast_that_is_rewritten_in_place_is_new(page, qa_browser):
+    page(
+        f"""<script>const say = (words) => (note.firstChild.data = words);
+        const save = () => (say('One moment'), setTimeout(say, 10, 'Saved'))</script>
+        {BUTTONS}<p id=note role=status style="position:fixed;bottom:0">Ready"""
+    )
+    for _ in range(2):
+        qa_browser.click('button "Save"')
+        qa_browser.check(text="Saved")
+
+
+def test_a_banner_on_every_page_and_a_status_in_a_fixed_frame_are_no_toasts(page, site, qa_browser):
+    banner = "<p role=alert style='position:fixed;bottom:0'>Offline</p>"
+    site["/app"] = f"<div style='position:fixed;inset:0'><button>Sort</button><p role=status>3 items</div>{banner}"
+    page(f"<a href=/app>Go</a>{banner}")
+    qa_browser.click("link")
+    qa_browser.click("button")
+    assert qa_browser.check(text="3 items").check.held_before
+    assert qa_browser.check(text="Offline").check.held_before
+
+
 def test_a_message_that_stays_in_the_page_shows_no_effect_of_a_later_action(page, qa_browser):
     page("<button onclick=\"note.innerText = 'Saved'\">Save</button><button>Broken</button><p id=note role=status>")
     qa_browser.click('button "Save"')

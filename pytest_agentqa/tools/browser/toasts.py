@@ -13,13 +13,18 @@ class Toasts:
     def __init__(self) -> None:
         self._earlier: set[Piece] = set()
         self._standing: set[Piece] = set()
-        """What came with the page, and with no action."""
+        """What came with a page, and with no action."""
+        self._last_seen: dict[str, set[Piece]] = {}
+        """By document, since a toast waits in a tab that is not in front."""
 
     def note(self, before: Snapshot, after: Snapshot, *, acted: bool) -> None:
+        left = self._last_seen[before.root.document] = _pieces_on(before)
         if acted:
-            self._earlier = _pieces_on(before) - self._standing
-        elif before.root.document != after.root.document:
-            self._standing = _pieces_on(after)
+            self._earlier = set[Piece]().union(*self._last_seen.values()) - self._standing
+        if after.root.document not in self._last_seen:
+            # A banner that stood on the last page too was not brought by the action that led here.
+            banners = {words for _, _, words in left & self._standing}
+            self._standing |= {each for each in _pieces_on(after) if not acted or each[2] in banners}
 
     def are_all_that_holds(self, expected: Expectation, finding: Finding) -> bool:
         """Whether the check would not hold without the earlier toasts."""

@@ -27,13 +27,15 @@ const observer = new MutationObserver((records) => {
   changes.dirty = true;
   changes.wake();
   if (!endless.has("churn")) activity.ticks++;
+  // Text that is rewritten in place is new text, should it come back to the same words.
+  for (const { oldValue, target } of records) if (oldValue !== null && oldValue !== target.data) ids.delete(target);
   if (document.readyState === "loading") return;
   for (const record of records.slice(0, 30)) {
     if (record.type === "childList") Array.prototype.slice.call(record.addedNodes, 0, 5).forEach(noteFlash);
     else if (record.type === "characterData" || record.target.matches(MESSAGE)) noteFlash(record.target);
   }
 });
-const watch = (root) => observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
+const watch = (root) => observer.observe(root, { subtree: true, childList: true, characterDataOldValue: true, attributes: true });
 watch(document);
 
 intercept(Element.prototype, "attachShadow", (_, proceed, host) => {

@@ -107,9 +107,16 @@ function isStowed(element, style) {
 
 // A message that floats over the page in a box of its own, and not in a dialog or an app's fixed frame.
 function isToast(element) {
-  for (let box = element; box && box.textContent.length < 3 * LONGEST_FLASH; box = box.parentElement) {
+  // A live region may itself lie in the page, and hold nothing but the floating box.
+  const inner = [...element.children].find((child) => child.textContent.trim() === element.textContent.trim());
+  let lifted = false;
+  for (let box = inner ?? element; box && box.textContent.length < 3 * LONGEST_FLASH; box = box.parentElement) {
     if (box.matches("dialog, [role=dialog], [role=alertdialog]:not([aria-modal=false])") || box.querySelector("input, select, textarea")) return false;
-    if (box.matches("[class*=toast i], [id*=toast i], [class*=snack i]") || getComputedStyle(box).position === "fixed") return true;
+    if (box.matches("[class*=toast i], [id*=toast i], [class*=snack i]")) return true;
+    const style = getComputedStyle(box);
+    const isFrame = () => style.pointerEvents !== "none" && box.offsetWidth > innerWidth / 2 && box.offsetHeight > innerHeight / 2;
+    if (style.position === "fixed") return lifted || !isFrame();
+    lifted ||= style.position === "absolute";
   }
   return false;
 }
@@ -193,7 +200,8 @@ function readTree(selectors) {
       }
       if ((!role || /^(list|paragraph)$/.test(role)) && !faded && shown && !inline && element.matches(MESSAGE) && element.textContent.length < LONGEST_FLASH) attributes.message = true;
     }
-    if ((attributes.message || /^(alert|alertdialog|status)$/.test(role)) && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
+    const announces = attributes.message || /^(alert|alertdialog|status)$/.test(role) || (role === "region" && element.ariaLive && element.ariaLive !== "off");
+    if (announces && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
     if (tag === "label" && onlyNames(element)) attributes.label = true;
     if ((overflow === "auto" || overflow === "scroll") && !field && element.scrollHeight > element.clientHeight + 20) attributes.scrolls = true;
