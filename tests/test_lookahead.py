@@ -46,6 +46,26 @@ def test_trials_fly_at_once_and_each_is_prepared_once(project, model, site):
     assert len(project.recordings) == 3
 
 
+def test_each_folders_trials_go_to_its_own_base_url(project, model, new_site):
+    for name in "ab":
+        site = new_site()
+        site["/"] = f"<h1>{name}</h1>"
+        fixture = f"import pytest\n@pytest.fixture(scope='session')\ndef base_url(): return {site.url!r}"
+        project.write(f"{name}/conftest.py", fixture)
+        project.write(f"{name}/trial.toml", '[[scenario]]\nname = "greets"\ncriteria = ["It greets"]')
+    run = project.run("--agent-qa-jobs=2", "a", "b", model=model.will(*[fly("check('heading')")] * 2))
+    assert [each["criteria"][0]["quote"] for each in run.report["trials"]] == ['heading "a"', 'heading "b"']
+
+
+def test_the_entry_that_ctrl_c_cuts_off_is_reported_as_it_stood(project):
+    project.write(
+        "app.py", "import os, signal, time\ndef run(args): os.kill(os.getpid(), signal.SIGINT); time.sleep(60)"
+    )
+    dataset(project, {"one": says("a", "ValidJSON")})
+    run = project.run()
+    assert (run.status, run.trial["verdict"], run.trial["mode"]) == (2, "NOT_VERIFIED", "script")
+
+
 def test_no_more_run_at_once_than_the_setting_allows(project):
     project.write("app.py", COUNTING.replace("company == 1", "company <= 3"))
     dataset(project, {str(n): says("x", "ExactMatch", "alone") for n in range(60)})
@@ -63,6 +83,15 @@ def test_a_function_scoped_fixture_keeps_items_serial(project):
         """,
     )
     dataset(project, {str(n): says("x", "ExactMatch", "calm alone") for n in range(4)})
+    project.run().expect(0, passed=4)
+
+
+def test_pytest_djangos_server_keeps_items_serial(project):
+    project.write("app.py", COUNTING)
+    project.write(
+        "conftest.py", "import pytest\n@pytest.fixture(autouse=True, scope='session')\ndef live_server(): pass"
+    )
+    dataset(project, {str(n): says("x", "ExactMatch", "alone") for n in range(4)})
     project.run().expect(0, passed=4)
 
 

@@ -108,6 +108,65 @@ def test_without_criteria_checks_and_asserts_decide(project, app):
     ]
 
 
+def test_unittest_methods_fixtures_asked_for_late_and_a_step_that_exits(project):
+    project.write(
+        "conftest.py",
+        """
+        import sys, pytest
+        from pytest_agentqa import Check, Observation, Toolset, step
+
+        class Lamp(Toolset):
+            name, on = "lamp", False
+
+            @step()
+            async def switch(self, fuse: bool = False) -> Observation:
+                self.on = sys.exit(2) if fuse else True
+                return Observation()
+
+            @step("check")
+            async def shines(self) -> Observation:
+                return Observation(observed=str(self.on), check=Check(held=self.on))
+
+        class Exits:
+            async def judge(self, criteria, evidence, court): sys.exit(3)
+
+        def pytest_agentqa_toolsets(): return [Lamp]
+        def pytest_agentqa_evaluators(): return {"exits": Exits()}
+
+        def pytest_agentqa_cases(root):
+            from pytest_agentqa import Case, Scenario
+            scenario = Scenario(name="judged", criteria=[{"text": "On", "evaluator": "exits"}])
+            return [Case.of(scenario, root / "given").but(script=())]
+
+        @pytest.fixture
+        def lit(request):
+            lamp = request.getfixturevalue("qa_tools")("lamp")
+            lamp.switch()
+            lamp.shines()
+            yield
+            lamp.shines()
+        """,
+    )
+    project.write(
+        "test_it.py",
+        """
+        import unittest, pytest
+
+        @pytest.mark.trial
+        def test_exits(qa_tools): qa_tools("lamp").switch(fuse=True)
+
+        @pytest.mark.trial(fixtures=["lit"])
+        class Room(unittest.TestCase):
+            def test_lit(self): pass
+
+            @pytest.mark.trial(marks=["skip"])
+            def test_skipped(self): assert False
+        """,
+    )
+    run = project.run().expect(1, passed=1, skipped=1, error=2)
+    assert "called sys.exit(2)" in run.output and "called sys.exit(3)" in run.output
+
+
 def test_a_plain_run_is_unchanged(project):
     project.write("pyproject.toml", '[tool.pytest.ini_options]\nfilterwarnings = ["error"]')
     project.write("trial.toml", "not even TOML")

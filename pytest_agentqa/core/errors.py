@@ -1,5 +1,7 @@
 """Errors, sorted by who must act. Anything else is a bug of ours and keeps its traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar, Literal
 
 
@@ -43,3 +45,12 @@ class Blocked(ToolError):
 
 class HeldBack(Blocked):
     """An audit keeps this write from the app. A tool that can should answer as if it had succeeded."""
+
+
+@contextmanager
+def exit_as_error() -> Iterator[None]:
+    """sys.exit() in a task would stop the engine's loop, and with it every later trial."""
+    try:
+        yield
+    except SystemExit as error:
+        raise HarnessError(f"A toolset or an evaluator called sys.exit({error.code!r}).") from None

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.errors import AgentQAError, HarnessError
+from pytest_agentqa.core.errors import AgentQAError, HarnessError, exit_as_error
 from pytest_agentqa.core.result import CriterionResult, Result
 from pytest_agentqa.core.text import file_name
 from pytest_agentqa.core.toolset import Toolset
@@ -72,10 +72,11 @@ class Trial:
 
     async def _prove(self) -> None:
         try:
-            if self.case.script is not None:
-                await self.prover.run_script()
-            elif self._flies:
-                await self._replay_or_fly()
+            with exit_as_error():
+                if self.case.script is not None:
+                    await self.prover.run_script()
+                elif self._flies:
+                    await self._replay_or_fly()
         except AgentQAError as error:
             self.establish(obstacle=str(error))
         except OSError as error:

@@ -18,7 +18,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from pytest_agentqa.core.case import Case
-from pytest_agentqa.core.errors import NoApp, UsageError
+from pytest_agentqa.core.errors import NoApp, UsageError, exit_as_error
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.bench import redactor_for
@@ -66,7 +66,8 @@ def _as_typed(path: Path, here: Path) -> str:
 
 
 async def _awaited(work: Callable[[], Awaitable[T]]) -> T:
-    return await work()
+    with exit_as_error():
+        return await work()
 
 
 class Runtime:

@@ -68,10 +68,12 @@ class Lookahead:
         self._places: dict[pytest.Item, int] = {}
         self._next = 0
         self._unprepared: pytest.Item | None = None
+        self._current: pytest.Item | None = None
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:
         if (jobs := self._jobs(item)) == 1:
             return
+        self._current = item
         batch = []
         if item not in self._started:
             if self._shares(item) is None:
@@ -109,7 +111,7 @@ class Lookahead:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
-        self._abandon(list(self._started), None)
+        self._abandon(list(self._started), self._current)  # After Ctrl-C, it is still to be reported.
         self._switchboard.disconnect()
         return (yield)
 
@@ -163,11 +165,16 @@ class Lookahead:
     def _needs(self, item: pytest.Item) -> list[object] | None:
         assert isinstance(item, pytest.Function)
         marks = list(item.iter_markers())
-        if any(each.name in _DECIDED_AT_SETUP for each in marks):
+        # pytest-django empties the database after each test that has its server.
+        if any(each.name in _DECIDED_AT_SETUP for each in marks) or "live_server" in item.fixturenames:
             return None
         asked = {name for mark in marks if mark.name == "usefixtures" for name in mark.args}
         shares: list[object] = [item.parent] * (_kind(item) == "entry")
-        for name, (*_, fixture) in item._fixtureinfo.name2fixturedefs.items():
+        fixtures = item._fixtureinfo.name2fixturedefs
+        # It may say where the app is, though no item asks for it.
+        if _kind(item) == "trial" and (base_url := item.session._fixturemanager.getfixturedefs("base_url", item)):
+            fixtures = fixtures | {"base_url": base_url}
+        for name, (*_, fixture) in fixtures.items():
             package = getattr(fixture.func, "__module__", "").partition(".")[0]
             if package == "pytest_agentqa" or (name not in asked and package in self._installed_plugins):
                 continue

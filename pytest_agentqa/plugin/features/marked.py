@@ -36,9 +36,16 @@ def pytest_make_collect_report(
                 item.stash[CASE] = Case.of(_scenario(marks, item.name), item.path, (item.location[1] or 0) + 1)
             except UsageError as error:
                 return pytest.CollectReport(collector.nodeid, "failed", f"{collector.nodeid}: {error}", [])
-            if "agentqa_url" not in item.fixturenames:
-                item.fixturenames.append("agentqa_url")
+            _equip(item, item.stash[CASE].scenario)
     return report
+
+
+def _equip(item: pytest.Function, scenario: Scenario) -> None:
+    """For what is made into an item past the hook above, as unittest's methods are."""
+    item.fixturenames += [name for name in (*scenario.fixtures, "agentqa_url") if name not in item.fixturenames]
+    for name in scenario.marks:
+        if not item.get_closest_marker(name):
+            item.add_marker(name)
 
 
 def _scenario(marks: list[pytest.Mark], name: str) -> Scenario:

@@ -40,7 +40,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     prepared = TRIAL in item.stash  # It was started ahead of its turn.
     try:
         yield
-        if CASE in item.stash and "agentqa_trial" not in getattr(item, "funcargs", ()):
+        if CASE in item.stash and (prepared or TRIAL not in item.stash):  # Else a qa_* fixture has made it.
             item.addfinalizer(Handles(item).close)
         if CASE in item.stash and not prepared:
             item.ihook.pytest_agentqa_before_trial(item=item, trial=item.stash[TRIAL])
