@@ -209,6 +209,22 @@ def test_an_opinion_keeps_its_judgment_while_its_quote_recurs(project, app, reco
     assert model.seen_by("pilot") == []
 
 
+def test_the_page_that_a_mistaken_check_saw_is_looked_at_again_if_it_was_quoted(project, app, model, site):
+    site["/"] = """<h1>Notes</h1><p id=hello></p><script>
+    addEventListener("click", () => (hello.innerText = "Welcome, friend"))</script><button>Greet</button>"""
+    project.write("trial.toml", TRIAL)
+    mistake = [{"receipt": "r3", "reason": "A wrong guess."}]
+    said = {"answer": "supports", "receipt": "r3", "quote": "Welcome, friend", "covered": False, "effect": False}
+    model.evaluator = [judge(**said, set_aside=mistake)]
+    model.will(act("click('button')", "check(text='Hello')"), fly("check('heading')"))
+    project.run(model=model).expect(0, passed=1)
+    recording = json.loads(project.recordings[0].read_text())
+    assert (recording["steps"][2], recording["criteria"][0]["step"]) == ({"do": "snapshot"}, 3)
+    project.run().expect(0, passed=1)
+    site["/"] = "<h1>Notes</h1><button>Greet</button>"
+    assert "was not seen again" in project.run().expect(1, failed=1).trial["summary"]
+
+
 def test_a_fail_leaves_a_reproduction_that_never_passes(project, app, model):
     project.write("trial.toml", TRIAL)
     app.saves = False
