@@ -231,6 +231,29 @@ def test_a_message_that_stays_in_the_page_shows_no_effect_of_a_later_action(page
     assert qa_browser.check(text="Saved").check.held_before
 
 
+def test_a_field_says_what_the_page_put_in_it_and_never_what_was_typed(page, qa_browser, agentqa_trial):
+    agentqa_trial.trial.bench.settings = Settings(wait=0)
+    page(
+        """<input aria-label=In><button onclick="out.value = 'Hello Ada'">Go</button><textarea aria-label=Out id=out>"""
+    )
+    qa_browser.fill('textbox "In"', "Hello Ada")
+    qa_browser.click("button")
+    assert not qa_browser.check('textbox "Out"', text="Ada").check.held_before
+    for target, expected in [
+        ('textbox "In"', {"text": "Ada"}),
+        (None, {"text": "Ada"}),
+        ('textbox "In"', {"absent": "Ada"}),
+        ('textbox "Out"', {"absent": "Ada"}),
+        ('textbox "Out"', {"text": "Ada", "absent": True}),
+    ]:
+        with pytest.raises(StepFailed):
+            qa_browser.check(target, **expected)
+
+
+def test_a_header_with_a_plain_cell_is_no_data_row(page):
+    assert "(1 data row)" in page("<table><thead><tr><td><input type=checkbox><th>Name<tbody><tr><td>-<td>Ada").text
+
+
 def test_a_row_that_was_taken_back_satisfies_no_check(page, qa_browser):
     page(
         "<ul id=list></ul><button onclick=\"list.innerHTML = '<li>Gamma'; setTimeout(() => (list.innerHTML = ''), 50)\">Add</button>"

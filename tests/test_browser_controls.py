@@ -99,6 +99,15 @@ CONTROLS = {
         ["fill('label \"Day\"', '2031-02-03')"],
         "2031-02-03",
     ),
+    **{
+        f"drawn_slider_{level}": (
+            "<div style='width:1px;height:1px;overflow:hidden;position:relative'>"
+            "<input type=range min=1 max=9 style='margin:0' onkeyup='did(value)'></div>",
+            [f"fill('slider', {level})"],
+            str(level),
+        )
+        for level in (1, 4)
+    },
     "range": ("<input type=range aria-label=Level onchange='did(value)'>", ["fill('slider', 80)"], "80"),
     "styled_checkbox": (
         "<label><input type=checkbox hidden onchange='did(checked)'>Agree</label>",

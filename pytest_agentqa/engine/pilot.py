@@ -140,7 +140,7 @@ class Pilot:
             self._stumbled = True
             raise ToolError(f"The arguments could not be read: {call.problem}")
         if self._landed or self._stumbled:
-            raise ToolError(f"{call.name} was not run, because of what came before it in this turn.")
+            raise ToolError(f"{call.name} was not run, because of what came before it. Send it again if it still fits.")
         if instrument := self._instruments.get(call.name):
             answer = instrument.use(call.arguments, self._receipts, self._unseen)
             self._landed = instrument.ends

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.text import phrase
 from pytest_agentqa.tools.browser.targets import Finder, Target, holders_of
-from pytest_agentqa.tools.browser.tree import CONTROLS, Node, Snapshot, squeeze
+from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, Node, Snapshot, squeeze
 
 _YES_OR_NO = {"true": True, "checked": True, "on": True, "false": False, "unchecked": False, "off": False}
 
@@ -61,7 +61,8 @@ class Expectation:
         if held and isinstance(self.absent, str):
             scopes = nodes if self.target else [snapshot.root]
             unwanted = phrase(self.absent, any_case=True)
-            if found := holders_of(unwanted, [each for scope in scopes for each in (scope, *scope.descendants())]):
+            found = holders_of(unwanted, [each for scope in scopes for each in (scope, *scope.descendants())])
+            if found := found or [each for each in scopes if unwanted.search(self._words_of(each, with_typing=True))]:
                 return Finding(False, found)
         if (self.about_absence or not (self.target or self.text)) and is_no_page(snapshot):
             return Finding(False)
@@ -84,12 +85,24 @@ class Expectation:
         if not self.target:
             everywhere = [snapshot.root, *snapshot.nodes, *(snapshot.passing if finder.passing else ())]
             return holders_of(wanted, everywhere) if wanted else [snapshot.root]
-        nodes = [each for each in finder.find(self.target) if not wanted or wanted.search(each.text)]
+        nodes = finder.find(self.target)
+        if wanted:
+            nodes = [each for each in nodes if wanted.search(self._words_of(each, with_typing=self.wants_none))]
         if self.value is not None:
             nodes = [each for each in nodes if _has_value(each, self.value, self.ignoring_typing)]
         if self.enabled is not None:
             nodes = [each for each in nodes if ("disabled" not in each.attributes) == self.enabled]
         return nodes
+
+    def _words_of(self, node: Node, *, with_typing: bool) -> str:
+        """A field that is the target also says its value. What was typed there can only spoil an absence."""
+        attributes = node.attributes
+        if node.role not in FIELDS or attributes.get("type") == "password":
+            return node.text
+        value = attributes.get("value", "")
+        if "typed" in attributes:
+            value = attributes["typed"] if self.ignoring_typing else value if with_typing else ""
+        return squeeze(f"{node.text} {value}")
 
 
 def is_no_page(snapshot: Snapshot) -> bool:

@@ -7,7 +7,7 @@ import base64
 from contextlib import suppress
 from typing import Protocol, Self
 
-from playwright.async_api import Browser, CDPSession, Error, WebSocketRoute
+from playwright.async_api import Browser, BrowserContext, CDPSession, Error, WebSocketRoute
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HeldBack
@@ -84,8 +84,14 @@ class Gate:
         return {}
 
 
-def guard_socket(owner: Guarded, socket: WebSocketRoute) -> None:
-    """The browser can't hold a socket's messages, so they take a detour. Each that the page sends counts as a write."""
+async def guard_sockets(owner: Guarded, context: BrowserContext) -> None:
+    """The browser can't hold a socket's messages, so they take a detour: only where one may have to be refused."""
+    if owner.guards.is_read_only(owner.guards.app_url):
+        await context.route_web_socket(lambda url: True, lambda socket: _relay(owner, socket))
+
+
+def _relay(owner: Guarded, socket: WebSocketRoute) -> None:
+    """Each message that the page sends counts as a write."""
     server, url = socket.connect_to_server(), "http" + socket.url.removeprefix("ws")
 
     def forward(message: str | bytes) -> None:

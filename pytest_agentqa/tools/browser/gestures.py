@@ -29,8 +29,16 @@ async def fill(session: Session, node: Node, value: str) -> None:
         await (keyboard.insert_text(value) if value else keyboard.press("Delete"))
         if "keys" in node.attributes:  # It filters on key events, and inserted text sends none.
             await keyboard.press("Shift")
-    else:
-        await (await session.reader.handle(node)).fill(value, timeout=2000)
+        return
+    field = await session.reader.handle(node)
+    approach = kind == "range" and await call(session.reader.frame_of(node), "approach", {"id": node.id, "to": value})
+    if approach:
+        await field.fill(approach["from"], timeout=2000)
+        await session.look(settle=True)
+        await field.press(approach["key"], timeout=2000)
+        await session.look(settle=True)
+    if not approach or await field.input_value() != value:
+        await field.fill(value, timeout=2000)
 
 
 async def select(session: Session, locator: Locator, at: Aimed, wanted: Sequence[str]) -> Observation | None:

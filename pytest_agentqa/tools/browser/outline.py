@@ -162,7 +162,9 @@ class Outline:
 
 
 def _is_header(row: Node) -> bool:
-    return all(isinstance(cell, str) or cell.role == "columnheader" for cell in row.children)
+    return "header" in row.attributes or all(
+        isinstance(cell, str) or cell.role == "columnheader" for cell in row.children
+    )
 
 
 def _text_lines(run: str) -> list[str]:

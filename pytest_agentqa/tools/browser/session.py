@@ -12,7 +12,7 @@ from playwright.async_api import BrowserContext, Error, Page
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.browser.gate import Gate, guard_socket
+from pytest_agentqa.tools.browser.gate import Gate, guard_sockets
 from pytest_agentqa.tools.browser.launcher import Launcher, launching
 from pytest_agentqa.tools.browser.reader import Leaving, Reader, page_script
 from pytest_agentqa.tools.browser.traffic import Traffic
@@ -115,10 +115,10 @@ class Session:
                 self.private = True
 
     async def guard_sockets(self) -> None:
-        """Only where it is needed, since it replaces the page's WebSocket class."""
-        if not self._sockets_guarded and self.guards.app_url and self.guards.is_read_only(self.guards.app_url):
+        """Once the app's address is known, which may be after the browser has started."""
+        if self.guards.app_url and not self._sockets_guarded:
             self._sockets_guarded = True
-            await self.context.route_web_socket(lambda url: True, lambda socket: guard_socket(self, socket))
+            await guard_sockets(self, self.context)
 
     async def context_id(self) -> str:
         if not self._context_id and self.tabs:

@@ -14,7 +14,7 @@ from playwright.async_api import APIRequestContext, BrowserContext, Error, Page
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.browser.gate import Gate
+from pytest_agentqa.tools.browser.gate import Gate, guard_sockets
 from pytest_agentqa.tools.browser.reader import page_script
 from pytest_agentqa.tools.browser.session import SETTLE_SECONDS, launcher_for
 from pytest_agentqa.tools.personas.headers import Headers
@@ -169,6 +169,7 @@ class Visitor:
             self._browsing = context, gate
             gate.guarded.append(self)
             await context.add_init_script(f"{page_script()};\n{_SURVEY.read_text(encoding='utf-8')}")
+            await guard_sockets(self, context)
             page = await context.new_page()
             cdp = await context.new_cdp_session(page)
             self._context_id = (await cdp.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]

@@ -101,6 +101,23 @@ async function aim(element, how) {
   return found;
 }
 
+// A slider that a library draws over a hidden input may commit only when a key or the pointer lets go.
+// So it is set one step short, and a key takes the last.
+function approachOf(slider, value) {
+  const box = slider.getBoundingClientRect();
+  const onTop = topmostAt(box.left + box.width / 2, box.top + box.height / 2) === slider;
+  const seen = onTop && slider.offsetParent?.clientWidth !== 1 && slider.checkVisibility({ opacityProperty: true });
+  if (seen || slider.step === "any") return null;
+  const probe = slider.cloneNode();
+  for (const [steps, key] of [[-1, "ArrowUp"], [1, "ArrowDown"]]) {
+    probe.value = value;
+    if (probe.value !== value) return null;
+    probe.stepUp(steps);
+    if (probe.value !== value) return { from: probe.value, key };
+  }
+  return null;
+}
+
 function focusForTyping(element, replace) {
   element.focus();
   if (!replace) return;

@@ -61,6 +61,7 @@ const api = {
     return found;
   },
 
+  approach: ({ id, to }) => approachOf(elements.get(id), to),
   scroll: ({ id, screens }) => scrollOnce(elements.get(id), screens),
   mask: (masked) => masked.forEach((id) => elements.get(id)?.setAttribute("data-agentqa-mask", "")),
 };

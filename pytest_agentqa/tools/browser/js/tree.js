@@ -203,6 +203,7 @@ function readTree(selectors) {
     const announces = attributes.message || /^(alert|alertdialog|status)$/.test(role) || (role === "region" && element.ariaLive && element.ariaLive !== "off");
     if (announces && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
+    if (role === "row" && element.parentNode.localName === "thead") attributes.header = true;
     if (tag === "label" && onlyNames(element)) attributes.label = true;
     if ((overflow === "auto" || overflow === "scroll") && !field && element.scrollHeight > element.clientHeight + 20) attributes.scrolls = true;
     if (shown && selectors.length) {
