@@ -32,7 +32,8 @@ data = dict(a=1, b=2, c=3, d=4)
 print(*(min(timeit.repeat(lambda: f(data, purpose="output", name="n"), number=5000, repeat=9)) / 5000 for f in (wrap, empty)))
 """
 SIZES = [(1, 0), (200, 0.1), (1000, 0), (10_000, 0)]
-ENVIRONMENT = os.environ | {"PIXIE_NO_TELEMETRY": "1"}
+# Both get to keep their bytecode, as on a user's machine.
+ENVIRONMENT = os.environ | {"PIXIE_NO_TELEMETRY": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def project(root, package):
