@@ -8,6 +8,7 @@ import pytest
 from support.servers import Response, redirect
 
 from pytest_agentqa import HarnessError, Settings, StepFailed
+from pytest_agentqa.engine.chat import account_of
 
 
 @pytest.fixture
@@ -248,6 +249,25 @@ def test_a_field_says_what_the_page_put_in_it_and_never_what_was_typed(page, qa_
     ]:
         with pytest.raises(StepFailed):
             qa_browser.check(target, **expected)
+
+
+def test_an_absence_says_how_far_it_looked(page, qa_browser):
+    page("<h1>Orders</h1><p>Lamp")
+    assert "is not in the target, on /" in qa_browser.check('heading "Orders"', absent="Lamp").text
+    assert "is not on /" in qa_browser.check("button", absent=True).text
+
+
+def test_a_long_change_is_cut_between_lines(page, qa_browser):
+    rows = "Array.from({length: 30}, (_, n) => `<p>${word} row ${n} with a few more words to it`).join('')"
+    page(
+        f"<script>const draw = (word) => (out.innerHTML = {rows})</script><button onclick=draw(++event.target.value)>Go</button><div id=out>"
+    )
+    receipts = [qa_browser.click("button") for _ in range(3)]
+    lines = account_of(receipts).splitlines()
+    assert any(each.endswith("characters cut]") for each in lines)
+    assert all(
+        re.fullmatch(r"r\d click|([+-] )?\[.*\]|[+-] \d row \d+ with a few more words to it", each) for each in lines
+    )
 
 
 def test_a_header_with_a_plain_cell_is_no_data_row(page):

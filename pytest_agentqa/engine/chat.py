@@ -31,5 +31,16 @@ def account_of(receipts: Sequence[Receipt], *, own: bool = True) -> str:
     for receipt in receipts:
         # A tool with no page to view has only this to show, and the last step is the one to act on.
         limit = _KEPT_OF_LAST if receipt is receipts[-1] or receipt.url is None else _KEPT[receipt.kind]
-        lines += [receipt.title if own else receipt.headline, clip(receipt.news, limit)]
+        lines += [receipt.title if own else receipt.headline, _whole_lines(receipt.news, limit)]
     return "\n".join(filter(None, lines))
+
+
+def _whole_lines(text: str, limit: int) -> str:
+    """Both ends. A cut inside a line could join what came to what went."""
+    if len(text) <= limit:
+        return text
+    head = text[: limit * 2 // 3].rpartition("\n")[0]
+    tail = text[-(limit // 3) :].partition("\n")[2]
+    return (
+        f"{head}\n[{len(text) - len(head) - len(tail)} characters cut]\n{tail}" if head and tail else clip(text, limit)
+    )

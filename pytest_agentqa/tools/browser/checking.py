@@ -149,12 +149,14 @@ class Checker:
 
     def _held(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> str:
         nodes = finding.nodes if expected.target else list(dict.fromkeys(map(line_around, finding.nodes)))
+        scoped = len(expected.target) > 1 or (expected.target and (expected.text or not expected.wants_none))
+        where = "in the target, on" if scoped else "on"
         lines = [
             f"{len(finding.nodes)} found:" * bool(expected.count),
             self._views.describe(nodes, around=expected.text or ""),
             "(shown briefly, and gone now)"
             * any(each.role != "download" and "passing" in each.attributes for each in nodes),
-            f"what must be absent is not on {_place(snapshot)}" * expected.about_absence,
+            f"what must be absent is not {where} {_place(snapshot)}" * expected.about_absence,
             f"at {snapshot.address}" * bool(expected.url),
         ]
         return "\n".join(filter(None, lines))

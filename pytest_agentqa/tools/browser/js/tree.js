@@ -60,7 +60,7 @@ function iconOf(element) {
   const drawn = ["::before", "::after"].map((part) => /^"([^\uE000-\uF8FF]+)"$/.exec(getComputedStyle(element, part).content)?.[1]).find(Boolean);
   const inner = element.querySelector("svg, i, span, img");
   const words = [inner?.getAttribute("data-icon"), inner?.getAttribute("class"), element.getAttribute("name"), element.id, element.getAttribute("class")];
-  return [drawn, words.find(Boolean)].filter(Boolean).join(" ").slice(0, 40);
+  return [drawn, words.find(Boolean)].filter(Boolean).join(" ").slice(0, 60);
 }
 
 function describeControl(element, tag, attributes, children) {
