@@ -31,6 +31,7 @@ def empty(data, *, purpose, name, description=None): return data
 data = dict(a=1, b=2, c=3, d=4)
 print(*(min(timeit.repeat(lambda: f(data, purpose="output", name="n"), number=5000, repeat=9)) / 5000 for f in (wrap, empty)))
 """
+EMPTY_TESTS = "import pytest\n@pytest.mark.parametrize('n', range(1000))\ndef test_nothing(n): pass"
 SIZES = [(1, 0), (200, 0.1), (1000, 0), (10_000, 0)]
 # Both get to keep their bytecode, as on a user's machine.
 ENVIRONMENT = os.environ | {"PIXIE_NO_TELEMETRY": "1", "PYTHONDONTWRITEBYTECODE": ""}
@@ -79,6 +80,10 @@ def main(pixie, rounds, folder):
             )
             wrapped, empty = map(float, said.split())
             print(f"{name}: wrap() {wrapped * 1e9:,.0f} ns, {wrapped / empty:.1f} times an empty call")
+        (roots["agentqa"] / "test_empty.py").write_text(EMPTY_TESTS)
+        plain = [each for each in tools["agentqa"][0] if each != "--agent-qa"]
+        floor = statistics.median(timed([*plain, "test_empty.py"], roots["agentqa"])[0] for _ in range(rounds))
+        print(f"1,000 empty pytest tests: {floor:.2f} s")
         for count, seconds in SIZES:
             times = {name: [] for name in tools}
             for _ in range(1 if count > 1000 else rounds):
@@ -90,9 +95,17 @@ def main(pixie, rounds, folder):
             line = "; ".join(f"{name} {wall:.2f} s ({cpu:.2f} CPU)" for name, (wall, cpu) in medians.items())
             ratio = f"; pixie / agentqa = {medians['pixie'][0] / medians['agentqa'][0]:.2f}" if pixie else ""
             print(f"{count:,} entries of {seconds * 1000:g} ms: {line}{ratio}", flush=True)
+        if pixie:
+            stop(pixie, roots["pixie"])
+            cold, _ = timed([*tools["pixie"][0], "1000.json"], roots["pixie"])
+            print(f"1,000 entries when pixie has to start its server: {cold:.2f} s")
     finally:
         if pixie:
-            subprocess.run([pixie, "stop"], cwd=roots["pixie"], env=ENVIRONMENT, check=False, capture_output=True)
+            stop(pixie, roots["pixie"])
+
+
+def stop(pixie, root):
+    subprocess.run([pixie, "stop"], cwd=root, env=ENVIRONMENT, check=False, capture_output=True)
 
 
 if __name__ == "__main__":

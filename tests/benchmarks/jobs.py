@@ -3,7 +3,6 @@
 python tests/benchmarks/jobs.py
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -48,24 +47,27 @@ def memory(process):
     return total
 
 
-def measure(project, model, jobs):
+def start(project, model, jobs):
     model.will(*[slowly(pilot)] * (4 * TRIALS)).evaluator = [slowly(judge())]
     command = [sys.executable, "-m", "pytest", "--agent-qa", "--agent-qa-mode=live", f"--agent-qa-jobs={jobs}"]
-    started, peak, used = time.perf_counter(), 0, sum(os.times()[2:4])
-    process = psutil.Popen(
-        command, cwd=project.root, env=project.environment | model.environment, stdout=subprocess.DEVNULL
-    )
+    environment = project.environment | model.environment | {"PYTHONDONTWRITEBYTECODE": ""}
+    return psutil.Popen(command, cwd=project.root, env=environment, stdout=subprocess.DEVNULL)
+
+
+def seconds(project, model, jobs):
+    started = time.perf_counter()
+    assert start(project, model, jobs).wait() == 0, "The trials did not pass."
+    return time.perf_counter() - started
+
+
+def peak_memory(project, model, jobs):
+    """In a run of its own, since looking takes CPU from the run."""
+    process, peak = start(project, model, jobs), 0
     while process.poll() is None:
         peak = max(peak, memory(process))
-        with suppress(psutil.TimeoutExpired):
-            process.wait(1)
+        time.sleep(0.2)
     assert process.wait() == 0, "The trials did not pass."
-    seconds = time.perf_counter() - started
-    print(
-        f"jobs = {jobs}: {seconds:.1f} s ({sum(os.times()[2:4]) - used:.1f} CPU), {peak / 1e9:.2f} GB at most",
-        flush=True,
-    )
-    return seconds
+    return peak
 
 
 if __name__ == "__main__":
@@ -75,5 +77,8 @@ if __name__ == "__main__":
         project.configure(url=site.url)
         scenario = '[[scenario]]\nname = "note_{}"\ntasks = ["Save a note"]\ncriteria = ["The page says Saved"]\n'
         project.write("trial.toml", "".join(map(scenario.format, range(TRIALS))))
-        together = measure(project, model, 8)
-        print(f"{measure(project, model, 1) / together:.1f} times as fast")
+        print(f"jobs = 8: {peak_memory(project, model, 8) / 1e9:.2f} GB at most")
+        together = sorted(seconds(project, model, 8) for _ in range(3))
+        print("jobs = 8:", ", ".join(f"{each:.1f} s" for each in together))
+        alone = seconds(project, model, 1)
+        print(f"jobs = 1: {alone:.1f} s, which is {alone / together[1]:.2f} times the median")

@@ -14,7 +14,7 @@ from pathlib import Path
 from pytest_agentqa import demo
 
 WATCH = """
-import psutil
+import contextlib, psutil
 sizes = []
 
 def size(process):
@@ -25,11 +25,16 @@ def size(process):
 
 def pytest_runtest_logfinish():
     own = psutil.Process()
-    sizes.append([sum(map(size, some)) >> 20 for some in ([own], own.children(recursive=True))])
+    parts = {"pytest": size(own), "app": 0, "Playwright": 0, "browser": 0}
+    for each in own.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            name = each.name()
+            parts["browser" if "chrom" in name else "app" if "shop" in " ".join(each.cmdline()) else "Playwright"] += size(each)
+    sizes.append(", ".join(f"{name} {total >> 20} MB" for name, total in parts.items()))
 
 def pytest_terminal_summary():
     for at in [len(sizes) * part // 5 - 1 for part in range(1, 6)]:
-        print(f"after {at + 1}: pytest {sizes[at][0]} MB, browser and app {sizes[at][1]} MB")
+        print(f"after {at + 1}: {sizes[at]}")
 """
 
 

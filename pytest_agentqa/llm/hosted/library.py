@@ -8,6 +8,7 @@ import inspect
 import logging
 import os
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -84,9 +85,9 @@ def _load() -> Any:
         litellm.suppress_debug_info = True
         # Else the first call to Anthropic would fetch this table, after the variables are gone.
         importlib.import_module("litellm.anthropic_beta_headers_manager")._load_beta_headers_config()
-        # Its bundled tokenizers, which are found only while TIKTOKEN_CACHE_DIR is set. Later they would be fetched.
-        importlib.import_module("litellm.litellm_core_utils.default_encoding")
-        importlib.import_module("tiktoken").get_encoding("o200k_base")
+        # That module points TIKTOKEN_CACHE_DIR at its own tokenizers. With that undone, this one would be fetched.
+        if "litellm.litellm_core_utils.default_encoding" in sys.modules:
+            importlib.import_module("tiktoken").get_encoding("o200k_base")
     return litellm
 
 
