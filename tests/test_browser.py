@@ -369,6 +369,12 @@ def test_a_spinner_is_waited_for_and_a_permanent_one_is_not(page, qa_browser, ag
     assert "+ Done" in qa_browser.click("button").text
 
 
+def test_a_jump_within_the_page_does_not_end_the_wait_for_a_slow_tab(page, site, qa_browser):
+    site["/slow"] = lambda request: threading.Event().wait(0.4) or Response("<h1>Gone</h1>", 404)
+    page("<a href=# onclick=\"window.open('/slow'); setTimeout(() => (location.hash = 'again'), 100)\">Go</a>")
+    assert "page /slow (HTTP 404)" in qa_browser.click("link").text
+
+
 def test_the_empty_shell_of_an_app_is_waited_for(page, site, agentqa_trial):
     agentqa_trial.trial.bench.settings = Settings(wait=30)
     site["/app.js"] = Response("setTimeout(() => (app.innerHTML = '<h1>Orders</h1>'), 1100)")

@@ -172,27 +172,40 @@ class Traffic:
         self.happened.began_a_page = True
         page.on("framenavigated", self._on_navigated)
         page.on("download", self._on_download)
-        page.on("close", lambda _: self._on_navigated(page.main_frame))
-        self._on_navigated(page.main_frame)
+        page.on("close", self._on_close)
+        self._show(page, [each for each in self._pages_awaited() if _tab_of(each) in (page, None)])
 
     def _on_navigated(self, frame: Frame) -> None:
+        """It may be a jump within the page, which ends the wait neither for the next page nor for another tab."""
         if frame.parent_frame is None:
-            self._finish_pages()
-            for status in self._answered.values():
-                self.statuses[frame.page] = status
-            self._answered.clear()
+            address = frame.url.partition("#")[0]
+            own = (each for each in self._pages_awaited() if _tab_of(each) is frame.page)
+            self._show(frame.page, [each for each in own if each in self._answered or each.url == address])
+        else:
+            self.arrive()
+
+    def _show(self, page: Page, requests: list[Request]) -> None:
+        for request in requests:
+            self._finish(request)
+            if status := self._answered.pop(request, None):
+                self.statuses[page] = status
         self.arrive()
+
+    def _on_close(self, page: Page) -> None:
+        self._show(page, [each for each in self._pages_awaited() if _tab_of(each) is page])
 
     def _on_download(self, download: Download) -> None:
         self.happened.downloads.append(download)
         self.happened.began_a_page = True
-        self._finish_pages()
+        for request in self._pages_awaited():
+            self._finish(request)
         self._answered.clear()
         self.arrive()
 
-    def _finish_pages(self) -> None:
-        for request in [each for each in self._awaited if each.resource_type == "document" and _is_top_level(each)]:
-            self._finish(request)
+    def _pages_awaited(self) -> list[Request]:
+        """In order, so that the last hop of a redirect gives the status."""
+        requests = self._answered | self._awaited
+        return [each for each in requests if each.resource_type == "document" and _is_top_level(each)]
 
     def _on_error(self, event: WebError) -> None:
         error = event.error
@@ -208,8 +221,18 @@ class Traffic:
             await (dialog.accept(dialog.default_value if text is None else text) if accept else dialog.dismiss())
 
 
-def _is_top_level(request: Request) -> bool:
+def _frame_of(request: Request) -> Frame | None:
     try:
-        return request.frame.parent_frame is None
+        return request.frame
     except Error:  # A popup has no frame until its first page shows.
-        return True
+        return None
+
+
+def _tab_of(request: Request) -> Page | None:
+    frame = _frame_of(request)
+    return frame.page if frame else None
+
+
+def _is_top_level(request: Request) -> bool:
+    frame = _frame_of(request)
+    return frame is None or frame.parent_frame is None
