@@ -1,8 +1,10 @@
 """browser-use with its fastest settings. It runs in an environment of its own."""
 
 import asyncio
+from contextlib import suppress
 
 import clock
+import psutil
 from browser_use import Agent, Browser, ChatOpenAI
 
 NO_WAITS = dict.fromkeys(
@@ -37,7 +39,12 @@ async def main():
     )
     clock.start()
     await agent.run(max_steps=12)
+    started = psutil.Process().children(recursive=True)
     await browser.kill()
+    # Where the executable is a wrapper script, that ends only the wrapper.
+    for each in started:
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
 
 
 asyncio.run(main())
