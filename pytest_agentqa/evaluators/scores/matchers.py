@@ -95,9 +95,9 @@ def _flaw(value: Any, schema: Json) -> str:
     import jsonschema
     import referencing.exceptions
 
+    formats = jsonschema.Draft202012Validator.FORMAT_CHECKER  # The default one knows "time" only as Draft 3 did.
     try:
         # With a registry of our own, a $ref is never fetched.
-        formats = jsonschema.Draft202012Validator.FORMAT_CHECKER
         jsonschema.validate(value, schema, registry=referencing.Registry(), format_checker=formats)
     except jsonschema.ValidationError as error:
         return f"At {error.json_path}: {error.message}."

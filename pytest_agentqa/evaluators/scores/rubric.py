@@ -45,13 +45,13 @@ class Rubric(Judge):
 
     async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
         scores = self.written.get("scores", {"yes": 1, "no": 0})
-        shown = self.written.get("needs_one_of", []) + self.written.get("takes", [])
+        needs = self.written.get("needs_one_of", [])
+        shown = needs + self.written.get("takes", [])
         for option in {"criteria", "language"} - set(shown):
             if getattr(self, option) is not None:
                 raise UsageError(f'{type(self).__name__} takes no "{option}". ClosedQA judges by criteria of your own.')
         material = {"input": evaluable.input, "output": evaluable.output}
         given = evaluable.eval_metadata | self.model_dump(exclude_none=True) | {"expectation": evaluable.expectation}
-        needs = self.written.get("needs_one_of", [])
         material |= {name: given[name] for name in shown if given.get(name) is not None}
         if needs and not material.keys() & needs:
             raise UsageError(f"{type(self).__name__} needs the entry to have {' or '.join(map(as_json, needs))}.")

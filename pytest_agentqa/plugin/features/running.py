@@ -40,9 +40,11 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     prepared = TRIAL in item.stash  # It was started ahead of its turn.
     try:
         yield
-        if CASE in item.stash and (prepared or TRIAL not in item.stash):  # Else a qa_* fixture has made it.
+        if CASE not in item.stash:
+            return
+        if prepared or TRIAL not in item.stash:  # Else a qa_* fixture has made it.
             item.addfinalizer(Handles(item).close)
-        if CASE in item.stash and not prepared:
+        if not prepared:
             item.ihook.pytest_agentqa_before_trial(item=item, trial=item.stash[TRIAL])
     except AgentQAError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -62,7 +62,8 @@ class Expectation:
             scopes = nodes if self.target else [snapshot.root]
             unwanted = phrase(self.absent, any_case=True)
             found = holders_of(unwanted, [each for scope in scopes for each in (scope, *scope.descendants())])
-            if found := found or [each for each in scopes if unwanted.search(self._words_of(each, with_typing=True))]:
+            fields = (each for each in scopes if each.role in FIELDS)
+            if found := found or [each for each in fields if unwanted.search(self._words_of(each, with_typing=True))]:
                 return Finding(False, found)
         if (self.about_absence or not (self.target or self.text)) and is_no_page(snapshot):
             return Finding(False)
