@@ -1,5 +1,6 @@
 """Things break in the middle of a run. Evidence is kept, no process is left, and the next trial runs."""
 
+import asyncio
 import json
 import signal
 import socket
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from anyio.from_thread import start_blocking_portal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.model import fly
@@ -20,6 +22,8 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.vocabulary import Vocabulary
 from pytest_agentqa.sources.trial import TrialFiles
+from pytest_agentqa.tools.browser.closing import close_tab
+from pytest_agentqa.tools.browser.launcher import launching
 from pytest_agentqa.tools.browser.targets import Part, parse, written
 from pytest_agentqa.tools.browser.toolset import Browser
 
@@ -88,6 +92,24 @@ def test_a_page_that_loops_for_ever(served):
     served.write("test_it.py", TWO % "qa_browser.click('button')")
     run = served.run(env={"AGENTQA_STEP_TIMEOUT": "3"}).expect(1, failed=1, passed=1)
     assert "step_timeout" in run.report["trials"][0]["summary"]
+
+
+def test_a_tab_closes_though_it_is_setting_off_or_stuck(site):
+    """Chromium loses about one in four such requests to close."""
+    site["/"], site["/stuck"] = "Here", "<script>for (;;);</script>"
+    site["/leaving"] = '<meta http-equiv="refresh" content="0; URL=/">'
+
+    async def close_each(paths):
+        async with launching(Settings()) as launcher:
+            context = await (await launcher.browser())[0].new_context()
+            for path in paths:
+                tab = await context.new_page()
+                await tab.goto(site.url + path, wait_until="commit")
+                await asyncio.wait_for(close_tab(tab), 20)
+            return context.pages
+
+    with start_blocking_portal() as portal:
+        assert portal.call(close_each, ["/leaving"] * 16 + ["/stuck"]) == []
 
 
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -100,7 +100,9 @@ class Project:
         process = _FORKS.Process(target=_pytest, args=(["-p", "agentqa", *arguments], self.root, environment, log))
         process.start()
         process.join(seconds)
-        process.kill()
+        if process.is_alive():
+            process.kill()
+            raise TimeoutError(f"pytest did not end in {seconds} s:\n{log.read_text()}")
         return Run(process.exitcode, log.read_text(), folder)
 
     def agentqa(self, *arguments, **options):

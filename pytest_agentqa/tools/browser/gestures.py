@@ -8,6 +8,7 @@ from pytest_agentqa.core.errors import Blocked, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import phrase
 from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.tools.browser.closing import close_tab
 from pytest_agentqa.tools.browser.locating import Aimed, Locator
 from pytest_agentqa.tools.browser.reader import call
 from pytest_agentqa.tools.browser.session import Session
@@ -163,7 +164,7 @@ async def switch_tab(session: Session, number: int, *, close: bool) -> None:
         raise Missing(f"The tabs are: {', '.join(f'{at} {page.url}' for at, page in enumerate(pages, 1))}")
     page = pages[number - 1]
     if close:
-        await page.close()
+        await close_tab(page)
     else:
         session.tabs.remove(page)
         session.tabs.append(page)

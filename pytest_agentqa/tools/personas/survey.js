@@ -55,8 +55,9 @@
     // If it does leave, this call dies with the page. If it is still here, a guard stopped it.
     if (leavingFor) await pause(settle);
     let elements = [...everything(document)];
+    const status = performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0;
     // A page that is slow to draw is not an empty one.
-    for (let waited = 0; waited < settle && isEmpty(elements); waited += 100) {
+    for (let waited = 0; waited < settle && status < 400 && isEmpty(elements); waited += 100) {
       await pause(100);
       elements = [...everything(document)];
     }
@@ -68,7 +69,7 @@
     const broke = [...fetched, ...performance.getEntriesByType("resource")].filter((each) => each.responseStatus >= 500);
     return {
       url: leavingFor || location.href,
-      status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
+      status,
       text: document.body?.innerText.slice(0, 20000) ?? "",
       links: links.map((each) => `${each.href.replaceAll(" ", "%20")} ${wordsOf(each)}`).join("\n"),
       controls: matching("a[href], button").map(wordsOf).join("\n"),

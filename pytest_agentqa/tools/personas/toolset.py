@@ -15,6 +15,7 @@ from pytest_agentqa.core.errors import AgentQAError, Blocked, HarnessError, Usag
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings.personas import ANONYMOUS, Persona
 from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.tools.browser.closing import close_tab
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.personas.headers import Headers
@@ -156,7 +157,7 @@ class Personas(Toolset):
         context = driver.session.context
         old, fresh = list(context.pages), await context.new_page()
         for page in old:
-            await page.close()
+            await close_tab(page)
         await context.set_storage_state(Login().state)
         await (await context.new_cdp_session(fresh)).send("Network.clearBrowserCache")
         await self.dress(driver)

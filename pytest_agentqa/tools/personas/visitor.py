@@ -14,6 +14,7 @@ from playwright.async_api import APIRequestContext, BrowserContext, Error, Page
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.tools.browser.closing import close_tab
 from pytest_agentqa.tools.browser.gate import Gate, guard_sockets
 from pytest_agentqa.tools.browser.reader import page_script
 from pytest_agentqa.tools.browser.session import SETTLE_SECONDS, launcher_for
@@ -31,6 +32,8 @@ _SURVEY = Path(__file__).with_name("survey.js")
 _MOST_HOPS = 10
 # A download, an error with no body, or a redirect that was stopped: the browser doesn't say with what status.
 _NO_PAGE = re.compile("Download is starting|ERR_(ABORTED|HTTP_RESPONSE_CODE|INVALID_AUTH|INVALID_RESPONSE)")
+# In a tab that was used before, the last page may have caused it by setting off late.
+_CUT_OFF = re.compile("interrupted|ERR_ABORTED")
 _AS_A_PAGE = {"Accept": "text/html, */*;q=0.8"}
 
 
@@ -131,16 +134,19 @@ class Visitor:
             sight = replace(sight, status=answer.status, url=urljoin(sight.url, answer.headers["location"]))
         return replace(sight, failure="too many redirects")
 
-    async def see(self, url: str) -> Sight:
+    async def see(self, url: str, *, in_a_new_tab: bool = False) -> Sight:
         """In the browser, once the page has settled. Calls that overlap each get a tab."""
-        tab = self._idle_tabs.pop() if self._idle_tabs else await self._new_tab()
+        used = bool(self._idle_tabs) and not in_a_new_tab
+        tab = self._idle_tabs.pop() if used else await self._new_tab()
         try:
             async with asyncio.timeout(self._seconds):
                 sight = await self._load(url, tab)
         except (Error, TimeoutError) as error:
-            await tab.close()  # It may be stuck, or still on its way to an error page.
+            await close_tab(tab)  # It may be stuck, or still on its way to an error page.
             if not isinstance(error, Error):
                 return Sight(url, url, failure=f"it did not settle in {self._seconds:g} s")
+            if used and _CUT_OFF.search(error.message):
+                return await self.see(url, in_a_new_tab=True)
             return await self.fetch(url) if _NO_PAGE.search(error.message) else Sight(url, url, failure=cause_of(error))
         self._idle_tabs.append(tab)
         return sight
@@ -148,12 +154,7 @@ class Visitor:
     async def _load(self, url: str, tab: Page) -> Sight:
         if "#" in url:  # Else only the fragment would change, and the last page would stay.
             await tab.goto("about:blank")
-        try:
-            await tab.goto(url, wait_until="commit", timeout=0)
-        except Error as error:
-            if "interrupted" not in error.message:  # By the last page, setting off late.
-                raise
-            await tab.goto(url, wait_until="commit", timeout=0)
+        await tab.goto(url, wait_until="commit", timeout=0)
         for _ in range(_MOST_HOPS):
             with suppress(Error):  # The page went elsewhere while it was read.
                 found = await tab.evaluate("ms => window[Symbol.for('agentqa.survey')](ms)", SETTLE_SECONDS * 1000)
