@@ -155,10 +155,11 @@ class Visitor:
         if "#" in url:  # Else only the fragment would change, and the last page would stay.
             await tab.goto("about:blank")
         await tab.goto(url, wait_until="commit", timeout=0)
-        for _ in range(_MOST_HOPS):
+        for attempt in range(_MOST_HOPS):
             with suppress(Error):  # The page went elsewhere while it was read.
                 found = await tab.evaluate("ms => window[Symbol.for('agentqa.survey')](ms)", SETTLE_SECONDS * 1000)
                 return self._sight(url, **found)
+            await asyncio.sleep(attempt / 10)  # Until Playwright hears of the next page, each try fails at once.
         return Sight(url, tab.url, failure="the page could not be read")
 
     async def _new_tab(self) -> Page:
