@@ -24,6 +24,10 @@ class Figure:
     def __str__(self) -> str:
         return f"figure {hashlib.sha256(self.content).hexdigest()[:16]}.{self.kind}"
 
+    def as_file(self) -> tuple[str, bytes | str]:
+        """Its name and content. JSON is given as text, so that it loses its secrets when it is kept."""
+        return f"{FIGURE}.{self.kind}", self.content.decode() if self.kind == "json" else self.content
+
     @staticmethod
     def is_drawing(value: Any) -> bool:
         return isinstance(value, bytes) or any(

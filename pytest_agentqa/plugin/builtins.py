@@ -1,15 +1,19 @@
 """Our own features are ordinary plugins. Each module of their folders is registered, so each is quick to import."""
 
+from __future__ import annotations
+
 import pkgutil
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pluggy
 import pytest
 
-from pytest_agentqa.core.extensions import Evaluator, Report, Source
-from pytest_agentqa.core.toolset import Toolset
+if TYPE_CHECKING:
+    from pytest_agentqa.core.extensions import Evaluator, Report, Source
+    from pytest_agentqa.core.toolset import Toolset
 
 T = TypeVar("T")
 
@@ -19,13 +23,18 @@ def register_tools(config: pytest.Config) -> None:
     _register(config, [*_modules_in("tools"), "plugin.privacy"])
 
 
-def activate(config: pytest.Config) -> None:
-    _register(config, ["plugin.warm_up"])
+def register_preparations(config: pytest.Config) -> None:
     register_tools(config)
+    _register(config, _modules_in("plugin.preparations"))
+
+
+def activate(config: pytest.Config) -> None:
+    _register(config, ["plugin.features.garbage", "plugin.warm_up", "tools.runnable", "plugin.privacy"])
     folders = ("sources", "evaluators", "reports", "plugin.features")
     _register(config, ["engine.by_checks", *(name for folder in folders for name in _modules_in(folder))])
 
 
+@cache
 def _modules_in(folder: str) -> list[str]:
     places = import_module(f"pytest_agentqa.{folder}").__path__
     return [f"{folder}.{module.name}" for module in pkgutil.iter_modules(places)]

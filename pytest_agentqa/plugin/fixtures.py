@@ -20,8 +20,10 @@ def agentqa_url() -> str | None:
 @pytest.fixture
 def agentqa_trial(request: pytest.FixtureRequest, agentqa_url: object) -> Iterator[Handles]:
     """The receipts and tools that one test's qa_* fixtures share."""
+    from pytest_agentqa.plugin.builtins import register_tools
     from pytest_agentqa.plugin.handles import Handles
 
+    register_tools(request.config)
     handles = Handles(request.node)
     yield handles
     handles.close()

@@ -26,9 +26,11 @@ class Unproven(AssertionError):
 def url_from_fixtures(item: pytest.Item) -> str | None:
     """Call it once `agentqa_url` is set up."""
     assert isinstance(item, pytest.Function)
+    if CASE in item.stash and is_dataset_entry(item.stash[CASE]):
+        return None
     request, settings = item._request, runtime_of(item.config).settings
     url = request.getfixturevalue("agentqa_url")
-    if not (url or settings.url or settings.serve or (CASE in item.stash and is_dataset_entry(item.stash[CASE]))):
+    if not (url or settings.url or settings.serve):
         with suppress(pytest.FixtureLookupError):
             url = request.getfixturevalue("live_server" if "live_server" in request.fixturenames else "base_url")
     return str(url) if url else None

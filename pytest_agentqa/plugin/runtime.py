@@ -46,7 +46,6 @@ def runtime_of(config: pytest.Config) -> "Runtime":
         except UsageError as error:
             raise pytest.UsageError(str(error)) from None
         config.add_cleanup(config.stash[_RUNTIME].close)
-        builtins.register_tools(config)
     return config.stash[_RUNTIME]
 
 

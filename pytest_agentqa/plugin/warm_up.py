@@ -6,7 +6,6 @@ import pytest
 
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
-from pytest_agentqa.tools.browser.launcher import launching
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -15,8 +14,7 @@ def pytest_configure(config: pytest.Config) -> None:
     named = [each.partition("::")[0] for each in option.file_or_dir]
     likely = any(each.endswith(".toml") for each in named) if named else (runtime.root / "trial.toml").exists()
     if runs_here and likely and not (runtime.settings.commands or runtime.settings.headed):
-        # Should it fail, the trial that needs the browser tries again and says why.
-        runtime.start(partial(_launch, runtime))
+        _launch(runtime)
 
 
 def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
@@ -25,6 +23,12 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
         runtime.start(runtime.models.prepare)
 
 
-async def _launch(runtime: Runtime) -> None:
-    launcher = await runtime.host.shared("browser", partial(launching, runtime.settings))
-    await launcher.browser()
+def _launch(runtime: Runtime) -> None:
+    """Should it fail, the trial that needs the browser tries again and says why."""
+    from pytest_agentqa.tools.browser.launcher import launching
+
+    async def launch() -> None:
+        launcher = await runtime.host.shared("browser", partial(launching, runtime.settings))
+        await launcher.browser()
+
+    runtime.start(launch)

@@ -5,7 +5,7 @@ from typing import Any
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.figure import FIGURE, Figure
 from pytest_agentqa.core.receipt import Artifact, Check, Observation
-from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.core.toolset import Toolset, step
 from pytest_agentqa.tools.browser import pictures
 from pytest_agentqa.tools.browser.toolset import Browser
 
@@ -29,15 +29,11 @@ class Figures(Toolset):
     async def show(self, figures: list[Any]) -> Observation:
         if not (figures and all(isinstance(each, Figure) for each in figures)):
             raise ToolError("A test shows its figures with the qa_figure fixture.")
-        return _shown(*(keep_figure(each, self.bench) for each in figures))
+        return _shown(*(self.bench.keep(*each.as_file()) for each in figures))
 
     @property
     def _questions(self) -> list[str]:
         return [each.id for each in self.bench.case.criteria if each.evaluator == FIGURE]
-
-
-def keep_figure(figure: Figure, bench: Workbench) -> Artifact:
-    return bench.keep(f"{FIGURE}.{figure.kind}", figure.content.decode() if figure.kind == "json" else figure.content)
 
 
 def _shown(*kept: Artifact) -> Observation:

@@ -13,10 +13,23 @@ import pytest
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import Source
+from pytest_agentqa.plugin.builtins import register_preparations
 from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, runtime_of
 
 _CONFIGURED = pytest.StashKey[dict[Path, Source]]()
+
+
+class Entry(pytest.Function):
+    """Entries come in thousands, so each is spared the search for its source and the call of its empty body."""
+
+    @cached_property
+    def location(self) -> tuple[str, int, str]:
+        assert self.parent
+        return os.path.normpath(self.parent.nodeid), self.stash[CASE].line - 1, self.name
+
+    def runtest(self) -> None:
+        pass
 
 
 class CaseFile(pytest.Module):
@@ -24,7 +37,8 @@ class CaseFile(pytest.Module):
         super().__init__(**node)
         self._source = source
         self._given = cases
-        self._first_entries: dict[tuple[str, ...], pytest.Function] = {}
+        self._fixtures_of_entries: dict[tuple[str, ...], Any] = {}
+        """By their marks. Entries with the same marks have the same fixtures, as a parametrised test's cases do."""
 
     @cached_property
     def cases(self) -> dict[str, Case]:
@@ -57,15 +71,14 @@ class CaseFile(pytest.Module):
 
     def _items_for(self, name: str, case: Case) -> list[pytest.Function]:
         function = vars(self.obj)[name] = _test_function(case)
-        alike = case.scenario.marks if is_dataset_entry(case) else None
-        # Entries with the same marks have the same fixtures, as a parametrised test's cases do.
-        if alike is not None and (first := self._first_entries.get(alike)):
-            return [type(first).from_parent(self, name=name, callobj=function, fixtureinfo=first._fixtureinfo)]
-        made = self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function)
-        items: list[pytest.Function] = made if isinstance(made, list) else [made]
-        if alike is not None and len(items) == 1 and not hasattr(items[0], "callspec"):
-            self._first_entries[alike] = items[0]
-        return items
+        known, marks = self._fixtures_of_entries, case.scenario.marks
+        if not (is_dataset_entry(case) and marks in known):
+            made = self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function)
+            items: list[pytest.Function] = made if isinstance(made, list) else [made]
+            if not is_dataset_entry(case) or len(items) != 1 or hasattr(items[0], "callspec"):
+                return items
+            known[marks] = items[0]._fixtureinfo
+        return [Entry.from_parent(self, name=name, callobj=function, fixtureinfo=known[marks])]
 
 
 def _case_file(parent: pytest.Collector, path: Path, **content: Any) -> CaseFile:
@@ -82,18 +95,19 @@ def _test_function(case: Case) -> Any:
     place = _body.__code__.replace(co_filename=str(case.path), co_firstlineno=case.line)
     function: Any = types.FunctionType(place, {})
     function.__test__, function.__signature__ = True, inspect.Signature()
-    function.pytestmark = list(_marks(case.scenario.fixtures, case.scenario.marks))
+    function.pytestmark = list(_marks(case.scenario.fixtures, case.scenario.marks, not is_dataset_entry(case)))
     return function
 
 
 @cache
-def _marks(fixtures: tuple[str, ...], marks: tuple[str, ...]) -> list[pytest.Mark]:
-    return [each.mark for each in (pytest.mark.trial, *marks_for(fixtures, marks))]
+def _marks(fixtures: tuple[str, ...], marks: tuple[str, ...], needs_app: bool) -> list[pytest.Mark]:
+    return [each.mark for each in (pytest.mark.trial, *marks_for(fixtures, marks, needs_app))]
 
 
-def marks_for(fixtures: Sequence[str], marks: Sequence[str]) -> list[pytest.MarkDecorator]:
+def marks_for(fixtures: Sequence[str], marks: Sequence[str], needs_app: bool = True) -> list[pytest.MarkDecorator]:
     """Fixtures are asked for while collecting, since that is when pytest-django and parametrising look."""
-    return [pytest.mark.usefixtures(*fixtures, "agentqa_url"), *(getattr(pytest.mark, name) for name in marks)]
+    asking = [pytest.mark.usefixtures(*fixtures, "agentqa_url")] if needs_app else []
+    return [*asking, *(getattr(pytest.mark, name) for name in marks)]
 
 
 def _names_no_path(config: pytest.Config) -> bool:
@@ -117,6 +131,12 @@ def pytest_collection(session: pytest.Session) -> None:
     config.stash[_CONFIGURED] = {Path(path).resolve(): source for path, source in configured.items()}
     if _names_no_path(config):
         config.args = [*config.args, *map(str, config.stash[_CONFIGURED])]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
+    if any(CASE in item.stash and not is_dataset_entry(item.stash[CASE]) for item in session.items):
+        register_preparations(session.config)
 
 
 @pytest.hookimpl(tryfirst=True)

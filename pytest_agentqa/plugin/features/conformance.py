@@ -20,10 +20,8 @@ from pytest_agentqa.engine.by_checks import judge_by_checks
 from pytest_agentqa.engine.keeper import Slot
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.engine.verdict import checks_of
+from pytest_agentqa.plugin.builtins import register_tools
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
-from pytest_agentqa.tools.mcp.app.protocol import Breach
-from pytest_agentqa.tools.mcp.app.toolset import App
-from pytest_agentqa.tools.mcp.page.toolset import WebMcp
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.mcp.app.declarations import ServerTool
@@ -53,6 +51,7 @@ def pytest_agentqa_evaluators() -> dict[str, Findings]:
 def pytest_agentqa_cases(config: pytest.Config, settings: Settings, root: Path) -> list[Case]:
     if not settings.conformance:
         return []
+    register_tools(config)
     runtime = runtime_of(config)
     paths = settings.webmcp_pages or (() if settings.mcp_servers else ("",))
     if paths and not (settings.url or settings.serve):
@@ -105,6 +104,8 @@ def _case(root: Path, name: str, rules: Mapping[str, str], toolset: str, args: J
 
 def _discover(runtime: Runtime, find: Callable[[Trial, str], Awaitable[list[T]]], where: str) -> list[T]:
     """Nothing if it can't be reached. Its one item then meets the same trouble, and reports it."""
+    from pytest_agentqa.tools.mcp.app.protocol import Breach
+
     case = Case.of(Scenario(name=_NAME), runtime.root / _NAME)
     trial = Trial(runtime.host, case, Slot(_NAME, "", None), runtime.app_url)
     try:
@@ -116,9 +117,13 @@ def _discover(runtime: Runtime, find: Callable[[Trial, str], Awaitable[list[T]]]
 
 
 async def _tools_on_page(trial: Trial, path: str) -> list[PageTool]:
+    from pytest_agentqa.tools.mcp.page.toolset import WebMcp
+
     await trial.toolbox.call(Step(name="open", args={"path": path}), "host")
     return await trial.bench.toolset(WebMcp).offered()
 
 
 async def _tools_of_server(trial: Trial, name: str) -> list[ServerTool]:
+    from pytest_agentqa.tools.mcp.app.toolset import App
+
     return await (await trial.bench.toolset(App).host.connection(name)).tools()

@@ -12,7 +12,6 @@ from pytest_agentqa.core.figure import Figure
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.figure import keep_figure
 from pytest_agentqa.usercode.app import App, plain
 from pytest_agentqa.usercode.guest import Crashed, HeldUp, guest_of
 
@@ -60,7 +59,7 @@ async def run_entry(bench: Workbench) -> Observation:
         observed="\n".join([f"The app failed. {crash}", crash.trace.rstrip(), *lines] if crash else lines),
         view=_given(entry, bench),
         check=Check(held=not crash),
-        artifacts=tuple(keep_figure(each, bench) for each in figures),
+        artifacts=tuple(bench.keep(*each.as_file()) for each in figures),
     )
 
 
