@@ -15,6 +15,7 @@ from pytest_agentqa.core.errors import UsageError
 
 MAX_FILE_BYTES = 2_000_000
 MAX_DEPTH = 100
+_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _TOO_DEEP = f"the file is nested more than {MAX_DEPTH} levels deep."
 
 
@@ -89,13 +90,26 @@ def matching(root: Path, pattern: str, suffixes: Container[str]) -> list[Path]:
     return sorted(path for path in found if path.is_file() and (hidden_too or path.name[0] != "."))
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
-    if not (folder := path.parent).is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f".{secrets.token_hex()}.partial"
+def write_whole(path: Path | str, content: str | bytes) -> None:
+    folder = os.path.dirname(path)
+    partial = os.path.join(folder, f".{secrets.token_hex()}.partial")
     try:
-        partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-        os.replace(partial, path)  # noqa: PTH105 - Path.replace would parse the path again.
+        append(partial, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        os.replace(partial, path)
     except BaseException:
-        partial.unlink(missing_ok=True)
+        Path(partial).unlink(missing_ok=True)
         raise
+
+
+def append(path: str, content: bytes) -> None:
+    """The file and its folders are made if need be."""
+    try:
+        descriptor = os.open(path, _APPENDING, 0o666)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        descriptor = os.open(path, _APPENDING, 0o666)
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    finally:
+        os.close(descriptor)

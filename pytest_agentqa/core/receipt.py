@@ -14,6 +14,7 @@ Status = Literal["done", "failed", "missing", "refused", "blocked", "skipped"]
 StepKind = Literal["act", "check", "look"]
 
 _ID_SEGMENT = re.compile(r"(?<=/)(?![vV]\d+(?:/|$))[^/]*\d[^/]*")
+_REF = re.compile(r" e\d+\b")
 _UNNAMED = {(0, "target"), (0, "path"), (0, "argv")}
 
 
@@ -176,4 +177,4 @@ def _flat(text: str) -> str:
 
 def without_refs(text: str) -> str:
     """Refs such as e12 are the host's handles for the pilot, not part of what was seen."""
-    return re.sub(r" e\d+\b", "", text)
+    return _REF.sub("", text)

@@ -4,10 +4,11 @@ import hashlib
 import mimetypes
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pytest_agentqa.core.receipt import Artifact, Receipt
 from pytest_agentqa.core.text import file_name
-from pytest_agentqa.files import write_whole
+from pytest_agentqa.files import append, write_whole
 
 _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".txt": "text/plain"}
 
@@ -38,21 +39,16 @@ class Ledger:
         self._folder, self.receipts = folder, receipts
 
     @property
-    def next_id(self) -> str:
-        return f"r{len(self.receipts) + 1}"
-
-    @property
     def last_hash(self) -> str:
         return self.receipts[-1].hash if self.receipts else ""
 
-    def seal(self, receipt: Receipt) -> Receipt:
-        receipt = receipt.but(previous=self.last_hash)
+    def seal(self, **facts: Any) -> Receipt:
+        receipt = Receipt(**facts, id=f"r{len(self.receipts) + 1}", previous=self.last_hash)
         receipt = receipt.but(hash=receipt.digest)
         self.receipts.append(receipt)
         if self._on_disk:
             # Line by line, so that a killed run keeps the evidence so far.
-            with (self.folder() / "receipts.jsonl").open("ab") as lines:
-                lines.write(receipt.model_dump_json(exclude_defaults=True).encode() + b"\n")
+            append(f"{self.folder()}/receipts.jsonl", f"{receipt.model_dump_json(exclude_defaults=True)}\n".encode())
         return receipt
 
     def keep(self, name: str, content: bytes) -> Artifact:

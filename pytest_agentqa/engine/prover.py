@@ -109,14 +109,10 @@ class Prover:
 
     async def _ask_evaluators(self, criteria: Sequence[Criterion]) -> None:
         bench, ledger = self._bench, self._toolbox.ledger
-        filled = [each.but(text=fill(each.text, bench.variables)) for each in criteria]
-        shown = partial(fill, values=bench.variables)
-        scenario = self._case.scenario.but(tasks=tuple(map(shown, self._case.scenario.tasks)))
-        every = tuple(each.but(text=shown(each.text)) for each in self._case.criteria)
-        case = self._case.but(context=shown(self._case.context), scenario=scenario, criteria=every)
-        steps = [each.step.but(args=map_strings(each.step.args, shown)) for each in ledger.receipts]
-        receipts = tuple(each.but(step=step) for each, step in zip(ledger.receipts, steps, strict=True))
-        evidence = Evidence(case=case, receipts=receipts)
+        evidence = Evidence(case=self._case, receipts=tuple(ledger.receipts))
+        evidence = _filled_in(evidence, bench.variables) if _has_placeholders(evidence) else evidence
+        wanted = {each.id for each in criteria}
+        filled = [each for each in evidence.case.criteria if each.id in wanted]
         for name, group in groupby(sorted(filled, key=lambda each: each.evaluator), lambda each: each.evaluator):
             asked = list(group)
             self._toolbox.on_step("waiting for the evaluator")
@@ -131,3 +127,19 @@ class Prover:
         if name not in self._evaluators:
             raise UsageError(f'There is no evaluator "{name}". {nearest(name, self._evaluators)}')
         return self._evaluators[name]
+
+
+def _has_placeholders(evidence: Evidence) -> bool:
+    case, steps = evidence.case, (each.step.args for each in evidence.receipts)
+    return "{{" in str([case.context, case.scenario.tasks, *(each.text for each in case.criteria), *steps])
+
+
+def _filled_in(evidence: Evidence, variables: Mapping[str, str]) -> Evidence:
+    """As the app showed things, which is what an evaluator compares them with."""
+    case, shown = evidence.case, partial(fill, values=variables)
+    scenario = case.scenario.but(tasks=tuple(map(shown, case.scenario.tasks)))
+    criteria = tuple(each.but(text=shown(each.text)) for each in case.criteria)
+    receipts = (each.but(step=each.step.but(args=map_strings(each.step.args, shown))) for each in evidence.receipts)
+    return Evidence(
+        case=case.but(context=shown(case.context), scenario=scenario, criteria=criteria), receipts=tuple(receipts)
+    )

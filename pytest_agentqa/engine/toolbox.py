@@ -117,7 +117,7 @@ class Toolbox:
             seen["observed"] = "(nothing)"
         step = step.but(args=self.bench.redactor.deep({key: _plain(value) for key, value in step.args.items()}))
         seconds = round(time.monotonic() - started, 3)
-        return self.ledger.seal(Receipt(**seen, **facts, id=self.ledger.next_id, step=step, seconds=seconds))
+        return self.ledger.seal(**seen, **facts, step=step, seconds=seconds)
 
 
 def _is_noise(write: Write, noise: Sequence[str]) -> bool:

@@ -58,7 +58,10 @@ def decide_criterion(
     verdict, reason = _weigh(judgment, own, receipts, confidence)
     cited = [each.id for each in receipts if judgment and each.id == judgment.receipt and each.shows(judgment.quote)]
     return CriterionResult(
-        **criterion.model_dump(include={"id", "text", "source", "advisory"}),
+        id=criterion.id,
+        text=criterion.text,
+        source=criterion.source,
+        advisory=criterion.advisory,
         verdict=verdict,
         reason=reason,
         receipts=tuple(dict.fromkeys(cited + [each.id for each in own])),

@@ -1,6 +1,7 @@
 """The bridge from pytest's thread to the engine, which runs on one background event loop."""
 
 import asyncio
+import os
 import re
 import secrets
 import shlex
@@ -20,7 +21,6 @@ from anyio.from_thread import start_blocking_portal
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import NoApp, UsageError, exit_as_error
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.bench import redactor_for
 from pytest_agentqa.engine.host import Host
 from pytest_agentqa.engine.keeper import Slot
@@ -99,7 +99,7 @@ class Runtime:
 
     def folder(self) -> Path:
         """The run's folder, made on first use: private, and ignored by git."""
-        if not self.out.exists():
+        if not os.access(self.out, os.F_OK):
             self.out.mkdir(mode=0o700, parents=True, exist_ok=True)
             ignoring = self.out if self.settings.out else self.root / ".agentqa"
             (ignoring / ".gitignore").write_text("*\n")
@@ -118,10 +118,8 @@ class Runtime:
 
     def new_trial(self, item: pytest.Item, case: Case, url: str | None) -> Trial:
         """`url`: what the item's fixtures say of the app, if anything."""
-        recording = None
-        if CASE in item.stash:
-            recording = recordings.path_for(case.path, item.nodeid.partition("::")[2])
-        return Trial(self.host, case, Slot(item.nodeid, self.rerun(item), recording), partial(self.app_url, url))
+        slot = Slot(item.nodeid, self.rerun(item), case.path if CASE in item.stash else None)
+        return Trial(self.host, case, slot, partial(self.app_url, url))
 
     async def app_url(self, from_fixture: str | None = None) -> str:
         if self.settings.serve and (self.settings.url or not from_fixture):

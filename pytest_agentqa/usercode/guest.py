@@ -16,6 +16,7 @@ from typing import Any
 from pytest_agentqa.core.errors import AgentQAError
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.core.wrapping import arm
+from pytest_agentqa.usercode.letterbox import Letterbox
 
 _PATIENCE = 0.5
 """Seconds in which a loop that is not blocked answers."""
@@ -67,17 +68,14 @@ class Guest:
 
     async def _await(self, make: Callable[[], Any], context: Context) -> Any:
         loop = self._loop = self._loop or _Loop()
-        job = _Job(make)
-        submitted = time.monotonic()
-        running = context.run(asyncio.run_coroutine_threadsafe, loop.run(job), loop.loop)
-        outcome = asyncio.wrap_future(running)
+        submitted, job = time.monotonic(), loop.submit(make, context)
         try:
             # Time spent behind coroutines that block the loop, one after another, is not this one's.
             while (left := self._limit + (job.started or max(submitted, loop.last_start)) - time.monotonic()) > 0:
-                if (await asyncio.wait([outcome], timeout=left))[0]:
-                    return _unpacked(outcome.result())
+                if (await asyncio.wait([job.outcome], timeout=left))[0]:
+                    return _unpacked(job.outcome.result())
         finally:
-            outcome.cancel()
+            loop.cancel(job)
         blocker = asyncio.current_task(loop.loop)
         if await loop.answers():
             raise Crashed(self._too_long)
@@ -98,6 +96,8 @@ async def guest_of(bench: Workbench) -> Guest:
 @dataclass
 class _Job:
     make: Callable[[], Any]
+    outcome: asyncio.Future[tuple[Any, BaseException | None]]
+    """On the engine's loop."""
     started: float = 0
     task: asyncio.Task[Any] | None = None
 
@@ -106,17 +106,24 @@ class _Loop:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self.last_start = 0.0
+        self._engine = asyncio.get_running_loop()
+        self._there, self._back = Letterbox(self.loop), Letterbox(self._engine)
         self._stopping = asyncio.Event()
         self.loop.set_default_executor(_Daemons())
         self._ended = _Daemons.start(self._serve)
 
-    async def run(self, job: _Job) -> tuple[Any, BaseException | None]:
-        job.task = asyncio.current_task()
-        job.started = self.last_start = time.monotonic()
-        try:
-            return await job.make(), None
-        except BaseException as error:  # Even sys.exit() costs only this call.
-            return None, error
+    def submit(self, make: Callable[[], Any], context: Context) -> _Job:
+        job = _Job(make, self._engine.create_future())
+
+        def begin() -> None:
+            job.task = self.loop.create_task(self._run(job), context=context.copy())
+
+        self._there.post(begin)
+        return job
+
+    def cancel(self, job: _Job) -> None:
+        if not job.outcome.done():
+            self._there.post(lambda: job.task and job.task.cancel())
 
     async def answers(self) -> bool:
         answered = threading.Event()
@@ -127,6 +134,15 @@ class _Loop:
     def stop(self) -> Future[Any]:
         self.loop.call_soon_threadsafe(self._stopping.set)
         return self._ended
+
+    async def _run(self, job: _Job) -> None:
+        job.started = self.last_start = time.monotonic()
+        outcome: tuple[Any, BaseException | None]
+        try:
+            outcome = await job.make(), None
+        except BaseException as error:  # Even sys.exit() costs only this call.
+            outcome = None, error
+        self._back.post(lambda: job.outcome.set_result(outcome))
 
     def _serve(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self.loop):

@@ -146,6 +146,6 @@ class Reporter:
 
     def _write(self, name: str, text: str) -> None:
         try:
-            write_whole(self._runtime.folder() / name, text)
+            write_whole(f"{self._runtime.folder()}/{name}", text)
         except OSError as error:
             self._warnings.append(f"{name} could not be written: {error.strerror}.")
