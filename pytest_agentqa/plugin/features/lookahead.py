@@ -12,11 +12,12 @@ from functools import cached_property, partial
 import pytest
 
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.plugin.features.collection import CaseFile
+from pytest_agentqa.plugin.features.collection import CaseFile, Entry
 from pytest_agentqa.plugin.handles import url_from_fixtures
 from pytest_agentqa.plugin.preconditions import is_dataset_entry, must_run_alone
 from pytest_agentqa.plugin.printed import Printed, Switchboard
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
+from pytest_agentqa.plugin.shortcut import has_empty_phases, report_if_passed
 
 _SHARES = pytest.StashKey[list[object] | None]()
 _DECIDED_AT_SETUP = {"skip", "skipif", "xfail", "django_db"}
@@ -47,6 +48,11 @@ class _Started:
         self.seconds = self.ended - began
         self.over.set()
 
+    def wait(self) -> None:
+        self.over.wait()
+        ended, self.ended = self.ended, time.monotonic()
+        self.trial.discount(self.ended - ended)
+
 
 async def _prove_all(batch: list[_Started], slots: asyncio.Semaphore) -> None:
     await asyncio.gather(*(each.prove(slots) for each in batch))
@@ -64,11 +70,26 @@ class Lookahead:
         self._runtime = runtime_of(config)
         self._switchboard = Switchboard(config)
         self._started: dict[pytest.Item, _Started] = {}
+        self._batches: list[futures.Future[None]] = []
         self._slots: dict[int, asyncio.Semaphore] = {}
         self._places: dict[pytest.Item, int] = {}
         self._next = 0
         self._unprepared: pytest.Item | None = None
         self._current: pytest.Item | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        started = self._started.get(item)
+        # While others run, pytest must capture what they write.
+        if not (started and isinstance(item, Entry) and all(each.done() for each in self._batches)):
+            return None
+        if started.printed.sections() or not (started.trial.at_rest and has_empty_phases(item, nextitem)):
+            return None
+        started.wait()
+        if not report_if_passed(item, started.trial, started.seconds):
+            return None
+        del self._started[item]
+        return True
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:
         if (jobs := self._jobs(item)) == 1:
@@ -89,9 +110,7 @@ class Lookahead:
                     self._next += 1
         finally:
             self._launch(batch, jobs)
-        started = self._started[item]
-        started.over.wait()
-        started.trial.discount(time.monotonic() - started.ended)
+        self._started[item].wait()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(
@@ -154,6 +173,7 @@ class Lookahead:
         if batch:
             slots = self._slots.setdefault(jobs, asyncio.Semaphore(jobs))
             proving = self._runtime.start(partial(_prove_all, batch, slots))
+            self._batches = [*(each for each in self._batches if not each.done()), proving]
             futures.wait([proving], _HEAD_START_SECONDS * (len(batch) > jobs))
 
     def _shares(self, item: pytest.Item) -> list[object] | None:

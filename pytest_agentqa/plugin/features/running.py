@@ -67,19 +67,26 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         own_error = _establish(trial, error)
     finally:
         call.ended = True
-    # One at a time, so that one verifier's failure does not keep the next from running.
-    for verifier in item.ihook.pytest_agentqa_after_trial.get_hookimpls():
-        try:
-            verifier.function(*({"item": item, "trial": trial}[name] for name in verifier.argnames))
-        except (Exception, pytest.fail.Exception) as error:
-            own_error = _establish(trial, error) or own_error
-    if own_error:
+    if own_error := verify(item, trial) or own_error:
         call.own_error = True
         raise own_error
     if not trial.passes:
         # Raised, and not only reported, so that no other plugin ever sees a pass.
         pytest.fail(headline(trial.result()), pytrace=False)
     return None
+
+
+def verify(item: pytest.Item, trial: Trial) -> BaseException | None:
+    """Returns the last error whose traceback is worth showing."""
+    __tracebackhide__ = True
+    own_error = None
+    # One at a time, so that one verifier's failure does not keep the next from running.
+    for verifier in item.ihook.pytest_agentqa_after_trial.get_hookimpls():
+        try:
+            verifier.function(*({"item": item, "trial": trial}[name] for name in verifier.argnames))
+        except (Exception, pytest.fail.Exception) as error:
+            own_error = _establish(trial, error) or own_error
+    return own_error
 
 
 def _establish(trial: Trial, error: BaseException) -> BaseException | None:
@@ -111,7 +118,7 @@ def pytest_runtest_makereport(
     elif report.when == "setup":
         vars(report)["agentqa_began"] = True
         if not report.passed:
-            _attach(item, report, _not_run(item, report))
+            attach(item, report, _not_run(item, report))
     elif report.when == "call":
         trial, state = item.stash[TRIAL], item.stash[_CALL]
         ours = state.ended and not (
@@ -124,7 +131,7 @@ def pytest_runtest_makereport(
         if ours:
             _conclude(item, report, trial, own_error=state.own_error)
         elif state.ended:
-            _attach(item, report, _not_run(item, report))
+            attach(item, report, _not_run(item, report))
     return report
 
 
@@ -142,7 +149,7 @@ def _conclude(item: pytest.Item, report: pytest.TestReport, trial: Trial, *, own
         if result.outcome == "error":
             # pytest and junit call a failure an error only outside the call phase.
             report.when = "setup"
-    _attach(item, report, result)
+    attach(item, report, result)
 
 
 def _not_run(item: pytest.Item, report: pytest.TestReport) -> Result:
@@ -173,7 +180,7 @@ def _reason(report: pytest.TestReport) -> str:
     return clip(crash.message.removeprefix("Failed: ") if crash else str(report.longrepr), 2000)
 
 
-def _attach(item: pytest.Item, report: pytest.TestReport, result: Result) -> None:
+def attach(item: pytest.Item, report: pytest.TestReport, result: Result) -> None:
     """As plain JSON, which pytest-xdist can carry."""
     vars(report)["agentqa"] = result.model_dump(mode="json")
     runtime = runtime_of(item.config)
