@@ -15,7 +15,6 @@ from pytest_agentqa.core.errors import UsageError
 
 MAX_FILE_BYTES = 2_000_000
 MAX_DEPTH = 100
-_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _TOO_DEEP = f"the file is nested more than {MAX_DEPTH} levels deep."
 
 
@@ -91,11 +90,11 @@ def matching(root: Path, pattern: str, suffixes: Container[str]) -> list[Path]:
 
 
 def write_whole(path: Path | str, content: str | bytes) -> None:
-    folder = os.path.dirname(path)
-    partial = os.path.join(folder, f".{secrets.token_hex()}.partial")
+    """By name, since making Paths would cost more than writing a small file does."""
+    partial = os.path.join(os.path.dirname(path), f".{secrets.token_hex()}.partial")  # noqa: PTH118, PTH120
     try:
         append(partial, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-        os.replace(partial, path)
+        os.replace(partial, path)  # noqa: PTH105
     except BaseException:
         Path(partial).unlink(missing_ok=True)
         raise
@@ -103,13 +102,7 @@ def write_whole(path: Path | str, content: str | bytes) -> None:
 
 def append(path: str, content: bytes) -> None:
     """The file and its folders are made if need be."""
-    try:
-        descriptor = os.open(path, _APPENDING, 0o666)
-    except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        descriptor = os.open(path, _APPENDING, 0o666)
-    try:
-        while content:
-            content = content[os.write(descriptor, content) :]
-    finally:
-        os.close(descriptor)
+    if not os.path.isdir(folder := os.path.dirname(path)):  # noqa: PTH112, PTH120
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    with open(path, "ab") as file:  # noqa: PTH123
+        file.write(content)

@@ -9,6 +9,7 @@ from pytest_agentqa.core.data import Json
 
 ArgumentsT = TypeVar("ArgumentsT")
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 OWN_EVALUATOR = "python"
 """Runs an evaluator that a dataset names as file.py:name."""
 
@@ -85,7 +86,7 @@ def collapse(items: Sequence[NamedData]) -> Any:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return _ENCODER.encode(value)
 
 
 def as_text(value: Any) -> str:

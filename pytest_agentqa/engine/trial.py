@@ -1,6 +1,7 @@
 """One Case becomes one Result."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -39,6 +40,8 @@ class Trial:
         self.obstacles: list[str] = []
         self.unawaited = 0
         self.details: Json = {}
+        self.ended = math.inf
+        """When its proving did, by time.monotonic."""
         self._host = host
         self._folder = f"trials/{file_name(slot.id)}"
         self.ledger = Ledger(host.run_folder, self._folder, on_disk=slot.source is not None)
@@ -81,6 +84,7 @@ class Trial:
             self.establish(obstacle=str(error))
         except OSError as error:
             self.establish(obstacle=f"The trial could not run: {error}")
+        self.ended = time.monotonic()
 
     @property
     def at_rest(self) -> bool:

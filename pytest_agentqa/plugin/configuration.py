@@ -44,6 +44,8 @@ def read_settings(root: Path, environment: Mapping[str, str], flags: Mapping[str
             given[key] = _from_text(value, field.type), variable, Path.cwd() if variable in os.environ else root
         if flags.get(key) is not None:
             given[key] = flags[key], field.metadata["flag"], Path.cwd()
+    if not given:
+        return Settings()
     try:
         settings = TypeAdapter(Settings).validate_python(
             {key: _in_shape(key, value) for key, (value, _, _) in given.items()}

@@ -10,7 +10,6 @@ import pytest
 
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.features.running import attach, verify
-from pytest_agentqa.plugin.runtime import TRIAL
 
 _PHASES: tuple[Literal["setup", "call", "teardown"], ...] = ("setup", "call", "teardown")
 _HOOKS = (*(f"pytest_runtest_{each}" for each in (*_PHASES, "protocol", "makereport")), "pytest_agentqa_after_trial")
@@ -46,6 +45,4 @@ def report_if_passed(item: pytest.Item, trial: Trial, seconds: float) -> bool:
             attach(item, report, result)
         hook.pytest_runtest_logreport(report=report)
     hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-    trial.bench.toolsets.clear()
-    del item.stash[TRIAL]
     return True

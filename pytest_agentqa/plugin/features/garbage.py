@@ -1,14 +1,16 @@
 """Spares Python's collector. Items, reports and page trees come in tens of thousands, and few of them are garbage."""
 
+import atexit
 import gc
 
 import pytest
 
-_ALLOCATIONS_BETWEEN_LOOKS = 20_000
+_ALLOCATIONS_BETWEEN_LOOKS = 100_000
 """Python's own 700 spends a fifth of a large run on looking."""
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    atexit.register(gc.freeze)  # Python would walk everything again as it ends.
     first, *later = before = gc.get_threshold()
     if first:
         gc.set_threshold(max(first, _ALLOCATIONS_BETWEEN_LOOKS), *later)

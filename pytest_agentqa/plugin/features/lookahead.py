@@ -88,7 +88,8 @@ class Lookahead:
         started.wait()
         if not report_if_passed(item, started.trial, started.seconds):
             return None
-        del self._started[item]
+        del self._started[item], item.stash[TRIAL]
+        started.trial.bench.toolsets.clear()
         return True
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:

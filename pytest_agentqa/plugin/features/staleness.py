@@ -9,6 +9,7 @@ import pytest
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
 from pytest_agentqa.targets.watch import MAX_FILES, Watch
 
@@ -47,6 +48,8 @@ class Watcher:
         self._own: dict[tuple[Path, ...], Watch] = {}
         self._changed: list[str] = []
         self._next_look = 0.0
+        self._looks: dict[Path, tuple[float, list[str]]] = {}
+        """When a trial of each file last looked, and what had changed."""
 
     def sources(self) -> Watch:
         """Taken once for the run, by the process that starts it."""
@@ -80,15 +83,25 @@ class Watcher:
                 self.own_files(item.stash[CASE])
 
     def pytest_agentqa_after_trial(self, trial: Trial) -> None:
-        # A dataset's entries may be quicker than a look at a large project, so they spend a tenth of their time on it.
-        if trial.case.script is None or time.monotonic() >= self._next_look:
+        case = trial.case
+        looked, changed = self._looks.get(case.path, (0.0, []))
+        # One look serves all the entries of a dataset that had ended by then.
+        if not (is_dataset_entry(case) and trial.ended < looked):
+            looked = time.monotonic()
+            changed = list(dict.fromkeys([*self.own_files(case).changed(), *self._sources_changed(case)]))
+            self._looks[case.path] = looked, changed
+        if changed:
+            advice = 'Run it again, or list what may change in "stale_ignore".'
+            trial.establish(stale=f"{some_of(changed)} changed during the run. {advice}")
+
+    def _sources_changed(self, case: Case) -> list[str]:
+        # Scripted trials may be quicker than a look at a large project, so they spend a tenth of their time on it.
+        if case.script is None or time.monotonic() >= self._next_look:
             began = time.monotonic()
             self._changed = self.sources().changed()
             seconds = time.monotonic() - began
             self._next_look = began + 10 * seconds * (seconds > _SLOW_LOOK_SECONDS)
-        if changed := list(dict.fromkeys([*self.own_files(trial.case).changed(), *self._changed])):
-            advice = 'Run it again, or list what may change in "stale_ignore".'
-            trial.establish(stale=f"{some_of(changed)} changed during the run. {advice}")
+        return self._changed
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._watch and not self._watch.complete:

@@ -1,0 +1,92 @@
+"""Entries that passed ahead of their turn skip pytest's empty phases. Nobody must be able to tell."""
+
+import json
+
+import pytest
+from support.dataset_helpers import dataset, says
+
+# The first entry ends last, so that all the others are over when their turn comes.
+APP = """
+    import asyncio, pathlib
+    ended = []
+    async def run(args):
+        while args["say"] == "0" and len(ended) < 29:
+            await asyncio.sleep(0.01)
+        if args["say"] == "11":
+            print("eleven")
+        if args["say"] == "12":
+            pathlib.Path("rules.py").write_text(pathlib.Path("next_rules").read_text())
+        ended.append(args)
+        return args["say"]
+"""
+SPY = """
+    import json, os, sys
+    seen = []
+    def pytest_runtest_logreport(report):
+        seen.append([report.nodeid, report.when, report.outcome, report.location, sorted(report.keywords), report.sections])
+        seen[-1] += [[name for name, _ in report.user_properties], "PYTEST_CURRENT_TEST" in os.environ]
+    def pytest_unconfigure():
+        json.dump({"seen": seen, "browser": "playwright" in sys.modules}, open("../seen.json", "w"))
+"""
+FAILING = {
+    "setup": "def pytest_runtest_setup(item): assert item.name != '20'",
+    "call": "def pytest_runtest_call(item): assert item.name != '20'",
+    "teardown": "@pytest.hookimpl(trylast=True)\ndef pytest_runtest_teardown(item): assert item.name != '20'",
+    "verifier": "def pytest_agentqa_after_trial(item): assert item.name != '20'",
+    "report": """@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if (item.name, call.when) == ("20", "call"): report.outcome, report.longrepr = "failed", "no"
+    return report""",
+}
+
+
+@pytest.fixture
+def thirty(project):
+    project.write("app.py", APP)
+    project.write("rules.py", "")
+    project.write("next_rules", "")
+    dataset(project, {str(n): says(str(n), "ExactMatch", "other" if n == 7 else str(n)) for n in range(30)})
+    return project
+
+
+def test_the_reports_are_the_same_either_way(thirty):
+    def told(conftest):
+        (thirty.root / ".agentqa/scores/latest.json").unlink(missing_ok=True)
+        thirty.write("conftest.py", SPY + conftest)
+        page = thirty.root.parent / "page.html"
+        run = thirty.run("-p", "html", "-p", "metadata", "-p", "html_fixtures", f"--html={page}")
+        run.expect(1, passed=29, failed=1)
+        seen = json.loads((thirty.root.parent / "seen.json").read_text())["seen"]
+        in_a_phase = [each.pop() for each in seen if each[1] == "call"]
+        results = [each | {"seconds": 0, "last_receipt": ""} for each in run.report["trials"]]
+        for result in run.report["trials"]:
+            assert json.loads((run.folder / result["folder"] / "result.json").read_text()) == result
+            assert 0 <= result["seconds"] < 30
+        junit = [(each.classname, each.name, each.is_passed) for each in run.junit]
+        rows = page.read_text().count(r"col-verdict\&#34;&gt;PASS")
+        return in_a_phase, ([each[:7] for each in seen], results, junit, rows)
+
+    short, told_short = told("")
+    long, told_long = told("    def pytest_runtest_setup(): pass")
+    assert told_short == told_long and told_short[-1] == 29
+    assert all(long) and not all(short)
+    assert all(short[n] for n in (0, 7, 11, 29))
+
+
+@pytest.mark.parametrize("hook", FAILING)
+def test_a_projects_own_hook_can_fail_any_entry(thirty, hook):
+    thirty.write("conftest.py", f"import pytest\n{FAILING[hook]}")
+    run = thirty.run()
+    assert [each["id"].partition("::")[2] for each in run.report["trials"] if each["verdict"] != "PASS"] == ["7", "20"]
+
+
+def test_no_entry_passes_once_the_source_has_changed(thirty):
+    thirty.write("next_rules", "changed = True")
+    thirty.run().expect(1, xfailed=29, failed=1)
+
+
+def test_a_run_of_datasets_loads_no_browser(thirty):
+    thirty.write("conftest.py", SPY)
+    thirty.run("-p", "no:playwright", cold=True).expect(1, passed=29, failed=1)
+    assert json.loads((thirty.root.parent / "seen.json").read_text())["browser"] is False
