@@ -15,6 +15,7 @@ from pytest_agentqa.core.errors import UsageError
 
 MAX_FILE_BYTES = 2_000_000
 MAX_DEPTH = 100
+_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _TOO_DEEP = f"the file is nested more than {MAX_DEPTH} levels deep."
 
 
@@ -102,7 +103,13 @@ def write_whole(path: Path | str, content: str | bytes) -> None:
 
 def append(path: str, content: bytes) -> None:
     """The file and its folders are made if need be."""
-    if not os.path.isdir(folder := os.path.dirname(path)):  # noqa: PTH112, PTH120
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    with open(path, "ab") as file:  # noqa: PTH123
-        file.write(content)
+    try:
+        descriptor = os.open(path, _APPENDING, 0o666)
+    except FileNotFoundError:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, _APPENDING, 0o666)
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    finally:
+        os.close(descriptor)

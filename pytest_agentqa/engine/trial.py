@@ -145,10 +145,7 @@ class Trial:
         return Result(
             **map_strings(findings, clean),
             summary=clean(summary),
-            criteria=tuple(
-                each.but(id=clean(each.id), text=clean(each.text), reason=clean(each.reason), quote=clean(each.quote))
-                for each in criteria
-            ),
+            criteria=tuple(map(self._cleaned, criteria)),
             notes=tuple(map(clean, self.notes)),
             id=self.slot.id,
             verdict=verdict,
@@ -191,6 +188,11 @@ class Trial:
             self._decided = basis, [decide_criterion(c, judgments.get(c.id), receipts, confidence) for c in criteria]
         return self._decided[1]
 
+    def _cleaned(self, criterion: CriterionResult) -> CriterionResult:
+        texts = {key: getattr(criterion, key) for key in ("id", "text", "reason", "quote")}
+        cleaned = {key: self.bench.clean(text) for key, text in texts.items()}
+        return criterion if cleaned == texts else criterion.but(**cleaned)
+
     def _facts(self) -> Circumstances:
         facts, receipts = self.prover.facts, self.ledger.receipts
         # A test's own blocked step raises, and is the test's to handle.
@@ -204,4 +206,4 @@ class Trial:
         if not self.case.criteria:
             idle = "" if receipts else _IDLE
             facts = replace(facts, obstacle=facts.obstacle or idle, doubt=facts.doubt or doubt_about_script(receipts))
-        return replace(facts, strict=self._host.settings.strict)
+        return replace(facts, strict=True) if self._host.settings.strict else facts

@@ -55,8 +55,8 @@ def decide_criterion(
     criterion: Criterion, judgment: Judgment | None, receipts: Sequence[Receipt], confidence: float
 ) -> CriterionResult:
     own = checks_of(criterion.id, receipts)
-    verdict, reason = _weigh(judgment, own, receipts, confidence)
     cited = [each.id for each in receipts if judgment and each.id == judgment.receipt and each.shows(judgment.quote)]
+    verdict, reason = _weigh(judgment, own, receipts, confidence, quoted=bool(cited))
     return CriterionResult(
         id=criterion.id,
         text=criterion.text,
@@ -89,13 +89,13 @@ def counts(receipt: Receipt, receipts: Sequence[Receipt]) -> bool:
 
 
 def _weigh(
-    judgment: Judgment | None, own: Sequence[Receipt], receipts: Sequence[Receipt], confidence: float
+    judgment: Judgment | None, own: Sequence[Receipt], receipts: Sequence[Receipt], confidence: float, *, quoted: bool
 ) -> tuple[Verdict, str]:
     if judgment is None:
         return "NOT_VERIFIED", "It was not judged."
     if judgment.answer == "insufficient":
         return "NOT_VERIFIED", judgment.reason or "The evidence does not settle it."
-    if flaw := _flaw_in(judgment, receipts, confidence):
+    if flaw := _flaw_in(judgment, receipts, confidence, quoted=quoted):
         return "NOT_VERIFIED", f"{flaw} It said: {judgment.reason}"
     if judgment.answer == "contradicts":
         return "FAIL", judgment.reason
@@ -104,12 +104,12 @@ def _weigh(
     return "PASS", judgment.reason
 
 
-def _flaw_in(judgment: Judgment, receipts: Sequence[Receipt], confidence: float) -> str:
-    cited = next((each for each in receipts if each.id == judgment.receipt), None)
-    if cited is None:
+def _flaw_in(judgment: Judgment, receipts: Sequence[Receipt], confidence: float, *, quoted: bool) -> str:
+    """`quoted`: its quote is in the receipt that it cites."""
+    if all(each.id != judgment.receipt for each in receipts):
         return f"The evaluator cited the receipt {judgment.receipt!r}, which does not exist."
-    if not cited.shows(judgment.quote):
-        return f"The evaluator quoted {judgment.quote!r}, which is not in what {cited.id} observed."
+    if not quoted:
+        return f"The evaluator quoted {judgment.quote!r}, which is not in what {judgment.receipt} observed."
     if judgment.confidence < confidence:
         return f"The evaluator's confidence of {judgment.confidence:g} is below {confidence:g}."
     return ""

@@ -43,7 +43,7 @@ def junit_xml(run: Run, folder: Path) -> str:
         case = _add(suite, "testcase", classname=file, name=name, time=result.seconds)
         listed = _add(case, "properties")
         for key, value in properties(result, folder):
-            _add(listed, "property", name=key, value=value)
+            ElementTree.SubElement(listed, "property", name=key, value=printable(value))
         if element := _ELEMENTS.get(result.outcome):
             problem = _add(case, element, message=headline(result), type=result.verdict)
             problem.text = printable(explanation(result, receipts_of(result, folder)))

@@ -32,6 +32,7 @@ data = dict(a=1, b=2, c=3, d=4)
 print(*(min(timeit.repeat(lambda: f(data, purpose="output", name="n"), number=5000, repeat=9)) / 5000 for f in (wrap, empty)))
 """
 EMPTY_TESTS = "import pytest\n@pytest.mark.parametrize('n', range(1000))\ndef test_nothing(n): pass"
+OWN_HOOK = "def pytest_runtest_setup(): pass"
 SIZES = [(1, 0), (200, 0.1), (1000, 0), (10_000, 0)]
 # Both get to keep their bytecode, as on a user's machine.
 ENVIRONMENT = os.environ | {"PIXIE_NO_TELEMETRY": "1", "PYTHONDONTWRITEBYTECODE": ""}
@@ -95,6 +96,9 @@ def main(pixie, rounds, folder):
             line = "; ".join(f"{name} {wall:.2f} s ({cpu:.2f} CPU)" for name, (wall, cpu) in medians.items())
             ratio = f"; pixie / agentqa = {medians['pixie'][0] / medians['agentqa'][0]:.2f}" if pixie else ""
             print(f"{count:,} entries of {seconds * 1000:g} ms: {line}{ratio}", flush=True)
+        (roots["agentqa"] / "conftest.py").write_text(OWN_HOOK)
+        hooked = (timed([*tools["agentqa"][0], "1000.json"], roots["agentqa"])[0] for _ in range(rounds))
+        print(f"1,000 entries in a project with a pytest_runtest_setup hook: {statistics.median(hooked):.2f} s")
         if pixie:
             stop(pixie, roots["pixie"])
             cold, _ = timed([*tools["pixie"][0], "1000.json"], roots["pixie"])

@@ -1,10 +1,8 @@
 """A coding agent as the model."""
 
-from dataclasses import dataclass
-
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class AgentSettings(Table):
     agent_timeout: float = setting(1800, "Seconds to wait for a coding agent's answer.", gt=0)

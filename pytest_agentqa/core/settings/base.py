@@ -1,7 +1,7 @@
 """How a setting is declared."""
 
-from dataclasses import field
-from typing import Any, ClassVar, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
@@ -10,6 +10,12 @@ def setting(default: T, about: str, *, flag: str | None = None, bare: str | None
     """`bare`: the value of the flag when it is given with none."""
     metadata = {"description": about, "flag": flag, "bare": bare, **limits}
     return field(default_factory=lambda: default, metadata=metadata)
+
+
+@dataclass_transform(frozen_default=True)
+def group(fields: type[T]) -> type[T]:
+    """A part of Settings. It gets no methods of its own, since every pytest run would pay to make them."""
+    return dataclass(fields, frozen=True, init=False, repr=False, eq=False)
 
 
 class Table:

@@ -1,12 +1,11 @@
 """The browser."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class BrowserSettings(Table):
     browser: str | None = setting(None, "The path of Chromium, Chrome or Edge.")
     headed: bool = setting(False, "Show the browser's window.", flag="--agent-qa-headed")

@@ -1,13 +1,12 @@
 """HTTP requests, programs and their workspace."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class CommandSettings(Table):
     openapi: str | None = setting(None, "The API's OpenAPI document: a file, or an address on the app.")
     request_timeout: float = setting(30, "Seconds that the app has to answer an HTTP step.", gt=0)

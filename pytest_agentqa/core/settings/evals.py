@@ -1,12 +1,11 @@
 """Datasets and their evaluators, and how many things run at once."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class EvalSettings(Table):
     datasets: tuple[str, ...] = setting((), "Globs of datasets to collect.")
     jobs: int = setting(1, "Trials that run at once. They share the app.", flag="--agent-qa-jobs", gt=0)

@@ -1,11 +1,9 @@
 """What trials are allowed to do."""
 
-from dataclasses import dataclass
-
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class GuardSettings(Table):
     secrets: tuple[str, ...] = setting((), "Environment variables that steps may use as {{secret.NAME}}.")
     allowed_origins: tuple[str, ...] = setting((), "Origins to which trials may go, beside the app's.")

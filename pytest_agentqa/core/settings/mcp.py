@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class McpServer(Table):
             raise ValueError('"args", "env" and "cwd" go with "command", and "headers" with "url"')
 
 
-@dataclass(frozen=True)
+@group
 class McpSettings(Table):
     mcp_servers: dict[str, McpServer] = setting({}, "The MCP servers that the pilot may use, by name.")
     allowed_tools: tuple[str, ...] = setting((), "Consequential tools that may be called.")

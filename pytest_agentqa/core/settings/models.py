@@ -1,11 +1,9 @@
 """The pilot and the evaluator, and what they may spend."""
 
-from dataclasses import dataclass
-
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class ModelSettings(Table):
     model: str | None = setting(None, "The pilot's model, by its litellm name.", flag="--agent-qa-model")
     model_base_url: str | None = setting(None, "The address of the pilot's model server.")

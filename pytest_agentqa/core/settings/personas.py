@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 ANONYMOUS = "anonymous"
 """The persona that every project has: nobody is logged in."""
@@ -46,7 +46,7 @@ class Persona(Table):
         return any((self.form, self.request, self.storage_state, self.fixture, self.headers))
 
 
-@dataclass(frozen=True)
+@group
 class PersonaSettings(Table):
     personas: dict[str, Persona] = setting({}, "How each persona logs in, by name.")
     journey: bool = setting(False, "Run every trial in journey mode: no typed addresses.", flag="--agent-qa-journey")

@@ -1,13 +1,12 @@
 """The app, and how trials are run against it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class RunSettings(Table):
     url: str | None = setting(None, "The app's address.", flag="--agent-qa-url")
     serve: str | None = setting(None, "Command that starts the app; {port} and {python} are filled in.")

@@ -1,13 +1,12 @@
 """Tickets, missions and code changes."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pytest_agentqa.core.settings.base import Table, setting
+from pytest_agentqa.core.settings.base import Table, group, setting
 
 
-@dataclass(frozen=True)
+@group
 class TicketSettings(Table):
     tickets: tuple[str, ...] = setting((), "Globs of tickets to collect.")
     ticket_gates: tuple[Literal["ready", "done"], ...] = setting(
