@@ -70,10 +70,14 @@ def test_the_code_is_told_from_other_numbers(text, code):
         b"To: <<\nContent-Type: text/html; charset=klingon\n\n<a",
         b'From: .NET Shop <shop@example.com>\nTo: ann@\nCc: "\n\nHello',
         b"Content-Type: multipart/mixed\n\nx",
+        b"Content-Type: text/html\n\n<![x y]>",
+        b'Content-Type: text/plain; charset="a\0"\n\nx',
+        b"Content-Type: text/plain; name*\n\nx",
     ],
 )
 def test_malformed_mail_is_still_mail(raw):
     assert Mail.parse(raw).variables == {}
+    assert Mail.parse(b"Subject: =?utf-8?q?Hi_Zo=C3=AB?=\n" + raw).subject == "Hi Zoë"
 
 
 def test_recipients_come_from_folded_and_encoded_headers():

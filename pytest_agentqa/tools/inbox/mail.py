@@ -4,8 +4,9 @@ import email
 import email.policy
 import re
 from dataclasses import dataclass
-from email.headerregistry import HeaderRegistry, UnstructuredHeader
+from email.headerregistry import HeaderRegistry
 from email.message import EmailMessage
+from email.parser import BytesHeaderParser
 from email.utils import getaddresses, parseaddr
 from html.parser import HTMLParser
 from typing import Self
@@ -19,8 +20,7 @@ _SHORTEST_CODE = 4
 _BLOCKS = frozenset({"p", "div", "br", "tr", "td", "li", "h1", "h2", "h3", "h4", "table"})
 _UNSHOWN = frozenset({"style", "script", "title"})
 # The library's own parser of addresses raises on many a malformed one, such as a name that begins with a dot.
-_HEADERS = HeaderRegistry()
-_HEADERS.map_to_type("from", UnstructuredHeader)  # type: ignore[arg-type]
+_AS_TEXT = email.policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,20 @@ class Mail:
 
     @classmethod
     def parse(cls, raw: bytes) -> Self:
-        message = email.message_from_bytes(
-            raw, EmailMessage, policy=email.policy.default.clone(header_factory=_HEADERS)
-        )
-        headers = _unparsed(message, "delivered-to") or _unparsed(message, "to", "cc", "bcc")
+        head = BytesHeaderParser(policy=_AS_TEXT).parsebytes(raw)
+        headers = _unparsed(head, "delivered-to") or _unparsed(head, "to", "cc", "bcc")
+        try:
+            message = email.message_from_bytes(raw, EmailMessage, policy=email.policy.default)
+            text = _text_of(message)
+            attachments = tuple(each.get_filename() or "unnamed" for each in message.iter_attachments())
+        except (AssertionError, IndexError, ValueError):  # The libraries raise these on malformed MIME and HTML.
+            text, attachments = f"(It is malformed, and is shown as sent.)\n{raw.decode(errors='replace')}", ()
         return cls(
-            sender=str(message.get("From", "")),
+            sender=str(head.get("From", "")),
             recipients=tuple(dict.fromkeys(address for _, address in getaddresses(headers))),
-            subject=str(message.get("Subject", "")),
-            text=_text_of(message),
-            attachments=tuple(each.get_filename() or "unnamed" for each in message.iter_attachments()),
+            subject=str(head.get("Subject", "")),
+            text=text,
+            attachments=attachments,
         )
 
     def __str__(self) -> str:
