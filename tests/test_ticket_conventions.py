@@ -420,6 +420,14 @@ def test_a_recorded_criterion_keeps_its_name_unless_it_has_a_twin(tmp_path, befo
     assert [case.digest == recorded[case.name].digest for case in now if case.name in recorded] == [True] * kept
 
 
+@pytest.mark.parametrize(
+    ("heading", "kept"), [("### Admins", True), ("### 2. ADMINS", True), ("### Guests", False), ("", False)]
+)
+def test_the_same_words_under_another_heading_ask_for_something_else(load, heading, kept):
+    (before,), (after,) = (load(f"## AC\n{each}\n- A post can be deleted") for each in ("### Admins", heading))
+    assert (before.name == after.name, before.digest == after.digest) == (True, kept)
+
+
 @pytest.mark.parametrize("pattern", ["work", "work/", "work/**", "work/*", "work/**/*.md"])
 def test_a_folder_stands_for_its_tickets(tmp_path, pattern):
     write(tmp_path, dict.fromkeys(["work/T.md", "work/.DS_Store", "work/._T.md", "work/pictures/a.png"], ""))

@@ -93,6 +93,8 @@ class Case(Data):
     criteria: tuple[Criterion, ...]
     context: str = ""
     """Background for pilot and evaluator, such as a ticket's story."""
+    under: tuple[str, ...] = ()
+    """The headings that group it with others. The same words ask for something else under "Guests" than "Admins"."""
     script: tuple[Step, ...] | None = None
     """Steps fixed by the source. Such a case has no pilot and no recording."""
     data: Json = Field(default_factory=dict)
@@ -112,6 +114,7 @@ class Case(Data):
         asked = [
             self.scenario.model_dump(exclude=_NOT_PROVEN, exclude_defaults=True),
             [criterion.model_dump(exclude_defaults=True) for criterion in self.criteria],
+            *self.under,
         ]
         return hashlib.sha256(json.dumps(_unwrapped(asked), sort_keys=True).encode()).hexdigest()[:16]
 

@@ -1,5 +1,6 @@
 """A ticket's entries as Cases."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import folder_for
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.files import read_json, read_text
-from pytest_agentqa.sources.ticket.naming import names_for
+from pytest_agentqa.sources.ticket.naming import names_for, words_of
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
 from pytest_agentqa.sources.ticket.wording import has_not_begun
 
@@ -65,10 +66,16 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
             ),
             criteria=(Criterion(id=name, text=entry.text, source="ticket", **entry.judged), *asides),
             context=entry.story,
+            under=tuple(map(_gist, entry.under)),
             data=data,
         )
         for name, entry in zip(names_for(entries, _recorded(path)), entries, strict=True)
     ]
+
+
+def _gist(heading: str) -> str:
+    """Without its case, marks or number in a list."""
+    return " ".join(words_of(re.sub(r"^\W*\d+(?:\.\d+)*[.)]\s", "", heading)))
 
 
 def _recorded(ticket: Path) -> dict[str, str]:
