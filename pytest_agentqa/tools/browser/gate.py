@@ -98,7 +98,8 @@ def _relay(owner: Guarded, socket: WebSocketRoute) -> None:
         try:
             owner.guards.check_write("WS", url, str(message))
         except Blocked as blocked:
-            owner.on_blocked(url, str(blocked), matters=owner.guards.belongs_to_app(url))
+            matters = owner.guards.belongs_to_app(url) and not isinstance(blocked, HeldBack)
+            owner.on_blocked(url, str(blocked), matters=matters)
         else:
             server.send(message)
 
