@@ -8,6 +8,7 @@ import threading
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.model import fly, judge
 from support.servers import Response, redirect
 
 from pytest_agentqa import HarnessError, StepFailed
@@ -155,6 +156,29 @@ def test_a_write_that_did_nothing_shows_no_change(qa_http, site, items):
     site["POST /form"] = redirect("/items")
     qa_http.request("POST", "/form", form={"name": "Beta"})
     assert qa_http.check(200, text="Alpha").check.held_before
+
+
+LOOK = ["http.request('GET', '/items')", "http.check(200, text='Alpha')"]
+DEAD = "http.request('POST', '/nothing', json={'name': 'Alpha'})"
+FILTER = ["http.request('GET', '/items', query={'name': 'Nobody'})", "http.check(200, json={'length(@)': 0})"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "cited", "verdict"),
+    [
+        ([*LOOK, DEAD, *LOOK], {}, "NOT_VERIFIED"),
+        ([*LOOK, DEAD], {"receipt": "r3", "quote": "201"}, "NOT_VERIFIED"),
+        ([*LOOK, *FILTER, "http.check(200)", DEAD], {}, "PASS"),
+    ],
+)
+def test_a_look_from_before_an_action_is_not_its_effect(project, model, site, items, steps, cited, verdict):
+    site["POST /nothing"] = answer({}, 201)
+    project.configure(url=site.url)
+    project.write("trial.toml", '[[scenario]]\nname = "it"\ntools = ["http"]\ncriteria = ["It takes effect"]')
+    model.pilot, model.evaluator = [fly(*steps)], [judge(effect=True, **cited)]
+    trial = project.run(model=model).trial
+    assert trial["verdict"] == verdict, trial["summary"]
+    assert ("show no effect" in trial["summary"]) == (verdict != "PASS")
 
 
 @pytest.mark.parametrize("looked_before", [False, True])

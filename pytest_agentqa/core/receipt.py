@@ -44,6 +44,8 @@ class Check(Data):
     """It shows only that something is missing, with no proof that this is the right place to look."""
     own_input: bool = False
     """It only reads back what was typed."""
+    first_look: bool = False
+    """It is on a read from before any action. That may show a filter's effect, and never a later action's."""
 
 
 class Write(Data):

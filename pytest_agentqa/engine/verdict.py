@@ -130,6 +130,8 @@ def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequenc
     if not judgment.effect:
         return ""
     changes = [each for each in sound if each.check and not each.check.held_before]
+    if _is_about_an_action(judgment, sound, receipts):
+        changes = [each for each in changes if each.check and not each.check.first_look]
     if not changes:
         return "Its checks held before the action too, so they show no effect of it."
     for each in sound:
@@ -137,6 +139,13 @@ def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequenc
             answer = write.status or 'no answer (a long poll belongs in "read_only_requests")'
             return f"It rests on {write.method} {write.path}, which got {answer}."
     return ""
+
+
+def _is_about_an_action(judgment: Judgment, sound: Sequence[Receipt], receipts: Sequence[Receipt]) -> bool:
+    """Its checks or its quote go on past the first looks."""
+    quoted = next(at for at, each in enumerate(receipts) if each.id == judgment.receipt)
+    written = any(each.writes for each in receipts[receipts.index(sound[0]) : quoted + 1])
+    return written or not all(each.check and each.check.first_look for each in sound)
 
 
 def _broken_write_before(check: Receipt, receipts: Sequence[Receipt]) -> Write | None:

@@ -55,6 +55,9 @@ class History:
         found_at_own_address = self._unique in read.url.path.lower() and (exchange.status or 0) < 300
         return now > START and not (own_data or found_at_own_address)
 
+    def is_first_look(self, exchange: Exchange) -> bool:
+        return any(each is exchange and moment == START for moment, each in self._reads)
+
     def _now(self) -> Moment:
         """A write of our own counts even if it was refused."""
         moment = moment_of(self._bench)

@@ -81,7 +81,8 @@ class Session:
             findings.append(Finding(False, f"status {status} is an error. If it is expected, give status= too."))
         held_before = all_hold(findings) and self._history.held_before(exchange, partial(_leniently, expected))
         subject = " then ".join(exchange.hops if exchange.status else ["no answer"])
-        seen = report(subject, findings, self._bench.redact, held_before=held_before)
+        first_look = self._history.is_first_look(exchange)
+        seen = report(subject, findings, self._bench.redact, held_before=held_before, first_look=first_look)
         return seen.but(faults=tuple(dict.fromkeys(faults)))
 
     def show(self, path: str | None) -> Observation:

@@ -142,7 +142,13 @@ def all_hold(findings: Sequence[Finding]) -> bool:
 
 
 def report(
-    subject: str, findings: Sequence[Finding], redact: Callable[[str], str], *, held_before: bool, no_proof: str = ""
+    subject: str,
+    findings: Sequence[Finding],
+    redact: Callable[[str], str],
+    *,
+    held_before: bool,
+    first_look: bool = False,
+    no_proof: str = "",
 ) -> Observation:
     """`no_proof`: why nothing that this check finds is about the product."""
     if not findings:
@@ -161,7 +167,9 @@ def report(
     bare = all(each.absence or each.echo for each in findings) and not own_input
     return Observation(
         observed=observed,
-        check=Check(held=held, held_before=held and held_before, bare_absence=bare, own_input=own_input),
+        check=Check(
+            held=held, held_before=held and held_before, bare_absence=bare, own_input=own_input, first_look=first_look
+        ),
         own_input=(observed,) if no_proof or (own_input and held) else (),
     )
 
