@@ -1,6 +1,7 @@
 """What a run keeps so that its evidence can be checked, and judged again."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -44,7 +45,7 @@ class StoredSnapshot(Data):
 
 
 def seal(folder: Path) -> dict[str, str]:
-    trials = sorted(each.name for each in (folder / "trials").glob("*"))
+    trials = sorted(os.listdir(folder / "trials")) if (folder / "trials").is_dir() else []  # noqa: PTH208
     own = (f"trials/{trial}/{name}" for trial in trials for name in (CASE_FILE, "receipts.jsonl", "result.json"))
     sealed = {}
     for name in ("report.json", SNAPSHOT_FILE, *own):
