@@ -91,7 +91,7 @@ def matching(root: Path, pattern: str, suffixes: Container[str]) -> list[Path]:
 
 
 def write_whole(path: Path | str, content: str | bytes) -> None:
-    """By name, since making Paths would cost more than writing a small file does."""
+    """Readers see the old file or the new. No Path is made, since that costs more than writing a small file."""
     partial = os.path.join(os.path.dirname(path), f".{secrets.token_hex()}.partial")  # noqa: PTH118, PTH120
     try:
         append(partial, content.encode(errors="backslashreplace") if isinstance(content, str) else content)

@@ -279,6 +279,15 @@ def test_an_entry_that_never_ends_costs_only_itself(project):
     assert found["passed plain"]["seconds"] < found["failed sleeps"]["seconds"]
 
 
+@pytest.mark.parametrize("blocks_for", [1.35, 2.5])
+def test_an_entry_that_blocks_the_loop_for_a_while_fails_no_other(project, blocks_for):
+    app = f"import time\nasync def run(args):\n    time.sleep({blocks_for} * (args['say'] == '5'))\n    return 'x'"
+    project.write("app.py", app)
+    project.configure(eval_timeout=1)
+    dataset(project, {f"{'failed' if n == 5 else 'passed'} {n}": says(str(n), "ExactMatch", "x") for n in range(30)})
+    as_named(project.run())
+
+
 def test_a_broken_setup_or_teardown_is_an_error(project):
     project.write(
         "app.py",

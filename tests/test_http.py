@@ -167,14 +167,15 @@ FILTER = ["http.request('GET', '/items', query={'name': 'Nobody'})", "http.check
     ("steps", "cited", "verdict"),
     [
         ([*LOOK, DEAD, *LOOK], {}, "NOT_VERIFIED"),
-        ([*LOOK, DEAD], {"receipt": "r3", "quote": "201"}, "NOT_VERIFIED"),
+        ([*LOOK, DEAD], {"receipt": "r4", "quote": "201"}, "NOT_VERIFIED"),
+        ([*LOOK, "click('button')"], {"receipt": "r4", "quote": "Saved it"}, "NOT_VERIFIED"),
         ([*LOOK, *FILTER, "http.check(200)", DEAD], {}, "PASS"),
     ],
 )
 def test_a_look_from_before_an_action_is_not_its_effect(project, model, site, items, steps, cited, verdict):
-    site["POST /nothing"] = answer({}, 201)
+    site["POST /nothing"], site["/"] = answer({}, 201), "<button onclick=\"innerText = 'Saved it'\">Save</button>"
     project.configure(url=site.url)
-    project.write("trial.toml", '[[scenario]]\nname = "it"\ntools = ["http"]\ncriteria = ["It takes effect"]')
+    project.write("trial.toml", '[[scenario]]\nname = "it"\ncriteria = ["The API call takes effect"]')
     model.pilot, model.evaluator = [fly(*steps)], [judge(effect=True, **cited)]
     trial = project.run(model=model).trial
     assert trial["verdict"] == verdict, trial["summary"]

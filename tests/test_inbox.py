@@ -43,6 +43,18 @@ def test_mail_is_read_checked_and_opened_in_the_browser(qa_inbox, qa_browser, si
     assert other.requests == []
 
 
+def test_a_mail_that_cannot_be_read_shows_no_absence(qa_inbox):
+    with smtplib.SMTP("127.0.0.1", int(qa_inbox.variables["smtp_port"]), "localhost") as smtp:
+        smtp.sendmail("a@example.com", "b@example.com", "Content-Type: text/plain; charset=klingon\n\nYour password")
+    assert "malformed" in qa_inbox.read()
+    with pytest.raises(StepFailed, match="can't be read"):
+        qa_inbox.check(text="password", count=0)
+
+
+def test_words_beside_an_odd_section_are_read():
+    assert Mail.parse(bytes(message("<![x y]><p>Hello</p><!-- unseen -->", "html"))).text == "Hello"
+
+
 def test_an_earlier_tests_mail_is_not_there(qa_inbox):
     with pytest.raises(StepFailed, match="The inbox is empty"):
         qa_inbox.read()

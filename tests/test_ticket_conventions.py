@@ -428,6 +428,13 @@ def test_the_same_words_under_another_heading_ask_for_something_else(load, headi
     assert (before.name == after.name, before.digest == after.digest) == (True, kept)
 
 
+def test_a_sign_in_a_heading_and_a_gherkin_rule_count_too(load):
+    over, under = (load(f"## AC\n### Total {sign} $50\n- Shipping is free")[0] for sign in "><")
+    feature = "Feature: Posts\nRule: {}\nScenario: Delete\nWhen I delete it\nThen it is gone"
+    admins, guests = (load(feature.format(who), "posts.feature")[0] for who in ("Admins", "Guests"))
+    assert over.digest != under.digest and admins.digest != guests.digest
+
+
 @pytest.mark.parametrize("pattern", ["work", "work/", "work/**", "work/*", "work/**/*.md"])
 def test_a_folder_stands_for_its_tickets(tmp_path, pattern):
     write(tmp_path, dict.fromkeys(["work/T.md", "work/.DS_Store", "work/._T.md", "work/pictures/a.png"], ""))

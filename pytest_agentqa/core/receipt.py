@@ -45,7 +45,7 @@ class Check(Data):
     own_input: bool = False
     """It only reads back what was typed."""
     first_look: bool = False
-    """It is on a read from before any action. That may show a filter's effect, and never a later action's."""
+    """It is on a read from before any action. That may show a filter's effect, but not a later action's."""
 
 
 class Write(Data):

@@ -20,12 +20,12 @@ class Slot:
     id: str
     rerun: str
     """The command that runs it alone."""
-    source: Path | None
-    """None for an ordinary test that only borrows the tools."""
+    file: Path | None
+    """The trial's own. None for an ordinary test that only borrows the tools."""
 
     @property
     def recording(self) -> Path | None:
-        return self.source and recordings.path_for(self.source, self.id.partition("::")[2])
+        return self.file and recordings.path_for(self.file, self.id.partition("::")[2])
 
 
 class Keeper:

@@ -44,7 +44,7 @@ class Trial:
         """When its proving did, by time.monotonic."""
         self._host = host
         self._folder = f"trials/{file_name(slot.id)}"
-        self.ledger = Ledger(host.run_folder, self._folder, on_disk=slot.source is not None)
+        self.ledger = Ledger(host.run_folder, self._folder, on_disk=slot.file is not None)
         self.bench = Bench(host, case, self.ledger, find_app)
         self.toolbox = Toolbox(self.bench, self.ledger, Vocabulary(host.toolsets()))
         self._models = TrialModels(host.models, self.bench.redactor)

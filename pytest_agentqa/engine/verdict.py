@@ -143,9 +143,9 @@ def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequenc
 
 def _is_about_an_action(judgment: Judgment, sound: Sequence[Receipt], receipts: Sequence[Receipt]) -> bool:
     """Its checks or its quote go on past the first looks."""
-    quoted = next(at for at, each in enumerate(receipts) if each.id == judgment.receipt)
-    written = any(each.writes for each in receipts[receipts.index(sound[0]) : quoted + 1])
-    return written or not all(each.check and each.check.first_look for each in sound)
+    cited_at = next(at for at, each in enumerate(receipts) if each.id == judgment.receipt)
+    acted = any(each.kind == "act" for each in receipts[receipts.index(sound[-1]) : cited_at + 1])
+    return acted or not all(each.check and each.check.first_look for each in sound)
 
 
 def _broken_write_before(check: Receipt, receipts: Sequence[Receipt]) -> Write | None:

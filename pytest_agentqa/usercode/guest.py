@@ -18,8 +18,8 @@ from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.core.wrapping import arm
 from pytest_agentqa.usercode.letterbox import Letterbox
 
-_PATIENCE = 0.5
-"""Seconds in which a loop that is not blocked answers."""
+_PROMPT, _PATIENCE = 0.1, 0.5
+"""Seconds after which a loop that does not answer has held its coroutines up, and after which it is given up."""
 _OURS = str(Path(__file__).parents[1])
 
 
@@ -77,9 +77,10 @@ class Guest:
         finally:
             loop.cancel(job)
         blocker = asyncio.current_task(loop.loop)
-        if await loop.answers():
+        answered = loop.answer()
+        if (await asyncio.wait([answered], timeout=_PROMPT if blocker else _PATIENCE))[0] and job.started:
             raise Crashed(self._too_long)
-        if self._loop is loop:
+        if not (await asyncio.wait([answered], timeout=_PATIENCE))[0] and self._loop is loop:
             self._loop, self.generation = None, self.generation + 1
             loop.stop()
         raise (Crashed if job.task and blocker is job.task else HeldUp)(f"{self._too_long} The event loop was blocked.")
@@ -125,11 +126,11 @@ class _Loop:
         if not job.outcome.done():
             self._there.post(lambda: job.task and job.task.cancel())
 
-    async def answers(self) -> bool:
-        answered = threading.Event()
-        with suppress(RuntimeError):  # It is closed.
-            self.loop.call_soon_threadsafe(answered.set)
-        return await asyncio.to_thread(answered.wait, _PATIENCE)
+    def answer(self) -> asyncio.Future[None]:
+        """Done as soon as the loop is free."""
+        answered = self._engine.create_future()
+        self._there.post(lambda: self._back.post(lambda: answered.set_result(None)))
+        return answered
 
     def stop(self) -> Future[Any]:
         self.loop.call_soon_threadsafe(self._stopping.set)

@@ -1,6 +1,7 @@
 """litellm as a guest in the user's process: no fetches, no .env, no output, and nothing left behind."""
 
 import asyncio
+import atexit
 import functools
 import gc
 import importlib
@@ -100,6 +101,7 @@ def _collector_spared() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        atexit.register(gc.unfreeze)  # The project's objects are among the frozen, and must be finalised.
         if was_on:
             gc.enable()
 

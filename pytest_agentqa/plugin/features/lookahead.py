@@ -12,15 +12,15 @@ from functools import cached_property, partial
 import pytest
 
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.plugin.features.collection import CaseFile, Entry
+from pytest_agentqa.plugin.features.collection import CaseFile
+from pytest_agentqa.plugin.features.running import run_verifiers
 from pytest_agentqa.plugin.handles import url_from_fixtures
-from pytest_agentqa.plugin.preconditions import is_dataset_entry, must_run_alone
+from pytest_agentqa.plugin.preconditions import has_setup_of_its_own, is_dataset_entry, must_run_alone
 from pytest_agentqa.plugin.printed import Printed, Switchboard
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
-from pytest_agentqa.plugin.shortcut import has_empty_phases, report_if_passed
+from pytest_agentqa.plugin.shortcut import has_empty_phases, report_pass
 
 _SHARES = pytest.StashKey[list[object] | None]()
-_DECIDED_AT_SETUP = {"skip", "skipif", "xfail", "django_db"}
 # For each job: how few may be under way before more are started, and how many. An ended trial holds its pages.
 _REACH = {"entry": (8, 16), "trial": (2, 2)}
 _HEAD_START_SECONDS = 0.1
@@ -81,13 +81,16 @@ class Lookahead:
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         started = self._started.get(item)
         # While others run, pytest must capture what they write.
-        if not (started and isinstance(item, Entry) and all(each.done() for each in self._batches)):
+        if not (started and _kind(item) == "entry" and all(each.done() for each in self._batches)):
             return None
         if started.printed.sections() or not (started.trial.at_rest and has_empty_phases(item, nextitem)):
             return None
         started.wait()
-        if not report_if_passed(item, started.trial, started.seconds):
+        run_verifiers(item, started.trial)  # Only ours, which may run twice.
+        if (result := started.trial.result()).outcome != "passed":
             return None
+        self._current = item
+        report_pass(item, result, started.seconds)
         del self._started[item], item.stash[TRIAL]
         started.trial.bench.toolsets.clear()
         return True
@@ -185,24 +188,25 @@ class Lookahead:
 
     def _needs(self, item: pytest.Item) -> list[object] | None:
         assert isinstance(item, pytest.Function)
-        marks = list(item.iter_markers())
-        # pytest-django empties the database after each test that has its server.
-        if any(each.name in _DECIDED_AT_SETUP for each in marks) or "live_server" in item.fixturenames:
-            return None
-        asked = {name for mark in marks if mark.name == "usefixtures" for name in mark.args}
-        shares: list[object] = [item.parent] * (_kind(item) == "entry")
         fixtures = item._fixtureinfo.name2fixturedefs
         # It may say where the app is, though no item asks for it.
         if _kind(item) == "trial" and (base_url := item.session._fixturemanager.getfixturedefs("base_url", item)):
             fixtures = fixtures | {"base_url": base_url}
-        for name, (*_, fixture) in fixtures.items():
-            package = getattr(fixture.func, "__module__", "").partition(".")[0]
-            if package == "pytest_agentqa" or (name not in asked and package in self._installed_plugins):
-                continue
-            if fixture.scope == "function":
+        asked = {name for mark in item.iter_markers("usefixtures") for name in mark.args}
+        needed = {name: each[-1] for name, each in fixtures.items() if self._is_needed(each[-1].func, name in asked)}
+        # pytest-django empties the database after each test that has its server.
+        if has_setup_of_its_own(item, fixtures.keys() - needed.keys()) or "live_server" in item.fixturenames:
+            return None
+        shares: list[object] = [item.parent] * (_kind(item) == "entry")
+        for fixture in needed.values():
+            if fixture.scope in ("function", "class"):
                 return None
             shares += [fixture] if fixture.scope == "session" else [fixture, item.parent]
         return shares
+
+    def _is_needed(self, fixture: object, asked: bool) -> bool:
+        package = getattr(fixture, "__module__", "").partition(".")[0]
+        return package != "pytest_agentqa" and (asked or package not in self._installed_plugins)
 
     @cached_property
     def _installed_plugins(self) -> set[str]:

@@ -67,7 +67,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         own_error = _establish(trial, error)
     finally:
         call.ended = True
-    if own_error := verify(item, trial) or own_error:
+    if own_error := run_verifiers(item, trial) or own_error:
         call.own_error = True
         raise own_error
     if not trial.passes:
@@ -76,7 +76,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     return None
 
 
-def verify(item: pytest.Item, trial: Trial) -> BaseException | None:
+def run_verifiers(item: pytest.Item, trial: Trial) -> BaseException | None:
     """Returns the last error whose traceback is worth showing."""
     __tracebackhide__ = True
     own_error = None

@@ -15,7 +15,6 @@ from pytest_agentqa.targets.watch import MAX_FILES, Watch
 
 WATCHER = pytest.StashKey["Watcher"]()
 _SHARED = ("folders", "named", "digests", "stamps", "complete")
-_SLOW_LOOK_SECONDS = 0.002
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -46,8 +45,6 @@ class Watcher:
         self._runtime = runtime
         self._watch: Watch | None = None
         self._own: dict[tuple[Path, ...], Watch] = {}
-        self._changed: list[str] = []
-        self._next_look = 0.0
         self._looks: dict[Path, tuple[float, list[str]]] = {}
         """When a trial of each file last looked, and what had changed."""
 
@@ -88,20 +85,11 @@ class Watcher:
         # One look serves all the entries of a dataset that had ended by then.
         if not (is_dataset_entry(case) and trial.ended < looked):
             looked = time.monotonic()
-            changed = list(dict.fromkeys([*self.own_files(case).changed(), *self._sources_changed(case)]))
+            changed = list(dict.fromkeys([*self.own_files(case).changed(), *self.sources().changed()]))
             self._looks[case.path] = looked, changed
         if changed:
             advice = 'Run it again, or list what may change in "stale_ignore".'
             trial.establish(stale=f"{some_of(changed)} changed during the run. {advice}")
-
-    def _sources_changed(self, case: Case) -> list[str]:
-        # Scripted trials may be quicker than a look at a large project, so they spend a tenth of their time on it.
-        if case.script is None or time.monotonic() >= self._next_look:
-            began = time.monotonic()
-            self._changed = self.sources().changed()
-            seconds = time.monotonic() - began
-            self._next_look = began + 10 * seconds * (seconds > _SLOW_LOOK_SECONDS)
-        return self._changed
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._watch and not self._watch.complete:

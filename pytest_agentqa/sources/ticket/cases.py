@@ -11,7 +11,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import folder_for
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.files import read_json, read_text
-from pytest_agentqa.sources.ticket.naming import names_for, words_of
+from pytest_agentqa.sources.ticket.naming import names_for
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
 from pytest_agentqa.sources.ticket.wording import has_not_begun
 
@@ -74,8 +74,8 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
 
 
 def _gist(heading: str) -> str:
-    """Without its case, marks or number in a list."""
-    return " ".join(words_of(re.sub(r"^\W*\d+(?:\.\d+)*[.)]\s", "", heading)))
+    """Without its case, emphasis or number in a list."""
+    return re.sub(r"^\d+(?:\.\d+)*[.)]\s", "", heading.strip("*_:： ")).casefold()
 
 
 def _recorded(ticket: Path) -> dict[str, str]:

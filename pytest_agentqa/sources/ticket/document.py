@@ -40,7 +40,7 @@ def read_document(text: str, *, in_jira: bool = False) -> Ticket:
                 role=section.meaning if section.meaning in ("ready", "done") else "criteria",
                 story="\n".join(filter(None, [story, entry.story])),
                 groups=groups + entry.groups,
-                under=tuple(each for each in _titles_above(section) if not wording.leads_in(each)),
+                under=tuple(each for each in _titles_above(section) if not wording.leads_in(each)) + entry.under,
                 background=f"{lead}: {entry.background or entry.text}" if lead else entry.background,
             )
             for entry in found

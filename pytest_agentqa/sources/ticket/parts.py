@@ -26,7 +26,7 @@ class Entry:
     groups: tuple[str, ...] = ()
     """The headings above it, outermost first."""
     under: tuple[str, ...] = ()
-    """Those of them inside the section of criteria, which may say whom or what it is about."""
+    """Those of them inside the section of criteria, and a Gherkin Rule, which may say whom or what it is about."""
     story: str = ""
     background: str = ""
     """Gherkin's steps that come before each scenario, or the item with the line that leads in to its list."""

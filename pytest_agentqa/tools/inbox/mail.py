@@ -31,6 +31,7 @@ class Mail:
     text: str
     """With each link's address after its words."""
     attachments: tuple[str, ...]
+    readable: bool = True
 
     @classmethod
     def parse(cls, raw: bytes) -> Self:
@@ -38,21 +39,23 @@ class Mail:
         headers = _unparsed(head, "delivered-to") or _unparsed(head, "to", "cc", "bcc")
         try:
             message = email.message_from_bytes(raw, EmailMessage, policy=email.policy.default)
-            text = _text_of(message)
+            text, readable = _text_of(message), True
             attachments = tuple(each.get_filename() or "unnamed" for each in message.iter_attachments())
-        except (AssertionError, IndexError, ValueError):  # The libraries raise these on malformed MIME and HTML.
-            text, attachments = f"(It is malformed, and is shown as sent.)\n{raw.decode(errors='replace')}", ()
+        except (AssertionError, LookupError, ValueError):  # Malformed MIME or HTML, or an unknown charset.
+            text, readable, attachments = "", False, ()
         return cls(
             sender=str(head.get("From", "")),
             recipients=tuple(dict.fromkeys(address for _, address in getaddresses(headers))),
             subject=str(head.get("Subject", "")),
             text=text,
             attachments=attachments,
+            readable=readable,
         )
 
     def __str__(self) -> str:
         head = [f"Subject: {self.subject}", f"To: {', '.join(self.recipients)}", f"From: {self.sender}"]
-        return "\n".join([*head, self.text, *(f"Attachment: {each}" for each in self.attachments)])
+        body = self.text if self.readable else "(Its body is malformed, or in an unknown charset.)"
+        return "\n".join([*head, body, *(f"Attachment: {each}" for each in self.attachments)])
 
     def is_to(self, recipient: str) -> bool:
         """An address, with or without its name."""
@@ -99,10 +102,7 @@ def _text_of(message: EmailMessage) -> str:
     body = message.get_body(("html", "plain"))
     if body is None:
         return ""
-    try:
-        text: str = body.get_content()
-    except LookupError:
-        return f"(The charset {body.get_content_charset()} is unknown.)"
+    text: str = body.get_content()
     if body.get_content_subtype() == "html":
         reader = _Words()
         reader.feed(text)
@@ -127,6 +127,10 @@ class _Words(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         self._unshown = False
         self.pieces.append("\n" if tag in _BLOCKS else f" <{self._href}> " if tag == "a" and self._href else "")
+
+    def parse_marked_section(self, i: int, report: object = True) -> int:
+        """Browsers take any <![...> for a comment."""
+        return self.parse_bogus_comment(i)
 
     def handle_data(self, data: str) -> None:
         if not self._unshown:

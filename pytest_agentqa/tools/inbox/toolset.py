@@ -103,6 +103,8 @@ class Inbox(Toolset):
         earlier = [number for moment, number in self._there_at.items() if moment < moment_of(self.bench)]
         # With a count, one mail too many may still be on its way.
         await self._until(lambda: holds() if count is None else len(self._matching(to, subject, text)) > count)
+        if None not in (text, count) and not all(self.mails[at].readable for at in self._matching(to, subject)):
+            raise ToolError("The body of one such mail can't be read, so mails with that text can't be counted.")
         matching = self._matching(to, subject, text)
         shown = [str(self.mails[at]) for at in matching[-_MOST_SHOWN:]] or [self._listing()]
         browser = self.bench.toolset(Browser).running
