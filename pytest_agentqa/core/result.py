@@ -64,7 +64,12 @@ class Usage(Data):
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(**{key: value + getattr(other, key) for key, value in self})
+        return Usage.total([self, other])
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        listed = list(parts)
+        return cls(**{key: sum(getattr(each, key) for each in listed) for key in cls.model_fields})
 
 
 class Result(Data):

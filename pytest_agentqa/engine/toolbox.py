@@ -71,7 +71,7 @@ class Toolbox:
             rule(word, step, by)
         self.bench.actor = by
         self.bench.optional = bool(step.args.get("optional"))
-        if "{{url}}" in str(step):
+        if "{{url}}" in str(step.args):
             await self.bench.app_url()
         args = word.validated(
             {
@@ -102,11 +102,11 @@ class Toolbox:
             seen[key] = map_strings(seen[key], self.bench.clean)
         for key in seen.keys() & {"writes", "captured", "durable"}:
             seen[key] = self.bench.redactor.deep(seen[key])
-        seen["faults"] = [fault for fault in seen.get("faults", ()) if not any(part in fault for part in noise)]
         if noise:
             seen["writes"] = [each for each in seen.get("writes", ()) if not _is_noise(Write(**each), noise)]
-        seen["breaches"] = [each for each in seen.get("breaches", ()) if not any(part in each for part in noise)]
-        if seen["breaches"]:
+            for key in seen.keys() & {"faults", "breaches"}:
+                seen[key] = [each for each in seen[key] if not any(part in each for part in noise)]
+        if seen.get("breaches"):
             seen["observed"] = "\n".join([*seen["breaches"], seen.get("observed", "")]).strip()
             seen["status"] = "blocked" if observation.status == "blocked" else "failed"
         for key in ("observed", "view"):

@@ -13,7 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dotenv import dotenv_values
 from pydantic import TypeAdapter, ValidationError
 
 from pytest_agentqa.core.data import Json, explain
@@ -29,7 +28,10 @@ COMMAND_KEYS = ("serve", "reset")
 
 def read_environment(root: Path) -> dict[str, str]:
     """The process's variables over those of .env. os.environ is left alone."""
-    text = _read(root / ".env", read_text) or ""
+    if not (text := _read(root / ".env", read_text)):
+        return dict(os.environ)
+    from dotenv import dotenv_values
+
     written = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in written.items() if value is not None} | dict(os.environ)
 

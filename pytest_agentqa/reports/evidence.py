@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -47,11 +46,8 @@ class StoredSnapshot(Data):
 def seal(folder: Path) -> dict[str, str]:
     trials = sorted(os.listdir(folder / "trials")) if (folder / "trials").is_dir() else []  # noqa: PTH208
     own = (f"trials/{trial}/{name}" for trial in trials for name in (CASE_FILE, "receipts.jsonl", "result.json"))
-    sealed = {}
-    for name in ("report.json", SNAPSHOT_FILE, *own):
-        with suppress(FileNotFoundError, NotADirectoryError):
-            sealed[name] = _sha256(f"{folder}/{name}")
-    return sealed
+    paths = {name: f"{folder}/{name}" for name in ("report.json", SNAPSHOT_FILE, *own)}
+    return {name: _sha256(path) for name, path in paths.items() if os.access(path, os.F_OK)}
 
 
 def evaluation_path(run: StoredRun, number: int) -> Path:

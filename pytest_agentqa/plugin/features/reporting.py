@@ -86,7 +86,7 @@ class Reporter:
             started=self._started.isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - self._clock, 3),
             verdict="NOT_VERIFIED" if verdict == "PASS" and not complete else verdict,
-            usage=sum((each.usage for each in results), Usage()),
+            usage=Usage.total(each.usage for each in results),
             trials=results,
         )
         if results or self._runtime.settings.out:

@@ -17,6 +17,8 @@ _SIGNS = {"passed": "✅", "failed": "❌", "error": "🚫", "xfailed": "⚠️"
 def text(words: str, limit: int = 500) -> str:
     """On one line, so that it fits a table's cell too."""
     flat = clip(" ".join(printable(words).split()), limit)
+    if flat.replace(" ", "").isalnum():
+        return flat
     escaped = _LIST_NUMBER.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", flat))
     return _ACTIVE.sub("\\g<0>\u2060", escaped)
 
