@@ -1,7 +1,6 @@
 """litellm as a guest in the user's process: no fetches, no .env, no output, and nothing left behind."""
 
 import asyncio
-import atexit
 import functools
 import gc
 import importlib
@@ -16,6 +15,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
+
+from pytest_agentqa.usercode.freezing import freeze
 
 _OFFLINE = {
     "LITELLM_MODE": "PRODUCTION",  # Else it loads a .env into os.environ.
@@ -100,8 +101,7 @@ def _collector_spared() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.freeze()
-        atexit.register(gc.unfreeze)  # The project's objects are among the frozen, and must be finalised.
+        freeze()
         if was_on:
             gc.enable()
 
