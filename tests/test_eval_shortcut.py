@@ -45,6 +45,8 @@ def pytest_pycollect_makeitem(name):
     items = yield
     if name == "20": items[0].add_marker("skip")
     return items""",
+    "new body": "def pytest_collection_modifyitems(items): items[20].obj = lambda: pytest.fail('no')",
+    "new method": "def pytest_collection_modifyitems(items): items[20].runtest = lambda: pytest.fail('no')",
     "verifier": "def pytest_agentqa_after_trial(item): assert item.name != '20'",
     "report": """@pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):

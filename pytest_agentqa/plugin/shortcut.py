@@ -20,17 +20,23 @@ _HOOKS = (
     "pytest_agentqa_before_trial",
     "pytest_agentqa_after_trial",
 )
+_METHODS = ("setup", "runtest", "teardown")
 _OBSERVED = pytest.StashKey[bool]()
 
 
 def has_empty_phases(item: pytest.Item, nextitem: pytest.Item | None) -> bool:
     """The last item of a file has its teardown to do."""
     file = item.parent
-    if not (type(item) is pytest.Function and isinstance(file, pytest.File) and nextitem and nextitem.parent is file):
+    if not (type(item) is pytest.Function and isinstance(file, pytest.Module) and nextitem and nextitem.parent is file):
         return False
     if _OBSERVED not in file.stash:
         file.stash[_OBSERVED] = has_onlookers(file, _HOOKS) or item.config.getoption("setupshow", False)
-    return not (file.stash[_OBSERVED] or has_setup_of_its_own(item))
+    return not (file.stash[_OBSERVED] or has_setup_of_its_own(item) or _was_altered(item, file))
+
+
+def _was_altered(item: pytest.Function, file: pytest.Module) -> bool:
+    """A collection hook may have given it another body, or other methods."""
+    return item.obj is not vars(file.obj).get(item.name) or not vars(item).keys().isdisjoint(_METHODS)
 
 
 def report_pass(item: pytest.Item, result: Result, seconds: float) -> None:
