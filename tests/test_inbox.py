@@ -51,6 +51,13 @@ def test_a_mail_that_cannot_be_read_shows_no_absence(qa_inbox):
         qa_inbox.check(text="password", count=0)
 
 
+def test_a_body_in_an_unknown_charset_hides_no_attachment():
+    mail = message("Hello")
+    mail.add_attachment(b"%PDF", maintype="application", subtype="pdf", filename="bill.pdf")
+    parsed = Mail.parse(bytes(mail).replace(b"utf-8", b"klingon"))
+    assert (parsed.readable, parsed.attachments) == (False, ("bill.pdf",))
+
+
 def test_words_beside_an_odd_section_are_read():
     assert Mail.parse(bytes(message("<![x y]><p>Hello</p><!-- unseen -->", "html"))).text == "Hello"
 

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from email.headerregistry import HeaderRegistry
 from email.message import EmailMessage
@@ -37,12 +38,11 @@ class Mail:
     def parse(cls, raw: bytes) -> Self:
         head = BytesHeaderParser(policy=_AS_TEXT).parsebytes(raw)
         headers = _unparsed(head, "delivered-to") or _unparsed(head, "to", "cc", "bcc")
-        try:
+        text, readable, attachments = "", False, tuple[str, ...]()
+        with suppress(AssertionError, LookupError, ValueError):  # Malformed MIME or HTML, or an unknown charset.
             message = email.message_from_bytes(raw, EmailMessage, policy=email.policy.default)
-            text, readable = _text_of(message), True
             attachments = tuple(each.get_filename() or "unnamed" for each in message.iter_attachments())
-        except (AssertionError, LookupError, ValueError):  # Malformed MIME or HTML, or an unknown charset.
-            text, readable, attachments = "", False, ()
+            text, readable = _text_of(message), True
         return cls(
             sender=str(head.get("From", "")),
             recipients=tuple(dict.fromkeys(address for _, address in getaddresses(headers))),
