@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pytest_agentqa.core.recording import Recording
@@ -23,7 +24,7 @@ class Slot:
     file: Path | None
     """The trial's own. None for an ordinary test that only borrows the tools."""
 
-    @property
+    @cached_property
     def recording(self) -> Path | None:
         return self.file and recordings.path_for(self.file, self.id.partition("::")[2])
 

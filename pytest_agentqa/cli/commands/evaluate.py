@@ -58,6 +58,6 @@ def _judge(run: StoredRun, model: str | None, wanted: str) -> tuple[Run, Run]:
         started=started.isoformat(timespec="seconds"),
         seconds=round(time.monotonic() - clock, 3),
         verdict=overall(results),
-        usage=sum((each.usage for each in results), Usage()),
+        usage=Usage.total(each.usage for each in results),
         trials=tuple(results),
     )

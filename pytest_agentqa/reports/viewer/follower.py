@@ -84,6 +84,6 @@ def _so_far(stored: StoredRun, results: list[Result], active: bool) -> Run:
         started=datetime.fromtimestamp(record.started).astimezone().isoformat(timespec="seconds"),
         seconds=time.time() - record.started if active else sum(each.seconds for each in results),
         verdict="NOT_VERIFIED" if verdict == "PASS" else verdict,
-        usage=sum((each.usage for each in results), Usage()),
+        usage=Usage.total(each.usage for each in results),
         trials=tuple(results),
     )

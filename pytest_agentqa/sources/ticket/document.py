@@ -33,14 +33,16 @@ def read_document(text: str, *, in_jira: bool = False) -> Ticket:
     for section, found in reading.found.items():
         story = reading.story(section, front.title)
         groups = tuple(each.head.text for each in section.chain if _is_group(each))
-        lead = ": ".join(each.strip("*_:： ") for each in _titles_above(section) if wording.leads_in(each))
+        titles = _titles_above(section)
+        lead = ": ".join(each.strip("*_:： ") for each in titles if wording.leads_in(each))
+        under = tuple(each for each in titles if not wording.leads_in(each))
         entries += [
             replace(
                 entry,
                 role=section.meaning if section.meaning in ("ready", "done") else "criteria",
                 story="\n".join(filter(None, [story, entry.story])),
                 groups=groups + entry.groups,
-                under=tuple(each for each in _titles_above(section) if not wording.leads_in(each)) + entry.under,
+                under=under + entry.under,
                 background=f"{lead}: {entry.background or entry.text}" if lead else entry.background,
             )
             for entry in found

@@ -71,7 +71,7 @@ class Gate:
             if objection := _objection(owner.guards, event, top_level=top_level):
                 blocked = objection
                 matters = top_level or (event["resourceType"] != "Ping" and owner.guards.belongs_to_app(url))
-                owner.on_blocked(url, str(objection), matters=matters and not isinstance(objection, HeldBack))
+                _tell(owner, url, objection, matters=matters)
         return blocked
 
     async def _frame(self, event: Json) -> Json:
@@ -98,12 +98,16 @@ def _relay(owner: Guarded, socket: WebSocketRoute) -> None:
         try:
             owner.guards.check_write("WS", url, str(message))
         except Blocked as blocked:
-            matters = owner.guards.belongs_to_app(url) and not isinstance(blocked, HeldBack)
-            owner.on_blocked(url, str(blocked), matters=matters)
+            _tell(owner, url, blocked, matters=owner.guards.belongs_to_app(url))
         else:
             server.send(message)
 
     socket.on_message(forward)
+
+
+def _tell(owner: Guarded, url: str, blocked: Blocked, *, matters: bool) -> None:
+    """What an audit holds back is meant not to arrive."""
+    owner.on_blocked(url, str(blocked), matters=matters and not isinstance(blocked, HeldBack))
 
 
 def _objection(guards: Guards, event: Json, *, top_level: bool) -> Blocked | None:
