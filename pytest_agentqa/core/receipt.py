@@ -87,7 +87,15 @@ class Observation(Data):
     check: Check | None = None
     writes: tuple[Write, ...] = ()
     faults: tuple[str, ...] = ()
-    """Server errors and uncaught page errors."""
+    """Server errors, uncaught page errors and stack traces."""
+    refusals: tuple[str, ...] = ()
+    """Lesser errors that the step met on the way: a 4xx, or a script, style or image that did not load."""
+    ending: str = ""
+    """How what the step asked for ended, if not in plain success: "status 404", "exit code 2"."""
+    redirected_to: str = ""
+    """The path at which the step arrived, if the app sent it on from the one that it asked for."""
+    only_looked: bool = False
+    """An `act` step that asks for no change, such as a reload. No check can show an effect of it."""
     breaches: tuple[str, ...] = ()
     """Rules of a protocol that the product broke. Each fails the step, and the trial whatever its criteria say."""
     artifacts: tuple[Artifact, ...] = ()

@@ -19,6 +19,7 @@ from pytest_agentqa.engine.vocabulary import Vocabulary, Word
 
 MAX_OBSERVED = 20_000
 _TARGET_ARGUMENTS = ("target", "source")
+_SHOWN_TEXT = {"observed", "view", "url", "faults", "refusals", "redirected_to", "breaches", "own_input"}
 
 Rule = Callable[[Word, Step, Actor], None]
 """Raises ToolError to refuse a step."""
@@ -98,13 +99,13 @@ class Toolbox:
     def _seal(self, observation: Observation, *, step: Step, started: float, **facts: Any) -> Receipt:
         noise = self.bench.settings.ignore_errors
         seen: Json = observation.model_dump(exclude_defaults=True)
-        for key in seen.keys() & {"observed", "view", "url", "faults", "breaches", "own_input"}:
+        for key in seen.keys() & _SHOWN_TEXT:
             seen[key] = map_strings(seen[key], self.bench.clean)
         for key in seen.keys() & {"writes", "captured", "durable"}:
             seen[key] = self.bench.redactor.deep(seen[key])
         if noise:
             seen["writes"] = [each for each in seen.get("writes", ()) if not _is_noise(Write(**each), noise)]
-            for key in seen.keys() & {"faults", "breaches"}:
+            for key in seen.keys() & {"faults", "refusals", "breaches"}:
                 seen[key] = [each for each in seen[key] if not any(part in each for part in noise)]
         if seen.get("breaches"):
             seen["observed"] = "\n".join([*seen["breaches"], seen.get("observed", "")]).strip()

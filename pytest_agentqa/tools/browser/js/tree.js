@@ -21,7 +21,8 @@ let elements = new Map();
 let lastId = 0;
 
 const idOf = (node) => ids.get(node) ?? (ids.set(node, ++lastId), lastId);
-const squeeze = (text) => text.replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ");
+// A no-break space between digits is kept, since it groups one number.
+const squeeze = (text) => text.replace(/[\u200b\u00ad\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]/g, "").replace(/(?!(?<=\d)[\u00a0\u202f\u2009]\d)\s+/g, " ");
 
 function roleOf(element, tag) {
   const given = element.getAttribute("role")?.trim().split(/\s+/)[0];
@@ -204,6 +205,7 @@ function readTree(selectors) {
     if (announces && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
     if (role === "row" && element.parentNode.localName === "thead") attributes.header = true;
+    if (tag === "dt") attributes.term = true;
     if (tag === "label" && onlyNames(element)) attributes.label = true;
     if ((overflow === "auto" || overflow === "scroll") && !field && element.scrollHeight > element.clientHeight + 20) attributes.scrolls = true;
     if (shown && selectors.length) {
