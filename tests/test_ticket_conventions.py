@@ -444,8 +444,8 @@ def test_a_folder_stands_for_its_tickets(tmp_path, pattern):
 def test_each_criterion_gets_its_own_story(load):
     text = "# Shed\nFor members.\n## Lend\nSaws go out.\n### AC\n#### Limits\n- One\n## Return\nSaws come back.\n### AC\n- Two\n## Dev Notes\nUse a queue."
     one, two = (case.context for case in load(text))
-    assert one == "# Shed\nFor members.\n## Lend\nSaws go out.\nThe criterion is under: Limits"
-    assert two == "# Shed\nFor members.\n## Return\nSaws come back."
+    assert one == "# Shed\nFor members.\n## Lend\nSaws go out.\nThe criterion is under: Shed > Lend > Limits"
+    assert two == "# Shed\nFor members.\n## Return\nSaws come back.\nThe criterion is under: Shed > Return"
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,10 @@ class Case(Data):
     """Background for pilot and evaluator, such as a ticket's story."""
     under: tuple[str, ...] = ()
     """The headings that group it with others. The same words ask for something else under "Guests" than "Admins"."""
+    about: tuple[str, ...] = ()
+    """The headings further out that say whom or what it is about, from the ticket's title down."""
+    could_have_moved: bool = False
+    """Whether its ticket has criteria about something else, and nothing but `about` ties it to its own place."""
     script: tuple[Step, ...] | None = None
     """Steps fixed by the source. Such a case has no pilot and no recording."""
     data: Json = Field(default_factory=dict)
@@ -111,10 +115,22 @@ class Case(Data):
     @property
     def digest(self) -> str:
         """Changes when the case asks for something else, but not with its wrapping or its background."""
+        return self._digest_with(self.under + self.about)
+
+    def digest_for(self, recording_format: int) -> str:
+        """The digest that a current recording of that format has.
+
+        Format 1 left `about` out, so it cannot tell in which part of a ticket a criterion was proven.
+        """
+        if recording_format == 1 and not self.could_have_moved:
+            return self._digest_with(self.under)
+        return self.digest
+
+    def _digest_with(self, headings: tuple[str, ...]) -> str:
         asked = [
             self.scenario.model_dump(exclude=_NOT_PROVEN, exclude_defaults=True),
             [criterion.model_dump(exclude_defaults=True) for criterion in self.criteria],
-            *self.under,
+            *headings,
         ]
         return hashlib.sha256(json.dumps(_unwrapped(asked), sort_keys=True).encode()).hexdigest()[:16]
 

@@ -10,11 +10,14 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import folder_for
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.text import clip
 from pytest_agentqa.files import read_json, read_text
-from pytest_agentqa.sources.ticket.naming import names_for
+from pytest_agentqa.sources.ticket.naming import names_for, names_its_group
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
+from pytest_agentqa.sources.ticket.subjects import subject_of
 from pytest_agentqa.sources.ticket.wording import has_not_begun
 
+MAX_CONTEXT = 3800
 MAX_TICKET_BYTES = 256_000
 MAX_TICKET_LINES = 5000
 
@@ -44,7 +47,9 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
     entries = [entry for entry in ticket.entries if entry.role == "criteria" or entry.role in settings.ticket_gates]
     story = entries[0].story if entries else ticket.title
     entries += [
-        Entry(each.text, 1, story=story, judged=each.model_dump(include={"evaluator", "options"}))
+        Entry(
+            each.text, 1, story=story, about=(ticket.title,), judged=each.model_dump(include={"evaluator", "options"})
+        )
         for each in written
         if not each.advisory
     ]
@@ -53,6 +58,7 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
     advisory = [each for each in written if each.advisory]
     asides = [Criterion(id=f"advisory-{at}", source="ticket", **dict(each)) for at, each in enumerate(advisory, 1)]
     data = {"ticket": _facts(ticket)}
+    subjects = {tuple(_subjects(entry)) for entry in ticket.entries if entry.role == "criteria"}
     return [
         Case(
             name=name,
@@ -65,12 +71,28 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
                 pending=shared.pending or entry.pending or False,
             ),
             criteria=(Criterion(id=name, text=entry.text, source="ticket", **entry.judged), *asides),
-            context=entry.story,
+            context=_context(entry, _subjects(entry)),
             under=tuple(map(_gist, entry.under)),
+            about=tuple(_subjects(entry)),
+            could_have_moved=len(subjects) > 1 and not names_its_group(name, entry),
             data=data,
         )
         for name, entry in zip(names_for(entries, _recorded(path)), entries, strict=True)
     ]
+
+
+def _subjects(entry: Entry) -> dict[str, str]:
+    """Each heading as it was written, by its subject."""
+    subjects = {subject_of(heading): heading for heading in entry.about if heading not in entry.under}
+    subjects.pop("", None)
+    return subjects
+
+
+def _context(entry: Entry, subjects: dict[str, str]) -> str:
+    """However long the story is, the headings are not cut off."""
+    headings = clip(" > ".join([*subjects.values(), *entry.under]), MAX_CONTEXT // 2)
+    place = f"\nThe criterion is under: {headings}" if headings else ""
+    return (clip(entry.story, MAX_CONTEXT - len(place)) + place).strip()
 
 
 def _gist(heading: str) -> str:

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.text import clip
 from pytest_agentqa.sources.ticket import wording
 from pytest_agentqa.sources.ticket.blocks import Block, blocks_of
 from pytest_agentqa.sources.ticket.entries import entries_in, entry_of, is_titled
 from pytest_agentqa.sources.ticket.front_matter import split_front_matter
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
 from pytest_agentqa.sources.ticket.sections import Section, sections_of
+from pytest_agentqa.sources.ticket.subjects import gherkin_titles, subjects_above
 
-MAX_STORY = 3600
 MAX_CRITERIA = 500
 _DEMAND = re.compile(r"\b(?:must|shall|should)\b", re.IGNORECASE)
 _REQUIREMENT = re.compile(r"\W*requirement\b\W*(\d+\b)?", re.IGNORECASE)
@@ -29,13 +28,15 @@ def read_document(text: str, *, in_jira: bool = False) -> Ticket:
     if sum(map(len, reading.found.values())) > MAX_CRITERIA:
         raise UsageError(f"the ticket has more than the limit of {MAX_CRITERIA} criteria. Split it.")
     title = front.title or next((each.head.text for each in root.children if each.head.kind == "heading"), "")
-    entries = [replace(entry, story=reading.story(root, front.title)) for entry in front.entries]
+    entries = [replace(entry, story=reading.story(root, front.title), about=(title,)) for entry in front.entries]
+    lines = body.split("\n")
     for section, found in reading.found.items():
         story = reading.story(section, front.title)
         groups = tuple(each.head.text for each in section.chain if _is_group(each))
         titles = _titles_above(section)
         lead = ": ".join(each.strip("*_:： ") for each in titles if wording.leads_in(each))
         under = tuple(each for each in titles if not wording.leads_in(each))
+        about = [front.title, *subjects_above(section)]
         entries += [
             replace(
                 entry,
@@ -43,6 +44,7 @@ def read_document(text: str, *, in_jira: bool = False) -> Ticket:
                 story="\n".join(filter(None, [story, entry.story])),
                 groups=groups + entry.groups,
                 under=under + entry.under,
+                about=(*about, *entry.about, *gherkin_titles(lines[section.head.line - 1 : entry.line - 1])),
                 background=f"{lead}: {entry.background or entry.text}" if lead else entry.background,
             )
             for entry in found
@@ -89,9 +91,7 @@ class _Reading:
     def story(self, own: Section, title: str) -> str:
         """All but the criteria, the team's chores, and the stories of other criteria."""
         lines = [f"# {title}"] * bool(title) + list(self._told(self._root, own.chain))
-        groups = _titles_above(own)
-        place = f"\nThe criterion is under: {' > '.join(groups)}" if groups else ""
-        return (clip("\n".join(lines), MAX_STORY) + place).strip()
+        return "\n".join(lines).strip()
 
     def _told(self, section: Section, chain: list[Section]) -> Iterator[str]:
         lines = [each.written for each in self._left.get(section, section.blocks) if each.text]

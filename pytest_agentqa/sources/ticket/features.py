@@ -67,6 +67,7 @@ def _scenario(scenario: Node, above: Sequence[Node], background: str, offset: in
             example=example,
             groups=tuple(each["name"] for each in above if each["name"]),
             under=tuple(each["name"] for each in above[1:] if each["name"]),
+            about=(above[0]["name"],),
             story="\n".join(story),
             background=background,
             pending=next((f"it is tagged {tag}" for tag in tags if tag.lower() in _NOT_BUILT), ""),

@@ -30,6 +30,14 @@ def names_for(entries: Sequence[Entry], recorded: Mapping[str, str]) -> list[str
     return [kept.get(at) or (choices[at][-1] if name.lower() in taken else name) for at, name in enumerate(names)]
 
 
+def names_its_group(name: str, entry: Entry) -> bool:
+    """Whether the name would be another if the entry stood under another heading."""
+    *plain, with_group, particular = _choices(entry)
+    whole_group = len(entry.groups) > 0 and len(words_of(entry.groups[-1])) <= WORDS // 2
+    innermost = bool(entry.about) and entry.groups[-1:] == entry.about[-1:]
+    return name == particular or (name == with_group and name not in plain and whole_group and innermost)
+
+
 def _kept(entries: Sequence[Entry], choices: Sequence[Sequence[str]], recorded: Mapping[str, str]) -> dict[int, str]:
     """A recording that fits two entries goes to neither, since it proves only one of them."""
     owners = defaultdict(set)

@@ -27,6 +27,8 @@ class Entry:
     """The headings above it, outermost first."""
     under: tuple[str, ...] = ()
     """Those of them inside the section of criteria, and a Gherkin Rule, which may say whom or what it is about."""
+    about: tuple[str, ...] = ()
+    """The headings further out, and a Gherkin Feature, which may say so too."""
     story: str = ""
     background: str = ""
     """Gherkin's steps that come before each scenario, or the item with the line that leads in to its list."""
