@@ -51,9 +51,13 @@ class Driver:
         aimed: Aimed | None = None,
         *,
         only_looks: bool = False,
+        asked: str = "",
         **durable: Any,
     ) -> Observation:
-        """`only_looks`: a reload or the like, which is no action whose effect a check could show."""
+        """`only_looks`: a reload or the like, which is no action whose effect a check could show.
+
+        `asked`: the URL that the step goes for, if it has one.
+        """
         session = self.session
         await session.guard_sockets()
         before = session.snapshot
@@ -80,7 +84,7 @@ class Driver:
                 await call(session.reader.frame_of(aimed.node), "quiet", 3000)
         if session.tabs:
             await self._settle(before)
-        seen = await self.witness.testify(own)
+        seen = await self.witness.testify(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
         self._history.note(before, acted=not only_looks, wrote=bool(seen.writes))

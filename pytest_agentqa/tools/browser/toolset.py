@@ -16,6 +16,7 @@ from pytest_agentqa.tools.browser import gestures, pictures
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.durable import is_consent
 from pytest_agentqa.tools.browser.expectation import Expectation
+from pytest_agentqa.tools.browser.redirects import address_of_link
 from pytest_agentqa.tools.browser.targets import is_target, parse
 from pytest_agentqa.tools.browser.tree import BLANK
 
@@ -99,7 +100,7 @@ class Browser(Toolset):
                 if "Download is starting" not in cause:
                     raise
 
-        seen = await driver.act(go, only_looks=True)
+        seen = await driver.act(go, only_looks=True, asked=url)
         driver.checker.redirected = session.snapshot.path.rstrip("/") != urlsplit(url).path.rstrip("/")
         return seen
 
@@ -111,7 +112,10 @@ class Browser(Toolset):
             raise Blocked("The link is not to an http or https address, and no setting allows any other kind.")
         mouse = driver.session.page.mouse
         banner = {"optional": True} if self.bench.actor == "pilot" and is_consent(at.node) else {}
-        return await driver.act(lambda: mouse.click(at.x, at.y, click_count=1 + double), at, only_looks=False, **banner)
+        link = address_of_link(at.node, driver.session.reader.frame_of(at.node).url)
+        return await driver.act(
+            lambda: mouse.click(at.x, at.y, click_count=1 + double), at, only_looks=False, asked=link, **banner
+        )
 
     @step()
     async def fill(self, target: str, value: str) -> Observation:
@@ -152,7 +156,11 @@ class Browser(Toolset):
         at = await driver.locator.aim(parse(source), pointer=True)
         lasting = {"source": at.durable, "target": onto.durable} if at.durable else {}
         return await driver.act(
-            lambda: gestures.drag(driver.session, driver.locator, at, parse(target)), at, only_looks=False, **lasting
+            lambda: gestures.drag(driver.session, driver.locator, at, parse(target)),
+            at,
+            only_looks=False,
+            asked="",
+            **lasting,
         )
 
     @step()
@@ -174,7 +182,7 @@ class Browser(Toolset):
     async def on_dialog(self, accept: bool, text: str | None = None) -> Observation:
         """before a step that opens a native confirm or prompt"""
         (await self.driver()).session.traffic.next_dialog = accept, text
-        return Observation()
+        return Observation(only_looked=True)
 
     @step()
     async def back(self) -> Observation:
@@ -182,7 +190,8 @@ class Browser(Toolset):
 
     @step()
     async def reload(self) -> Observation:
-        return await self._look_again(lambda driver: driver.session.page.reload(wait_until="commit"))
+        page = (await self.driver()).session.page
+        return await self._look_again(lambda driver: page.reload(wait_until="commit"), asked=page.url)
 
     @step()
     async def tab(self, number: int, close: bool = False) -> Observation:
@@ -241,8 +250,8 @@ class Browser(Toolset):
         seen = await driver.witness.testify(await driver.checker.check(expected), with_view=True)
         return await driver.illustrated(seen)
 
-    async def _look_again(self, do: Callable[[Driver], Awaitable[object]]) -> Observation:
+    async def _look_again(self, do: Callable[[Driver], Awaitable[object]], asked: str = "") -> Observation:
         driver = await self.driver()
         if driver.session.snapshot is BLANK:
             raise ToolError("No page is open. Begin with open().")
-        return await driver.act(lambda: do(driver), only_looks=True)
+        return await driver.act(lambda: do(driver), only_looks=True, asked=asked)

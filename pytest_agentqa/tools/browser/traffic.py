@@ -11,6 +11,8 @@ from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame,
 
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.receipt import Write
+from pytest_agentqa.tools.browser.refusals import failure_of, refusal_in
+from pytest_agentqa.tools.browser.requests import DATA_KINDS, is_for_a_page, name_of, tab_of
 
 _PATIENCE = {"page": 30.0, "write": 10.0, "other": 3.0}
 _ABANDONED = 0
@@ -20,11 +22,14 @@ _ABANDONED = 0
 class Happenings:
     writes: dict[object, Write] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
     breaches: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     dialogs: list[str] = field(default_factory=list)
     downloads: list[Download] = field(default_factory=list)
+    pages: dict[Page, list[Request]] = field(default_factory=dict)
+    """Each tab that navigated, if only within its page, and the requests whose documents it showed."""
     arrivals: int = 0
     """Navigations that have ended, in a page, a tab, a download or nothing."""
     began_a_page: bool = False
@@ -113,7 +118,7 @@ class Traffic:
             )
             # A page that posts over and over is polling.
             wait = "write" if sum(each.path == write.path for each in self.happened.writes.values()) <= 10 else None
-        if kind == "document" and _is_top_level(request):
+        if is_for_a_page(request):
             wait = "page"
         if kind in ("xhr", "fetch") and guards.belongs_to_app(url):
             self._fetching.add(request)
@@ -124,15 +129,10 @@ class Traffic:
     def _on_response(self, response: Response) -> None:
         request, status = response.request, response.status
         self._answer(request, status)
-        document = request.resource_type == "document"
-        if status >= 400 and self._guards.belongs_to_app(request.url):
-            elsewhere = origin_of(request.url) != origin_of(self._guards.app_url)
-            problem = f"{status} from {request.method} {origin_of(request.url) * elsewhere}{urlsplit(request.url).path}"
-            if status >= 500:
-                self.happened.faults.append(problem)
-            elif request.resource_type in ("xhr", "fetch") and request.method == "GET":
-                self.happened.remarks.append(problem)
-        if document and _is_top_level(request) and status != 204:
+        if status >= 500 and self._guards.belongs_to_app(request.url):
+            self.happened.faults.append(f"{status} from {name_of(request, self._guards.app_url)}")
+        self._note_refusal(request, refusal_in(response, self._guards))
+        if is_for_a_page(request) and status != 204:
             # It is awaited until its page shows, it fails, or the next hop of a redirect is answered.
             self._answered[request] = status
         else:
@@ -145,11 +145,19 @@ class Traffic:
             self.happened.writes.pop(request, None)
         self._answer(request, _ABANDONED if "ERR_ABORTED" in failure else None)
         self._finish(request)
+        if request.url not in self.held_back:
+            self._note_refusal(request, failure_of(request, self._guards))
         if request.resource_type == "document":
             self.arrive()
             self._expect_download(request)
         if "ERR_CONNECTION_REFUSED" in failure and origin_of(request.url) == origin_of(self._guards.app_url):
             self.happened.app_down = failure
+
+    def _note_refusal(self, request: Request, refusal: str) -> None:
+        if refusal:
+            self.happened.refusals.append(refusal)
+            if request.resource_type in DATA_KINDS and request.method == "GET":
+                self.happened.remarks.append(refusal)
 
     def _expect_download(self, request: Request) -> None:
         """A page that was answered and then aborted has become a download, which is announced a moment later."""
@@ -173,13 +181,14 @@ class Traffic:
         page.on("framenavigated", self._on_navigated)
         page.on("download", self._on_download)
         page.on("close", self._on_close)
-        self._show(page, [each for each in self._pages_awaited() if _tab_of(each) in (page, None)])
+        self._show(page, [each for each in self._pages_awaited() if tab_of(each) in (page, None)])
 
     def _on_navigated(self, frame: Frame) -> None:
         """It may be a jump within the page, which ends the wait neither for the next page nor for another tab."""
         if frame.parent_frame is None:
+            self.happened.pages.setdefault(frame.page, [])
             address = frame.url.partition("#")[0]
-            own = (each for each in self._pages_awaited() if _tab_of(each) is frame.page)
+            own = (each for each in self._pages_awaited() if tab_of(each) is frame.page)
             self._show(frame.page, [each for each in own if each in self._answered or each.url == address])
         else:
             self.arrive()
@@ -189,10 +198,12 @@ class Traffic:
             self._finish(request)
             if status := self._answered.pop(request, None):
                 self.statuses[page] = status
+                if not request.redirected_to:
+                    self.happened.pages.setdefault(page, []).append(request)
         self.arrive()
 
     def _on_close(self, page: Page) -> None:
-        self._show(page, [each for each in self._pages_awaited() if _tab_of(each) is page])
+        self._show(page, [each for each in self._pages_awaited() if tab_of(each) is page])
 
     def _on_download(self, download: Download) -> None:
         self.happened.downloads.append(download)
@@ -205,7 +216,7 @@ class Traffic:
     def _pages_awaited(self) -> list[Request]:
         """In order, so that the last hop of a redirect gives the status."""
         requests = self._answered | self._awaited
-        return [each for each in requests if each.resource_type == "document" and _is_top_level(each)]
+        return [each for each in requests if is_for_a_page(each)]
 
     def _on_error(self, event: WebError) -> None:
         error = event.error
@@ -219,20 +230,3 @@ class Traffic:
         self.happened.remarks.append(f'{dialog.type} dialog "{dialog.message}" was {how}')
         with suppress(Error):
             await (dialog.accept(dialog.default_value if text is None else text) if accept else dialog.dismiss())
-
-
-def _frame_of(request: Request) -> Frame | None:
-    try:
-        return request.frame
-    except Error:  # A popup has no frame until its first page shows.
-        return None
-
-
-def _tab_of(request: Request) -> Page | None:
-    frame = _frame_of(request)
-    return frame.page if frame else None
-
-
-def _is_top_level(request: Request) -> bool:
-    frame = _frame_of(request)
-    return frame is None or frame.parent_frame is None

@@ -11,6 +11,7 @@ from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.receipt import Artifact, Observation
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.tools.browser.redirects import redirected_to
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.traffic import Happenings
 from pytest_agentqa.tools.browser.tree import BLANK, Snapshot, passing_node
@@ -39,8 +40,8 @@ class Witness:
         self._session.reader.flashes.clear()
         self._flashes_told.clear()
 
-    async def testify(self, own: Observation, *, with_view: bool = False) -> Observation:
-        """`own`, the step's result, with all that has happened since the last step."""
+    async def testify(self, own: Observation, *, with_view: bool = False, asked: str = "") -> Observation:
+        """`own`, the step's result, with all that has happened since the last step. `asked`: the URL it went for."""
         session = self._session
         happened = session.traffic.take()
         if happened.app_down:
@@ -61,13 +62,18 @@ class Witness:
         view, self._viewed = own.view or (view if view != self._viewed else ""), view or self._viewed
         view = view.partition("\n")[2] if view.partition("\n")[0] in lines else view
         observed = "\n".join(filter(None, lines))
+        pages = happened.pages.get(session.tabs[-1]) if session.tabs else None
+        refused = bool(pages) and 400 <= (after.status or 0) < 500
         return own.but(
             observed=observed,
             view=view,
             status="blocked" if happened.blocked else own.status,
             url=after.address,
             writes=tuple(happened.writes.values()),
-            faults=tuple(dict.fromkeys(happened.faults))[:_MOST_EVENTS],
+            faults=tuple(dict.fromkeys(happened.faults)),
+            refusals=tuple(dict.fromkeys([*own.refusals, *happened.refusals])),
+            ending=f"status {after.status}" if refused else own.ending,
+            redirected_to=own.redirected_to if pages is None else redirected_to(asked, pages, after.url),
             breaches=tuple(dict.fromkeys([*own.breaches, *happened.breaches]))[:_MOST_EVENTS],
             artifacts=(*own.artifacts, *artifacts),
             own_input=(*own.own_input, *(each for each in echoes_in(before, after) if each in f"{observed}\n{view}")),
