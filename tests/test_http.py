@@ -12,9 +12,9 @@ from support.model import fly, judge
 from support.servers import Response, redirect
 
 from pytest_agentqa import HarnessError, StepFailed
+from pytest_agentqa.checks.expectation import Expectation, all_hold
+from pytest_agentqa.checks.output import Output
 from pytest_agentqa.tools.http.toolset import Http
-from pytest_agentqa.tools.output.expectation import Expectation, all_hold
-from pytest_agentqa.tools.output.text import Output
 
 TOKEN = "tok-5f1c9a7e22b04d"
 LAMP = {"id": 17, "name": "Café lamp", "lit": True, "owner": None, "tags": ["11 items"], "price": 10.5}

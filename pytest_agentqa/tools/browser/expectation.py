@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote, urlsplit
 
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.core.text import phrase
 from pytest_agentqa.tools.browser.targets import Finder, Target, holders_of
 from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, Node, Snapshot, squeeze
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import Blocked, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.text import phrase
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.browser.closing import close_tab
 from pytest_agentqa.tools.browser.locating import Aimed, Locator

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from pytest_agentqa.checks.text import Phrase, phrase
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.core.text import phrase
 from pytest_agentqa.tools.browser.tree import CELLS, CONTROLS, FIELDS, NAMED_BY_CONTENT, Node, Snapshot, squeeze
 
 _PART = re.compile(
@@ -161,7 +161,7 @@ class Finder:
         return holders if part.loose else whole or ([] if self.exact else holders)
 
 
-def holders_of(pattern: re.Pattern[str], nodes: Sequence[Node]) -> list[Node]:
+def holders_of(pattern: Phrase, nodes: Sequence[Node]) -> list[Node]:
     return innermost([each for each in nodes if each.children and pattern.search(each.text)])
 
 

@@ -1,6 +1,6 @@
 """Tells a toast that an earlier action left behind from one that the latest action brought."""
 
-from pytest_agentqa.core.text import phrase
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.tools.browser.expectation import Expectation, Finding
 from pytest_agentqa.tools.browser.targets import holders_of
 from pytest_agentqa.tools.browser.tree import Node, Snapshot, squeeze

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote_plus
 
+from pytest_agentqa.checks.captures import Captures
+from pytest_agentqa.checks.expectation import Expectation, Finding, is_in
+from pytest_agentqa.checks.output import Output, entries
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.text import phrase
 from pytest_agentqa.tools.http.exchange import Exchange, shown_header
-from pytest_agentqa.tools.output.expectation import Expectation, Finding, is_in
-from pytest_agentqa.tools.output.text import Output, entries
-from pytest_agentqa.tools.output.values import Captures
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Expected:
         found = [*self._of_head(exchange)]
         found += [replace(each, echo=self._is_echo(each, exchange)) for each in self.content.findings(exchange.body)]
         if self.schema:
-            from pytest_agentqa.tools.output.schemas import against
+            from pytest_agentqa.checks.schemas import against
 
             schema = self.schema(exchange)
             undocumented = Finding(False, f"the OpenAPI document does not allow for status {exchange.status} here")

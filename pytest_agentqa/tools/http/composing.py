@@ -8,12 +8,12 @@ from urllib.parse import urljoin
 
 import httpx
 
+from pytest_agentqa.checks.captures import CREDENTIAL
+from pytest_agentqa.checks.output import MAX_BYTES, Output
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.http.identity import Identity
-from pytest_agentqa.tools.output.text import MAX_BYTES, Output
-from pytest_agentqa.tools.output.values import CREDENTIAL
 
 
 def headers_of(

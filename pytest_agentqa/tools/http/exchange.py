@@ -9,13 +9,13 @@ from urllib.parse import unquote_plus
 
 import httpx
 
+from pytest_agentqa.checks.captures import CREDENTIAL, withhold, withhold_credentials
+from pytest_agentqa.checks.output import MAX_BYTES, Output
 from pytest_agentqa.core.errors import Blocked, HarnessError
 from pytest_agentqa.core.guards import READING_METHODS, is_local, origin_of
 from pytest_agentqa.core.receipt import Status, Write
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.http.identity import Identity
-from pytest_agentqa.tools.output.text import MAX_BYTES, Output
-from pytest_agentqa.tools.output.values import CREDENTIAL, withhold, withhold_credentials
 
 MAX_REDIRECTS = 10
 _OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")

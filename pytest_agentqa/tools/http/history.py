@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import httpx
 
+from pytest_agentqa.checks.expectation import Finding, all_hold
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.http.exchange import Exchange
-from pytest_agentqa.tools.output.expectation import Finding, all_hold
-from pytest_agentqa.tools.output.moments import START, Moment, moment_of
+from pytest_agentqa.tools.moments import START, Moment, moment_of
 
 _ANSWERS_REMEMBERED = 50
 

@@ -55,7 +55,7 @@ class Identity:
             self._bench.hide(name.lower(), value)
 
     def hide_cookies(self) -> None:
-        from pytest_agentqa.tools.output.values import withhold
+        from pytest_agentqa.checks.captures import withhold
 
         for cookie in self.jar:
             withhold(self._bench, f"cookie.{cookie.name}", cookie.value or "")

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 
 import httpx
 
+from pytest_agentqa.checks.captures import Captures
+from pytest_agentqa.checks.expectation import Finding, all_hold, report
+from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.receipt import Observation
@@ -19,9 +22,6 @@ from pytest_agentqa.tools.http.composing import compose
 from pytest_agentqa.tools.http.exchange import Exchange, Sender, shown_header
 from pytest_agentqa.tools.http.history import History
 from pytest_agentqa.tools.http.identity import Identity
-from pytest_agentqa.tools.output.expectation import Finding, all_hold, report
-from pytest_agentqa.tools.output.text import BRIEF, FULL, MAX_BYTES, Output
-from pytest_agentqa.tools.output.values import Captures
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.http.openapi import Api

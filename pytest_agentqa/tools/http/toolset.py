@@ -98,9 +98,9 @@ class Http(Toolset):
         schema: StrictBool | str | Json = False,
         wait: bool = False,
     ) -> Observation:
+        from pytest_agentqa.checks.expectation import Expectation
         from pytest_agentqa.tools.http.checking import Expected
         from pytest_agentqa.tools.http.session import documented
-        from pytest_agentqa.tools.output.expectation import Expectation
 
         captures = self._session.captures
         content = Expectation(self.bench.redact, text, absent, equals, matches, json, missing, captures.numbers)
@@ -113,7 +113,7 @@ class Http(Toolset):
         self, name: str, json: str | None = None, header: str | None = None, pattern: str | None = None
     ) -> Observation:
         """keeps a value, or a regex's group, as {{name}}"""
-        from pytest_agentqa.tools.output.text import Output
+        from pytest_agentqa.checks.output import Output
 
         exchange = self._session.latest
         if header and header not in exchange.headers:

@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.text import phrase, plural
+from pytest_agentqa.core.text import plural
 from pytest_agentqa.core.toolset import Toolset, Workbench, step
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.output.moments import Moment, moment_of
+from pytest_agentqa.tools.moments import Moment, moment_of
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.inbox.mail import Mail

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from pytest_agentqa.checks.output import Output
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check
-from pytest_agentqa.core.text import phrase
 from pytest_agentqa.tools.browser.tree import squeeze
 from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact
-from pytest_agentqa.tools.output.text import Output
 
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:\W|ok(?:ay)?|done|success(?:ful(?:ly)?)?|status|result|true|(?:sav|add|creat|updat|delet|remov)ed)*",

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pytest_agentqa.checks.captures import Captures, withhold_credentials
+from pytest_agentqa.checks.output import BRIEF, FULL
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
@@ -10,9 +12,7 @@ from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.mcp.answers import Call, Wanted, weigh
 from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact, manifest_of
-from pytest_agentqa.tools.output.moments import START, moment_of
-from pytest_agentqa.tools.output.text import BRIEF, FULL
-from pytest_agentqa.tools.output.values import Captures, withhold_credentials
+from pytest_agentqa.tools.moments import START, moment_of
 
 _OWN_WORD = "A tool's own word, or an echo of its input, proves nothing. Check the page or a read-only tool."
 

@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
+from pytest_agentqa.checks.output import Output
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.tools.output.text import Output
 
 MAX_ANSWER_CHARACTERS = 5_000_000
 _LONGEST_DESCRIPTION = 500

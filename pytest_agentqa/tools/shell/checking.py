@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pytest_agentqa.checks.expectation import Expectation, Finding, all_hold, is_in, report
+from pytest_agentqa.checks.output import Output, entries
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.output.expectation import Expectation, Finding, all_hold, is_in, report
-from pytest_agentqa.tools.output.text import Output, entries
 from pytest_agentqa.tools.shell.history import Ran
 from pytest_agentqa.tools.shell.session import Session, output_of
 
@@ -110,7 +110,7 @@ class Checker:
     def _of_schema(self, output: Output) -> list[Finding]:
         if self.schema is None:
             return []
-        from pytest_agentqa.tools.output.schemas import against
+        from pytest_agentqa.checks.schemas import against
 
         return [against(self.schema, output, self.content.redact)]
 

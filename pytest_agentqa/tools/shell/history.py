@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pytest_agentqa.tools.output.text import Output
+from pytest_agentqa.checks.output import Output
 from pytest_agentqa.tools.shell.standing import Standing
 from pytest_agentqa.tools.shell.workspace import Change
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from pytest_agentqa.tools.output.text import MAX_BYTES
+from pytest_agentqa.checks.output import MAX_BYTES
 
 _MARK = "AGENTQA_COMMAND"
 _LAST_OUTPUT_SECONDS = 1

@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
+from pytest_agentqa.checks.captures import Captures, withhold_credentials
+from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.output.moments import Moment, moment_of
-from pytest_agentqa.tools.output.text import BRIEF, FULL, MAX_BYTES, Output
-from pytest_agentqa.tools.output.values import Captures, withhold_credentials
+from pytest_agentqa.tools.moments import Moment, moment_of
 from pytest_agentqa.tools.shell import process, sandbox
 from pytest_agentqa.tools.shell.environment import environment_for
 from pytest_agentqa.tools.shell.history import History, Ran

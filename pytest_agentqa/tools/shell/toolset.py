@@ -85,7 +85,7 @@ class Shell(Toolset):
         file: str | None = None,
         exists: bool | None = None,
     ) -> Observation:
-        from pytest_agentqa.tools.output.expectation import Expectation
+        from pytest_agentqa.checks.expectation import Expectation
         from pytest_agentqa.tools.shell.checking import Checker
 
         if (file and stream) or (exists is not None and not file):

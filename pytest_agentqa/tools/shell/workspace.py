@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_agentqa.checks.output import MAX_BYTES
 from pytest_agentqa.core.errors import Blocked, ToolError
-from pytest_agentqa.tools.output.text import MAX_BYTES
 from pytest_agentqa.tools.shell.survey import Survey
 
 _REMEMBERED_BYTES = 20_000_000

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
+from pytest_agentqa.checks.output import FULL
 from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import Blocked, ToolError, UsageError
 from pytest_agentqa.core.receipt import Check, Observation, Write
@@ -21,7 +22,6 @@ from pytest_agentqa.tools.mcp.app.stage import Stage
 from pytest_agentqa.tools.mcp.app.view import Looks, Showing, View
 from pytest_agentqa.tools.mcp.caller import ToolCaller
 from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer
-from pytest_agentqa.tools.output.text import FULL
 
 _ENTRIES_SHOWN = 8
 _ANSWER_BESIDE_VIEW = 400

@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_agentqa.checks.output import NOT_JSON, Output, written
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.text import clip, phrase
-from pytest_agentqa.tools.output.text import NOT_JSON, Output, written
+from pytest_agentqa.core.text import clip
 
 Words = str | list[str] | None
 _AROUND = 80

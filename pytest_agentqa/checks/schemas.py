@@ -8,11 +8,11 @@ from jsonschema.protocols import Validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from pytest_agentqa.checks.expectation import Finding
+from pytest_agentqa.checks.output import NOT_JSON, Output
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.tools.output.expectation import Finding
-from pytest_agentqa.tools.output.text import NOT_JSON, Output
 
 
 def against(schema: Json, output: Output, redact: Callable[[str], str]) -> Finding:

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
+from pytest_agentqa.checks.expectation import regex
+from pytest_agentqa.checks.output import NOT_JSON, Output, entries, written
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.output.expectation import regex
-from pytest_agentqa.tools.output.text import NOT_JSON, Output, entries, written
 
 SHORTEST_CREDENTIAL = 12
 CREDENTIAL = re.compile(r"(token|secret|passw(or)?d|api.?key|authorization|session.?id|jwt)$", re.IGNORECASE)
