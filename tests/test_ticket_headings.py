@@ -75,3 +75,50 @@ def test_format_1_is_trusted_unless_criteria_could_have_changed_places(load):
     assert untitled not in digests(two_parts.format("hidden"))
     # Twins are named after their headings, so each recording says where it belongs.
     assert all(case.digest_for(1) != case.digest == case.digest_for(2) for case in load(two_parts.format("shown")))
+
+
+ONE, TWO = "Given a bed When I look Then it is wet", "Given a pot When I dig Then it is dry"
+
+
+@pytest.mark.parametrize(
+    ("table", "criteria"),
+    [
+        ("| GIVEN | a bed |\n|-|:-|\n| **WHEN** | **I look** |\n| **THEN:** | it is wet |", [ONE]),
+        ("| Step | Text |\n|-|-|\n| Given | a bed |\n| When | I look |\n| Then | it is wet |", [ONE]),
+        ("| Given | a bed |\n| When | I look |\n| Then | it is wet |", [ONE]),
+        ("| Steps |\n|-|\n| Given a bed |\n| When I look |\n| Then it is wet |", [ONE]),
+        ("|#|Step|Text|Status|\n|-|-|-|-|\n|1|Given|a bed|done|\n|2|When|I look|done|\n|3|Then|it is wet|todo|", [ONE]),
+        (
+            "| | |\n|-|-|\n|Given|a bed|\n|When|I look|\n|Then|it is wet|\n|But|not cold|\n|Priority|High|",
+            [f"{ONE} But not cold"],
+        ),
+        (
+            "|Given|a bed|\n|-|-|\n|When|I look|\n|Then|it is wet|\n| | |\n|Given|a pot|\n|When|I dig|\n|Then|it is dry|",
+            [ONE, TWO],
+        ),
+        (
+            "|Given|a bed|a pot|\n|-|-|-|\n|When|I look|I dig|\n|Then|it is wet|it is dry|\n|And| |old|",
+            [ONE, f"{TWO} And old"],
+        ),
+        (
+            "| |Bed|Pot|\n|-|-|-|\n|Given|a bed|a pot|\n|When|I look|I dig|\n|Then|it is wet|it is dry|",
+            [f"Bed {ONE}", f"Pot {TWO}"],
+        ),
+        (
+            "|Scenario|Bed|\n|-|-|\n|Given|a bed|\n|When|I look|\n|Then|it is wet|\n"
+            "|Scenario|Pot|\n|Given|a pot|\n|When|I dig|\n|Then|it is dry|",
+            [f"Bed {ONE}", f"Pot {TWO}"],
+        ),
+        (
+            "|ID|Step|Text|\n|-|-|-|\n|AC1|Given|a bed|\n| |When|I look|\n| |Then|it is wet|\n"
+            "|AC2|Given|a pot|\n|AC2|When|I dig|\n|AC2|Then|it is dry|",
+            [ONE, TWO],
+        ),
+        ("h3. Beds\n||Given|a bed|\n||When|I look|\n||Then|it is wet|", [ONE]),
+        ("h3. Beds\n||Step||Text||\n||*Given*|a bed|\n|*When*|I look|\n|*Then*|it is wet|", [ONE]),
+        ("|Given|When|Then|\n|-|-|-|\n|a bed|I look|it is wet|", ["Given: a bed When: I look Then: it is wet"]),
+    ],
+)
+def test_a_table_with_steps_as_rows_is_a_criterion_for_each_scenario(load, table, criteria):
+    heading = "h2. Acceptance criteria" if table.startswith("h3") else "## Acceptance criteria"
+    assert [" ".join(case.criteria[0].text.split()) for case in load(f"{heading}\n\n{table}\n")] == criteria

@@ -12,7 +12,7 @@ from markdown_it.rules_block import StateBlock, list_block, paragraph
 from markdown_it.tree import SyntaxTreeNode
 
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.sources.ticket import jira, wording
+from pytest_agentqa.sources.ticket import jira, step_tables, wording
 
 LABEL_LEVEL = 7
 _BULLET = re.compile(
@@ -24,6 +24,8 @@ _BOLD_LABEL = re.compile(
 )
 _PLAIN_LABEL = re.compile(r"(?P<title>[^:：]{1,60})(?:[:：]\s*(?P<rest>.*))?")
 _COMMENT = re.compile(r"(`+)[^`]*\1|<!--.*?(?:-->|\Z)", re.DOTALL)
+_BREAK = re.compile(r"\s*<br ?/?>\s*")
+_CELL_BORDER = re.compile(r"(?<!\\)\|\|?")
 _MARKER = re.compile(r"<!--\s*(AC|DOD):(BEGIN|END)\s*-->")
 _TAGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"<h([1-6])\b[^>]*>": lambda found: "#" * int(found[1]) + " ",
@@ -125,6 +127,8 @@ def _label(line: str, *, opens_paragraph: bool) -> tuple[str, str] | None:
     if _starts_anew(line, "") or wording.step_of(line) or wording.BACKGROUND.match(line):
         return None
     meaning, colon = wording.meaning_of(title), bool(re.search("[:：]", line))
+    if line.startswith("|") and not meaning:
+        return None  # A table's row.
     styled = bool(bold) or title.isupper() or meaning in ("criteria", "ready", "done")
     if not opens_paragraph and (title[0].islower() or title.endswith(".") or not (styled or colon)):
         return None  # The last words of a wrapped line.
@@ -160,7 +164,7 @@ def _blocks(nodes: Sequence[SyntaxTreeNode], offset: int) -> Iterator[Block]:
             case "label":
                 yield Block("label", node.content, line)
             case "paragraph":
-                yield from loose_blocks(node.children[0].content, line)
+                yield from _paragraph(node.children[0].content, line)
             case "list_item":
                 yield from _item(node, line, offset)
             case "table":
@@ -211,12 +215,29 @@ def _text_in(node: SyntaxTreeNode) -> str:
 
 
 def _rows(table: SyntaxTreeNode, offset: int) -> Iterator[Block]:
-    head, *rows = (row for part in table.children for row in part.children)
-    titles = [_text_in(cell) for cell in head.children]
-    for row in rows:
-        cells = [re.sub(r"\s*<br ?/?>\s*", " ", _text_in(cell)) for cell in row.children]
-        line = offset + (row.map or (0, 0))[0] + 1
+    rows = [row for part in table.children for row in part.children]
+    lines = [offset + (row.map or (0, 0))[0] + 1 for row in rows]
+    grid = [[_BREAK.sub(" ", _text_in(cell)) for cell in row.children] for row in rows]
+    if scenarios := step_tables.scenarios_in(grid):
+        yield from (Block("item", text, lines[at]) for at, text in scenarios)
+        return
+    titles = [_text_in(cell) for cell in rows[0].children]
+    for line, cells in zip(lines[1:], grid[1:], strict=True):
         yield Block("row", " | ".join(cells), line, cells=tuple(zip(titles, cells, strict=True)))
+
+
+def _paragraph(text: str, line: int) -> Iterator[Block]:
+    """To Markdown, a table with no header is a paragraph."""
+    lines = [written.strip() for written in text.split("\n")]
+    rows = [at for at, written in enumerate(lines) if written.startswith("|")]
+    grid = [[_BREAK.sub(" ", cell).strip() for cell in _CELL_BORDER.split(lines[at])[1:]] for at in rows]
+    if not (scenarios := step_tables.scenarios_in(grid)):
+        yield from loose_blocks(text, line)
+        return
+    yield from loose_blocks("\n".join(lines[: rows[0]]), line)
+    yield from (Block("item", words, line + rows[at]) for at, words in scenarios)
+    after = [written for written in lines[rows[0] :] if not written.startswith("|")]
+    yield from loose_blocks("\n".join(after), line + rows[-1] + 1)
 
 
 def _html(text: str, line: int) -> Iterator[Block]:

@@ -10,9 +10,6 @@ from pytest_agentqa.sources.ticket.parts import Entry
 
 _GHERKIN = ("gherkin", "feature", "cucumber")
 _ID_COLUMN = re.compile(r"|id|no|nr|ref|key|ac|ac (?:id|no)")
-_PROGRESS = re.compile(
-    r"|done|to ?do|open|pending|pass(?:ed)?|fail(?:ed)?|wip|in progress|not \w+|met|ok|yes|no|x|blocked"
-)
 _MAY_BE_EXPECTED = ("status", "state", "estado", "owner", "assignee", "priority")
 _TRIED = re.compile(r"\b(?:actions?|inputs?|when|operations?|permissions?|requests?|events?)\b")
 _EXPECTED = re.compile(r"\b(?:expect\w*|then|results?|outcomes?|criteri\w+|descriptions?|requirements?)\b")
@@ -165,5 +162,4 @@ def _is_progress(title: str, table: Sequence[Block]) -> bool:
     """A Status column may hold what is expected, such as 404."""
     if wording.plain(title) not in ("status", "state", "estado"):
         return False
-    cells = (wording.plain(cell) for row in table[:50] for name, cell in row.cells if name == title)
-    return all(_PROGRESS.fullmatch(cell) for cell in cells)
+    return all(wording.is_progress(cell) for row in table[:50] for name, cell in row.cells if name == title)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from pytest_agentqa.sources.ticket.step_tables import is_keyword
+
 _SIGN = re.compile(r"^(?:h[1-6]\. |\{panel\b)", re.MULTILINE)
 _FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
 _HEADING = re.compile(r"\s*h([1-6])\.\s+(.*)")
@@ -31,7 +33,15 @@ def as_markdown(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
             yield at, f"## {found[1] or ''}"
         elif found := _ITEM.fullmatch(line):
             yield at, f"{'  ' * (len(found[1]) - 1)}- {found[2]}"
+        elif line.startswith("||") and _is_a_step(line):
+            yield at, line.replace("||", "|")
         elif line.startswith("||"):
             yield from ((at, ""), (at, line.replace("||", "|")), (at, "|-" * (line.rstrip().count("||") - 1) + "|"))
         else:
             yield at, "***" if line.strip() == "----" else line
+
+
+def _is_a_step(row: str) -> bool:
+    """As in "||Given|a cart|", where the header is the first column."""
+    first, *others = re.split(r"\|+", row.strip("| "))
+    return is_keyword(first) and not any(map(is_keyword, others))

@@ -77,6 +77,9 @@ _LEAD_IN = re.compile(
 _BOOKKEEPING = re.compile(
     r"priority|prio|moscow|done|met|verified|tested|pass fail|owner|assignee|evidence|actual(?: result)?|test status"
 )
+_PROGRESS = re.compile(
+    r"|done|to ?do|open|pending|pass(?:ed)?|fail(?:ed)?|wip|in progress|not \w+|met|ok|yes|no|x|blocked"
+)
 _NOT_BEGUN = re.compile(
     r"to ?do|backlog|icebox|draft(?:ed)?|new|idea|proposed|planned|pending|deferred|approved|not (?:yet )?started"
     r"|unstarted|(?:needs )?triage|ready(?: for dev(?:elopment)?| to start)?|selected for development"
@@ -109,6 +112,10 @@ def step_of(text: str) -> str:
     """The kind of step word that it starts with, if any: given, when, then or and."""
     found = _STEP.match(text)
     return str(found.lastgroup) if found else ""
+
+
+def without_step_words(text: str) -> str:
+    return _STEP_WORDS.sub("", text)
 
 
 def has_then(text: str) -> bool:
@@ -151,7 +158,7 @@ def is_void(text: str) -> bool:
     if is_struck(text):
         return True
     return len(text) < 400 and bool(
-        _PLACEHOLDER.fullmatch(plain(_STEP_WORDS.sub("", _STAND_INS.sub("", text.replace("*", "")))))
+        _PLACEHOLDER.fullmatch(plain(without_step_words(_STAND_INS.sub("", text.replace("*", "")))))
     )
 
 
@@ -163,6 +170,10 @@ def leads_in(title: str) -> bool:
 def is_bookkeeping(title: str) -> bool:
     """Whether a column or a key is about the work on a criterion, and no part of what it asks."""
     return bool(_BOOKKEEPING.fullmatch(plain(title)))
+
+
+def is_progress(cell: str) -> bool:
+    return bool(_PROGRESS.fullmatch(plain(cell)))
 
 
 def has_not_begun(status: str) -> bool:
