@@ -12,6 +12,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation, as_json
 from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.json_schema import misspelt_keyword, unchecked_format
 from pytest_agentqa.evaluators.scores import similarity
 from pytest_agentqa.evaluators.scores.scorer import Scorer
 
@@ -84,9 +85,15 @@ class ValidJSON(Scorer):
     json_schema: Json | None = Field(default=None, alias="schema")
 
     async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+        if slip := misspelt_keyword(self.json_schema) or unchecked_format(self.json_schema):
+            raise UsageError(f"ValidJSON: {slip}")
         value = _parsed(evaluable.output)
         if not isinstance(value, dict | list):
             return Evaluation(0, "It is no JSON object or array.")
+        try:
+            json.dumps(value, allow_nan=False, default=str)
+        except ValueError:
+            return Evaluation(0, "It holds NaN or Infinity, which JSON does not allow.")
         flaw = await asyncio.to_thread(_flaw, value, self.json_schema) if self.json_schema else ""
         return Evaluation(0, flaw) if flaw else Evaluation(1, "It is valid JSON.")
 

@@ -34,6 +34,16 @@ class Judge(Scorer):
     model: str | None = None
     """In place of the evaluator's model."""
 
+    def expected(self, evaluable: Evaluable) -> Any:
+        if _is_blank(expectation := super().expected(evaluable)):
+            raise UsageError(f'{type(self).__name__} needs an "expectation" that is not empty.')
+        return expectation
+
+
+def _is_blank(value: Any) -> bool:
+    """No output conflicts with it, so a judge would pass any."""
+    return not value.strip() if isinstance(value, str) else value in (None, [], {})
+
 
 class Rubric(Judge):
     """A file of rubrics/: what the judge is asked, what it is shown, and the score of each answer."""
@@ -53,8 +63,10 @@ class Rubric(Judge):
         material = {"input": evaluable.input, "output": evaluable.output}
         given = evaluable.eval_metadata | self.model_dump(exclude_none=True) | {"expectation": evaluable.expectation}
         material |= {name: given[name] for name in shown if given.get(name) is not None}
-        if needs and not material.keys() & needs:
-            raise UsageError(f"{type(self).__name__} needs the entry to have {' or '.join(map(as_json, needs))}.")
+        if needs and all(_is_blank(material.get(name)) for name in needs):
+            raise UsageError(
+                f"{type(self).__name__} needs the entry to have {' or '.join(map(as_json, needs))}, and not empty."
+            )
         instructions = f"{self.written['ask'].strip()}\n{prompt('choice').format(answers=', '.join(scores))}"
         chosen = await ask(court, about(instructions, material), choice_of(tuple(scores)), self.model)
         return Evaluation(scores.get(chosen.answer), chosen.reason)
