@@ -23,6 +23,8 @@ class Signing:
     """Whatever a second signing would change, such as the time of the signature."""
     attempt: Callable[[], object] = lambda: None
     """Tries to sign past the page, as by a direct request. It is called where the app must refuse."""
+    refusal: str = ""
+    """Words that the app must show when it refuses this document."""
 
 
 def needs_signing(scenario: Scenario) -> bool:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import pytest
+
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Actor, Step
@@ -41,6 +43,7 @@ def _is_opening(trial: Trial, step: Step, by: Actor) -> bool:
     return first and step.name == "open" and trial.bench.fill(step.args.get("path", "")) == trial.bench.fill(start)
 
 
+@pytest.hookimpl(trylast=True)  # That runs it before a project's verifier, which may read the details.
 def pytest_agentqa_after_trial(trial: Trial) -> None:
     if not _is_journey(trial):
         return
