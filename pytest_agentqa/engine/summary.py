@@ -18,8 +18,7 @@ def summarise(
     if verdict == "PASS":
         if outcome == "failed":
             return "It passed only after healing, which strict mode forbids. Review and commit the new recording."
-        proven = sum(each.verdict == "PASS" for each in required)
-        return f"{proven} of {len(required)} criteria proven." if criteria else "Its checks and asserts held."
+        return _count(required) if criteria else "Its checks and asserts held."
     if outcome == "error":
         return facts.hindrance or facts.obstacle
     if verdict == "STALE":
@@ -35,6 +34,13 @@ def summarise(
     advice = "Try criteria that say what must be seen, or a more capable model."
     flown = any(each.source in ("trial", "ticket", "user_request", "plan") for each in required)
     return why if facts.doubt or cut_short or not flown else f"{why} {advice}"
+
+
+def _count(required: Sequence[CriterionResult]) -> str:
+    stated = [criterion for criterion in required if criterion.source != "inferred_from_diff"]
+    count = f"{sum(criterion.verdict == 'PASS' for criterion in stated)} of {len(stated)} criteria proven."
+    inferred = len(required) - len(stated)
+    return f"{count} {inferred} more, only inferred, not counted." if inferred else count
 
 
 def _about(criterion: CriterionResult) -> str:

@@ -121,7 +121,13 @@ def _artifact(artifact: Artifact, result: Result) -> Json:
 
 def _figures(run: Run) -> list[tuple[str, str, str]]:
     ran = [each for each in run.trials if each.outcome != "skipped"]
-    criteria = Counter(each.verdict for result in ran for each in result.criteria if not each.advisory)
+    required = [criterion for result in ran for criterion in result.criteria if not criterion.advisory]
+    # What was only inferred can be contradicted, and is never proven.
+    criteria = Counter(
+        criterion.verdict
+        for criterion in required
+        if criterion.source != "inferred_from_diff" or criterion.verdict == "FAIL"
+    )
     modes = Counter(each.mode for each in ran if each.mode != "none")
     unproven = criteria.total() - criteria["PASS"] - criteria["FAIL"]
     doubts = {"contradicted": criteria["FAIL"], "unproven": unproven}
