@@ -13,6 +13,8 @@ from pytest_agentqa.tools.coverage.table import Table
 from pytest_agentqa.tools.personas.toolset import Personas
 from pytest_agentqa.tools.personas.visitor import Sight, Visitor, visiting
 
+_MOST_STUCK = 3
+
 
 async def crawl(bench: Workbench, names: Sequence[str], routes: Iterable[str], tell: Callable[[str], None]) -> Table:
     app, personas = await bench.app_url(), bench.toolset(Personas)
@@ -76,9 +78,19 @@ class _Round:
     async def visit(self, addresses: Sequence[str]) -> None:
         waiting = iter(addresses)
         await asyncio.gather(*(self._work(waiting) for _ in range(self._tabs)))
+        await self._look_again_alone([address for address in addresses if self.sights[address].timed_out])
         for address in addresses:
             self._follow(self.sights[address])
             self.sights[address] = replace(self.sights[address], links=(), text="", controls=frozenset())
+
+    async def _look_again_alone(self, addresses: Sequence[str]) -> None:
+        """The other tabs may have starved them. Once a few time out alone too, it is the app that is stuck."""
+        stuck = 0
+        for address in addresses if self._tabs > 1 else ():
+            self.sights[address] = await self._look(address)
+            stuck += self.sights[address].timed_out
+            if stuck == _MOST_STUCK:
+                return
 
     async def _work(self, waiting: Iterator[str]) -> None:
         for address in waiting:

@@ -9,10 +9,11 @@ from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.tools.personas.visitor import LOGOUT_WORDS
+from pytest_agentqa.tools.personas.words import LOGOUT_WORDS
 
 _VERBS = (
     "delete|destroy|remove|purge|clear|cancel|revoke|unsubscribe|deactivate|disable|toggle|approve|reject|impersonate"
+    "|l(?:ö|oe|%C3%B6)schen|entfernen|stornieren|supprimer|annuler|eliminar|borrar|cancelar|excluir|elimina|verwijderen"
 )
 _WRITES = re.compile(rf"(?<![a-z])({_VERBS})(?![a-z])|/reset\b", re.IGNORECASE)
 _TEMPLATE = re.compile(r"[{<*]|/:\w")

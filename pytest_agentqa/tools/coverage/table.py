@@ -1,5 +1,6 @@
 """What each persona got at each address, and what is wrong with that."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -7,12 +8,14 @@ from typing import Literal
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.listing import some_of
-from pytest_agentqa.core.settings.personas import Persona
+from pytest_agentqa.core.settings.personas import ANONYMOUS, Persona
 from pytest_agentqa.core.text import clip, plural
 from pytest_agentqa.tools.coverage.inventory import Inventory, address_of, matches
-from pytest_agentqa.tools.personas.visitor import LOGIN_WORDS, Sight
+from pytest_agentqa.tools.personas.visitor import Sight
+from pytest_agentqa.tools.personas.words import LOGIN_WORDS
 
 _MOST_NAMED = 5
+_FRONT_DOOR = re.compile(r"(/[a-z]{2}(-[A-Za-z]{2})?(?=/))?/(#!?/)?(home/?|index(\.\w+)?)?")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,9 @@ class Table:
     ) -> None:
         self.inventory = inventory
         self._personas = personas
+        starts = [address for address, entry in inventory.entries.items() if "start" in entry.sources]
+        landings = [sights[ANONYMOUS][start].url for start in starts if ANONYMOUS in sights]
+        self._entrances = {*starts, *map(address_of, landings)}
         self._rows = {
             address: self._row(address, {name: sights[name][address] for name in personas})
             for address in sorted(inventory.entries)
@@ -57,18 +63,27 @@ class Table:
         for name, visit in row.items():
             # Some apps keep people out with a 404, or by sending them elsewhere. Their own links must work, though.
             hidden = visit.status == "missing" and not self.inventory.entries[address].linked_from.get(name)
-            sent_away = visit.status == "reached" and sights[name].moved and not LOGIN_WORDS.search(address)
+            sent_away = visit.status == "reached" and self._is_sent_away(address, sights[name])
             if there and (hidden or sent_away):
                 visit = replace(visit, status="denied")
             row[name] = replace(visit, unexpected=self._is_unexpected(name, address, visit, sights[name]))
         return row
 
+    def _is_sent_away(self, address: str, sight: Sight) -> bool:
+        """An entrance sends each persona on to a home of their own, and keeps nobody out by that."""
+        is_entrance = address in self._entrances or _FRONT_DOOR.fullmatch(address) or LOGIN_WORDS.search(address)
+        return sight.moved and not (is_entrance or self._is_led_in(address, sight))
+
+    def _is_led_in(self, address: str, sight: Sight) -> bool:
+        """Being led on from /admin to /admin/start is being let in."""
+        below = self.inventory.is_own(sight.url) and address_of(sight.url).startswith(f"{address.rstrip('/')}/")
+        return below and address != "/"
+
     def _is_unexpected(self, name: str, address: str, visit: Visit, sight: Sight) -> bool:
         if visit.status == "denied":
             return self._expectation(name, address) == "allowed"
         shown = address_of(sight.url) if self.inventory.is_own(sight.url) else ""
-        # Being led on from /admin to /admin/start is being let in.
-        led_in = shown.startswith(f"{address.rstrip('/')}/") and address != "/"
+        led_in = self._is_led_in(address, sight)
         expected = self._expectation(name, shown) or (self._expectation(name, address) if led_in else "")
         return visit.status == "reached" and expected == "denied"
 

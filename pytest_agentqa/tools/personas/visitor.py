@@ -20,20 +20,13 @@ from pytest_agentqa.tools.browser.reader import page_script
 from pytest_agentqa.tools.browser.session import SETTLE_SECONDS, launcher_for
 from pytest_agentqa.tools.personas.headers import Headers
 from pytest_agentqa.tools.personas.login import Login
+from pytest_agentqa.tools.personas.words import LOGIN_WORDS, LOGOUT_WORDS, SAYS_DENIED, SAYS_MISSING
 
-LOGIN_WORDS = re.compile(r"(?<![a-z])((log|sign)[-_ ]?(in|on)|sessions?/new|oauth2?|authorize|sso|saml)(?![a-z])", re.I)
-LOGOUT_WORDS = re.compile(r"(?<![a-z])((log|sign)[-_ ]?(me[-_ ]?)?(out|off)|end[-_]?session)", re.I)
-# A single-page app answers 200 to everything, and says the rest in its heading.
-_SAYS_DENIED = re.compile(
-    r"^(40[13]\W*)?(forbidden|(access|permission) denied|(not |un)authori[sz]ed)\W*$", re.I | re.M
-)
-_SAYS_MISSING = re.compile(r"^(404|(404\W*)?(page )?not found)\W*$", re.I | re.M)
 _SURVEY = Path(__file__).with_name("survey.js")
 _MOST_HOPS = 10
 # A download, an error with no body, or a redirect that was stopped: the browser doesn't say with what status.
 _NO_PAGE = re.compile("Download is starting|ERR_(ABORTED|HTTP_RESPONSE_CODE|INVALID_AUTH|INVALID_RESPONSE)")
-# In a tab that was used before, the last page may have caused it by setting off late.
-_CUT_OFF = re.compile("interrupted|ERR_ABORTED")
+_PARKING_SECONDS = 2
 _AS_A_PAGE = {"Accept": "text/html, */*;q=0.8"}
 
 
@@ -55,6 +48,7 @@ class Sight:
     faults: tuple[str, ...] = ()
     failure: str = ""
     """Why there was no answer."""
+    timed_out: bool = False
 
     @property
     def moved(self) -> bool:
@@ -63,7 +57,7 @@ class Sight:
     @property
     def absence(self) -> str:
         """How the app said that there is no such page, if it did."""
-        said = _SAYS_MISSING.search(self.heading)
+        said = SAYS_MISSING.search(self.heading)
         return f"HTTP {self.status}" if self.status in (404, 410) else f'it says "{said[0]}"' if said else ""
 
     @property
@@ -71,7 +65,7 @@ class Sight:
         """How the app kept this visitor out, if it did."""
         if self.status in (401, 403):
             return f"HTTP {self.status}"
-        if said := _SAYS_DENIED.search(self.heading):
+        if said := SAYS_DENIED.search(self.heading):
             return f'it says "{said[0]}"'
         asked, ended = (_place(each).removeprefix(origin_of(self.asked)) for each in (self.asked, self.url))
         about_login = LOGIN_WORDS.search(asked)
@@ -134,26 +128,30 @@ class Visitor:
             sight = replace(sight, status=answer.status, url=urljoin(sight.url, answer.headers["location"]))
         return replace(sight, failure="too many redirects")
 
-    async def see(self, url: str, *, in_a_new_tab: bool = False) -> Sight:
+    async def see(self, url: str) -> Sight:
         """In the browser, once the page has settled. Calls that overlap each get a tab."""
-        used = bool(self._idle_tabs) and not in_a_new_tab
-        tab = self._idle_tabs.pop() if used else await self._new_tab()
+        tab = self._idle_tabs.pop() if self._idle_tabs else await self._new_tab()
         try:
             async with asyncio.timeout(self._seconds):
                 sight = await self._load(url, tab)
         except (Error, TimeoutError) as error:
             await close_tab(tab)  # It may be stuck, or still on its way to an error page.
             if not isinstance(error, Error):
-                return Sight(url, url, failure=f"it did not settle in {self._seconds:g} s")
-            if used and _CUT_OFF.search(error.message):
-                return await self.see(url, in_a_new_tab=True)
+                return Sight(url, url, failure=f"it did not settle in {self._seconds:g} s", timed_out=True)
             return await self.fetch(url) if _NO_PAGE.search(error.message) else Sight(url, url, failure=cause_of(error))
-        self._idle_tabs.append(tab)
+        await self._park(tab)
         return sight
 
+    async def _park(self, tab: Page) -> None:
+        """A page left open goes on polling, and takes the connections and workers that the next pages need."""
+        try:
+            await tab.goto("about:blank", timeout=_PARKING_SECONDS * 1000)
+        except Error:
+            await close_tab(tab)
+        else:
+            self._idle_tabs.append(tab)
+
     async def _load(self, url: str, tab: Page) -> Sight:
-        if "#" in url:  # Else only the fragment would change, and the last page would stay.
-            await tab.goto("about:blank")
         await tab.goto(url, wait_until="commit", timeout=0)
         for attempt in range(_MOST_HOPS):
             with suppress(Error):  # The page went elsewhere while it was read.
@@ -163,6 +161,11 @@ class Visitor:
         return Sight(url, tab.url, failure="the page could not be read")
 
     async def _new_tab(self) -> Page:
+        tab = await self._new_page()
+        tab.on("popup", close_tab)
+        return tab
+
+    async def _new_page(self) -> Page:
         async with self._opening:
             if self._browsing:
                 return await self._browsing[0].new_page()
