@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pytest_agentqa.checks.expectation import check_output
 from pytest_agentqa.core.case import Case, Criterion, Scenario
 from pytest_agentqa.core.errors import Blocked, HarnessError, Missing, StepFailed, ToolError, UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation, NamedData, Runnable
@@ -44,6 +45,7 @@ __all__ = [
     "ToolError",
     "Toolset",
     "UsageError",
+    "check_output",
     "create_agent_evaluator",
     "create_llm_evaluator",
     "step",

@@ -62,7 +62,7 @@ def test_checks_hold_for_what_is_so_and_fail_for_what_is_not(qa_http, site):
         {"status": 200, "text": "Desk"},
     ]
     for expected in true:
-        assert qa_http.check(**expected).outcome == "held"
+        assert qa_http.check(**expected).outcome == "held (held_before)"
     for expected in untrue:
         with pytest.raises(StepFailed, match="NOT as expected"):
             qa_http.check(**expected)
@@ -86,11 +86,11 @@ def test_a_check_that_makes_no_sense_is_refused(qa_http, site, expected, message
         qa_http.check(**expected)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "latin-1"])
 def test_what_is_not_text_shows_no_absence(qa_http, site, encoding):
     site["/"] = Response("Café".encode(encoding))
     qa_http.request("GET", "/")
-    with pytest.raises(StepFailed, match=r"(?s)REFUSED.*not UTF-8 text"):
+    with pytest.raises(StepFailed, match=r"(?s)REFUSED.*can't be read as text"):
         qa_http.check(200, absent="Café")
 
 
@@ -106,8 +106,15 @@ def test_what_holds_of_any_answer_is_a_bare_absence(qa_http, site):
     site["/"] = LAMP
     qa_http.request("GET", "/")
     vacuous = [{"absent": "x"}, {"missing": "x"}, {"json": {"`1`": 1}}, {"json": {"a == b": True}}, {"matches": ".*"}]
-    for expected in [*vacuous, {"schema": {"proprties": {}}}]:
+    for expected in [*vacuous, {"schema": {}}]:
         assert qa_http.check(**expected).check.bare_absence, expected
+
+
+def test_a_misspelt_schema_is_refused(qa_http, site):
+    site["/"] = LAMP
+    qa_http.request("GET", "/")
+    with pytest.raises(StepFailed, match='Did you mean "required"'):
+        qa_http.check(200, schema={"type": "object", "requierd": ["owner"]})
 
 
 def test_an_error_page_satisfies_no_check_until_its_status_is_named(qa_http, site):
@@ -127,7 +134,7 @@ def test_a_change_is_told_from_what_was_always_so(qa_http, items):
     qa_http.request("GET", "/items")
     made = qa_http.request("POST", "/items", json={"name": "Lamp {{unique}}"})
     assert [(each.method, each.path, each.status) for each in made.writes] == [("POST", "/items", 201)]
-    assert qa_http.check(201).outcome == "held"
+    assert qa_http.check(201).outcome == "held (only_accepted)"
     assert qa_http.check(json={"name": "Lamp {{unique}}"}).check.own_input
     qa_http.capture("id", json="id")
     assert qa_http.check(json={"id": "{{id}}"}).check.own_input
@@ -169,7 +176,8 @@ FILTER = ["http.request('GET', '/items', query={'name': 'Nobody'})", "http.check
         ([*LOOK, DEAD, *LOOK], {}, "NOT_VERIFIED"),
         ([*LOOK, DEAD], {"receipt": "r4", "quote": "201"}, "NOT_VERIFIED"),
         ([*LOOK, "click('button')"], {"receipt": "r4", "quote": "Saved it"}, "NOT_VERIFIED"),
-        ([*LOOK, *FILTER, "http.check(200)", DEAD], {}, "PASS"),
+        ([*LOOK, *FILTER, DEAD], {}, "NOT_VERIFIED"),
+        ([*LOOK, *FILTER, "http.check(200)"], {}, "PASS"),
     ],
 )
 def test_a_look_from_before_an_action_is_not_its_effect(project, model, site, items, steps, cited, verdict):

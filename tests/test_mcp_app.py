@@ -13,8 +13,6 @@ from support.model import fly
 from support.servers import Response
 
 from pytest_agentqa.core.errors import HarnessError, StepFailed
-from pytest_agentqa.tools.mcp.answers import Call, Wanted, weigh
-from pytest_agentqa.tools.mcp.tool import Answer, Tool
 
 ADD = tool("add", "notes.append(input['text']) or 'ok'", schema=TEXT)
 LIST = tool("list", "', '.join(notes) or 'none'", hints=READS)
@@ -56,34 +54,6 @@ def test_plain_tools(connect, qa_app, agentqa_trial):
     configure(agentqa_trial, tool_timeout=0.2)
     with pytest.raises(StepFailed, match="tool_timeout"):
         qa_app.call("slow")
-
-
-@pytest.mark.parametrize(
-    ("calls", "wanted", "outcome"),
-    [
-        ("list=none add=ok list=Milk", {"text": "Milk"}, "change"),
-        ("list=Milk add=ok list=Milk", {"text": "Milk"}, "held_before"),
-        ("add=ok list=Milk", {"text": "Milk"}, "held_before"),
-        ("add=ok list=q7", {"text": "q7"}, "change"),
-        ("list=Milk add=ok list=none", {"absent": "Milk"}, "change"),
-        ("list=Milk", {"text": "Milk"}, "change"),
-        ("vague=1 vague=2", {"text": "2"}, "held_before"),
-        ("vague=1 add=ok vague=2", {"text": "2"}, "change"),
-        ("vague=Saved!", {"text": "Saved"}, "own_input"),
-        ("vague=ok", {"absent": "error"}, "own_input"),
-        ("list=none add=Milk", {"text": "Milk"}, "own_input"),
-        ("list=Tea", {"text": "Tea"}, "own_input"),
-        ('list=["a\\nMilk"]', {"absent": "Milk"}, "failed"),
-        ("list=110", {"text": "10"}, "failed"),
-    ],
-)
-def test_what_a_check_on_an_answer_proves(calls, wanted, outcome):
-    read_only = {"list": True, "add": False, "vague": None}
-    pairs = [each.split("=") for each in calls.split()]
-    made = [Call(Tool(name, "", None, read_only[name], False), {"q": "tea"}, Answer(said)) for name, said in pairs]
-    check = weigh(Wanted(**wanted), made[-1], made, unique="q7", written=False)
-    doubts = {"failed": not check.held, "own_input": check.own_input, "held_before": check.held_before}
-    assert next((name for name, applies in doubts.items() if applies), "change") == outcome
 
 
 def test_a_click_in_a_view_waits_for_the_call_that_it_makes(connect, qa_app, qa_browser, agentqa_trial):

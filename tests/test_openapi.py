@@ -54,7 +54,7 @@ def test_answers_are_held_to_the_document(qa_http, site, documented):
         site[f"/v1/notes/{name}"] = answer
     for name in ("count", "1"):
         qa_http.request("GET", f"/v1/notes/{name}")
-        assert qa_http.check(schema=True).outcome == "held"
+        assert qa_http.check(schema=True).check.held
     qa_http.check(schema="Note")
     with pytest.raises(StepFailed, match='Did you mean "Note"'):
         qa_http.check(schema="Notes")

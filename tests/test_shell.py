@@ -135,7 +135,7 @@ def test_steps_and_checks(notes, site):
             assert qa_shell.check(0, text="ok").check.own_input
             qa_shell.write("scratch/a.py", "import pluggy; print('fine')")
             qa_shell.run(["python", "scratch/a.py"])
-            assert qa_shell.check(0).outcome == "held" and qa_shell.check(text="fine").check.own_input
+            assert qa_shell.check(0).outcome == "held (only_accepted)" and qa_shell.check(text="fine").check.own_input
             qa_shell.run("./notes fly || echo ok")
             assert qa_shell.check(0, text="ok").check.bare_absence
 

@@ -28,7 +28,9 @@ def trials(draw):
         }
         if draw(often):
             check = Check(held=draw(often), held_before=draw(seldom), bare_absence=draw(seldom), own_input=draw(seldom))
-            check = check.but(first_look=all(each.check for each in receipts) and draw(st.booleans()))
+            check = check.but(
+                first_look=all(each.check for each in receipts) and draw(st.booleans()), only_accepted=draw(seldom)
+            )
             facts |= {
                 "check": check,
                 "status": "done" if check.held else "failed",
@@ -67,8 +69,8 @@ def test_a_criterion_is_decided_as_designed(trial):
     sound = [at for at in own if receipts[at].ok and not receipts[at].check.own_input and anchored(at)]
     standing = [at for at in own if not receipts[at].ok and not judgment.set_aside.get(receipts[at].id)]
     checks = [receipts[at].check for at in sound]
-    acted = not all(each.first_look for each in checks)
-    changed = any(not (each.held_before or (acted and each.first_look)) for each in checks)
+    acted = not all(each.first_look for each in checks) or receipts[-1].kind == "act"
+    changed = any(not (each.held_before or each.only_accepted or (acted and each.first_look)) for each in checks)
     broken = any(write.status in (500, None) for each in receipts[: max(sound, default=0)] for write in each.writes)
     proven = sound and not standing and (not judgment.effect or (changed and not broken))
 

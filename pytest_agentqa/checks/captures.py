@@ -1,10 +1,11 @@
 """Values that are carried from one step to a later one: captures, and credentials that the product hands out."""
 
 import re
-from typing import Any
+from dataclasses import replace
 
-from pytest_agentqa.checks.expectation import regex
+from pytest_agentqa.checks.expectation import is_echo, regex
 from pytest_agentqa.checks.output import NOT_JSON, Output, entries, written
+from pytest_agentqa.checks.proof import Finding
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import clip
@@ -39,9 +40,15 @@ class Captures:
         self._bench = bench
         self._taken: list[tuple[Output, str]] = []
 
-    def came_from(self, output: Output, expected: Any) -> bool:
-        """A check that compares an output with what was captured from it can't fail."""
-        return any(source is output and value == expected for source, value in self._taken)
+    def with_echoes(self, findings: list[Finding], output: Output, sent: str, *, of_a_write: bool) -> list[Finding]:
+        """Marks what only finds the step's own input, or a value that was captured from this very output."""
+        taken = [value for source, value in self._taken if source is output]
+        return [
+            replace(finding, echo=True)
+            if finding.expected in taken or is_echo(finding, sent, of_a_write=of_a_write)
+            else finding
+            for finding in findings
+        ]
 
     def take(self, name: str, output: Output, path: str | None, pattern: str | None) -> Observation:
         if not re.fullmatch(r"[A-Za-z_]\w*", name) or name in _RESERVED:

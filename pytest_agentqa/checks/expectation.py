@@ -1,49 +1,54 @@
 """What a check expects of an Output. Each part is tested by itself, and says what it saw."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any, Self
 
-from pytest_agentqa.checks.output import NOT_JSON, Output, written
-from pytest_agentqa.checks.text import phrase
+from pytest_agentqa.checks.output import NOT_JSON, Output, entries, written
+from pytest_agentqa.checks.places import Where, as_argument, places_with, where_found
+from pytest_agentqa.checks.proof import LONGEST_LINE, Finding, all_hold, check_of, observation_of
+from pytest_agentqa.checks.text import Phrase, claim, phrase, plain
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.text import clip
+from pytest_agentqa.core.receipt import Observation
+from pytest_agentqa.core.toolset import Workbench
 
 Words = str | list[str] | None
 _AROUND = 80
-_LONGEST_LINE = 600
 _NOTHING = Output("{}")
-
-
-@dataclass(frozen=True)
-class Finding:
-    held: bool
-    seen: str
-    absence: bool = False
-    """It would hold of an empty answer too."""
-    expected: Any = None
-    """What the part looks for, by which an echo of the input is known."""
-    exact: bool = False
-    """It is a value at a JSON path, as against words anywhere."""
-    echo: bool = False
-    undecided: bool = False
-    """The words were not found in what can't be read, which shows neither that they are there nor that they are not."""
+_ACKNOWLEDGEMENT = re.compile(
+    r"(?:\W|ok(?:ay)?|done|success(?:ful(?:ly)?)?|status|result|true|accepted"
+    r"|(?:sav|add|creat|updat|delet|remov)ed)*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Expectation:
-    redact: Callable[[str], str]
+    bench: Workbench
     text: Words = None
     absent: Words = None
     equals: str | None = None
     matches: str | None = None
     json: Json | None = None
     missing: Words = None
-    numbers: Collection[str] = field(default=())
+    numbers: Collection[str] = ()
     """Captured numbers. A {{name}} is always text, and still equals the number that it was taken from."""
+    where: Sequence[Where] = ()
+
+    def placed(self, output: Output) -> Self:
+        """A pilot's text is tied to where it is in this output, and anyone else's to where the step says."""
+        if self.bench.actor != "pilot":
+            return replace(self, where=self.bench.where)
+        asked, unique = self.bench.asked(), self.bench.variables["unique"]
+        found = [where_found(words, places_with(words, output.places()), asked, unique) for words in _listed(self.text)]
+        return replace(self, where=found)
+
+    @property
+    def durable(self) -> Json:
+        return as_argument(self.where)
 
     def findings(self, output: Output) -> list[Finding]:
         return [
@@ -53,16 +58,10 @@ class Expectation:
         ]
 
     def _of_text(self, output: Output) -> Iterator[Finding]:
-        for words in _listed(self.text):
-            context = self._around(output, words, any_case=False)
-            yield Finding(
-                bool(context),
-                context or self._instead(output),
-                expected=words,
-                undecided=not context and output.may_hide(words),
-            )
+        for words, where in zip_longest(_listed(self.text), self.where[: len(_listed(self.text))]):
+            yield self._words(output, words, where or Where())
         for words in _listed(self.absent):
-            context = self._around(output, words, any_case=True)
+            context = self._around(output, phrase(words, any_case=True))
             yield Finding(
                 not context,
                 context or "what must be absent is not there",
@@ -71,27 +70,46 @@ class Expectation:
             )
         if self.equals is not None:
             wanted = Output(self.equals).text.strip()
-            seen = f"the whole text is: {output.shown(self.redact, _LONGEST_LINE) or '(nothing)'}"
-            yield Finding(output.text.strip() == wanted, seen, absence=not wanted, expected=wanted)
+            seen = f"the whole text is: {output.shown(self.bench.redact, LONGEST_LINE) or '(nothing)'}"
+            yield Finding(
+                output.text.strip() == wanted,
+                seen,
+                absence=not wanted,
+                acknowledgement=is_acknowledgement(wanted),
+                expected=wanted,
+            )
         if self.matches is not None:
             pattern = regex(self.matches)
             found = pattern.search(output.text)
             # A match that is a piece of a secret would show that piece.
-            safe = found and pattern.search(self.redact(output.text))
+            safe = found and pattern.search(self.bench.redact(output.text))
             seen = f"matched: {safe[0]}" if safe else "matched" if found else self._instead(output)
-            yield Finding(bool(found), seen, absence=bool(pattern.search("")), expected=found and found[0])
+            yield Finding(
+                bool(found),
+                seen,
+                absence=bool(pattern.search("")),
+                acknowledgement=bool(found and is_acknowledgement(found[0])),
+                expected=found and found[0],
+            )
 
-    def _around(self, output: Output, words: str, *, any_case: bool) -> str:
-        pattern = phrase(words, any_case)
-        reading = next((each for each in output.readings if pattern.search(each)), None)
+    def _words(self, output: Output, words: str, where: Where) -> Finding:
+        if not (context := self._around(output, claim(words))):
+            return Finding(False, self._instead(output), expected=words, undecided=output.may_hide(words))
+        if where != Where() and not any(where.admits(words, place) for place in places_with(words, output.places())):
+            return Finding(False, f"the words are there, but not {where}: {context}", expected=words)
+        return Finding(True, context, acknowledgement=is_acknowledgement(words), expected=words)
+
+    def _around(self, output: Output, wanted: Phrase) -> str:
+        reading = next(filter(wanted.search, output.readings(wanted.words)), None)
         if reading is None:
             return ""
-        reading = self.redact(reading)
-        found = phrase(self.redact(words), any_case).search(reading)
-        return reading[max(found.start() - _AROUND, 0) : found.end() + _AROUND] if found else "(within a secret)"
+        reading = self.bench.redact(reading)
+        if not (found := replace(wanted, words=self.bench.redact(wanted.words)).search(reading)):
+            return "(within a secret)"
+        return plain(reading[max(found.start() - _AROUND, 0) : found.end() + _AROUND])
 
     def _instead(self, output: Output) -> str:
-        return f"no match in: {output.shown(self.redact, _LONGEST_LINE) or '(nothing)'}"
+        return f"no match in: {output.shown(self.bench.redact, LONGEST_LINE) or '(nothing)'}"
 
     def _value(self, output: Output, path: str, expected: Any) -> Finding:
         there, value = output.at(path)
@@ -100,7 +118,14 @@ class Expectation:
         constant, of_nothing = _NOTHING.at(path)
         none_found = "[?" in path and expected in ([], 0)
         absence = none_found or (constant and self._same(of_nothing, expected))
-        return Finding(self._same(value, expected), f"{path} is {written(value)}", absence, expected, exact=True)
+        return Finding(
+            self._same(value, expected),
+            f"{path} is {written(value)}",
+            absence=absence,
+            acknowledgement=is_acknowledgement(path if expected is True else written(expected)),
+            expected=expected,
+            exact=True,
+        )
 
     def _missing(self, output: Output, path: str) -> Finding:
         there, value = output.at(path)
@@ -112,7 +137,7 @@ class Expectation:
 
     def _shape(self, output: Output) -> str:
         kind = "it is not JSON" if output.json is NOT_JSON else "the JSON is"
-        return f"{kind}: {output.shown(self.redact, 400) or '(nothing)'}"
+        return f"{kind}: {output.shown(self.bench.redact, 400) or '(nothing)'}"
 
     def _same(self, value: Any, expected: Any) -> bool:
         """As JSON compares: true is not 1, and "1" is not 1."""
@@ -135,44 +160,42 @@ def regex(pattern: str) -> re.Pattern[str]:
 def is_in(expected: Any, sent: str) -> bool:
     if not (isinstance(expected, str) and expected.strip()):
         return False
-    return any(map(phrase(expected, True).search, Output(sent).readings))
+    return any(map(phrase(expected, any_case=True).search, Output(sent).readings(expected)))
 
 
-def all_hold(findings: Sequence[Finding]) -> bool:
-    return all(each.held for each in findings)
+def is_acknowledgement(words: str) -> bool:
+    return bool(_ACKNOWLEDGEMENT.fullmatch(words))
 
 
-def report(
-    subject: str,
-    findings: Sequence[Finding],
-    redact: Callable[[str], str],
+def is_echo(finding: Finding, sent: str, *, of_a_write: bool) -> bool:
+    """Loose text may come from the input anywhere. A JSON value is an echo only in the answer to a write."""
+    if finding.absence or finding.expected is None:
+        return False
+    if not finding.exact:
+        return is_in(finding.expected, sent)
+    given = [value for _, value in entries(Output(sent).json)]
+    return of_a_write and all(value in given or is_in(value, sent) for _, value in entries(finding.expected))
+
+
+def check_output(
+    bench: Workbench,
+    key: Hashable,
+    seen: str,
     *,
-    held_before: bool,
-    first_look: bool = False,
-    no_proof: str = "",
+    text: Words = None,
+    absent: Words = None,
+    equals: str | None = None,
+    matches: str | None = None,
+    json: Json | None = None,
+    missing: Words = None,
 ) -> Observation:
-    """`no_proof`: why nothing that this check finds is about the product."""
-    if not findings:
-        raise ToolError("Say what the check expects.")
-    if any(each.undecided for each in findings):
-        raise ToolError("It is not UTF-8 text, so words can't be looked for in it. Have a program print it.")
-    held = all_hold(findings)
-    lines = [
-        ("" if each.held else "NOT as expected; seen: ")
-        + clip(redact(each.seen), _LONGEST_LINE)
-        + " (also in the input)" * (each.echo and each.held)
-        for each in findings
-    ]
-    own_input = bool(no_proof) or all(each.echo for each in findings)
-    observed = "\n".join(filter(None, [f"{clip(redact(subject), 200)}:", *lines, no_proof]))
-    bare = all(each.absence or each.echo for each in findings) and not own_input
-    return Observation(
-        observed=observed,
-        check=Check(
-            held=held, held_before=held and held_before, bare_absence=bare, own_input=own_input, first_look=first_look
-        ),
-        own_input=(observed,) if no_proof or (own_input and held) else (),
-    )
+    """A whole check, for a toolset of your own that has read some text or JSON. `key` names what it read."""
+    output = Output(seen)
+    expected = Expectation(bench, text, absent, equals, matches, json, missing).placed(output)
+    findings = expected.findings(output)
+    sighting = bench.timeline.note(key, output)
+    check = check_of(bench, sighting, findings, lambda earlier: all_hold(expected.findings(earlier)))
+    return observation_of(bench, str(key), findings, check).but(durable=expected.durable)
 
 
 def _listed(words: Words) -> list[str]:

@@ -1,12 +1,18 @@
 """A response's body, a command's output or a file's content."""
 
+import csv
 import html
+import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
+from pytest_agentqa import documents
+from pytest_agentqa.checks.places import Place
+from pytest_agentqa.checks.text import visible
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.text import clip
 
@@ -14,11 +20,22 @@ MAX_BYTES = 10_000_000
 BRIEF, FULL = 1500, 3500
 NOT_JSON: Any = object()
 _DEEPEST = 100
+_WIDEST_ROW = 60
+_JSON_ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
+_BETWEEN_CELLS = re.compile(r"\t|\s{2,}|[|│┃]|</?[a-zA-Z][^<>]*>")
 
 
 class Output:
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", *, complete: bool = True) -> None:
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        self._complete = complete
+
+    @classmethod
+    def of_bytes(cls, content: bytes, encoding: str = "utf-8") -> Self:
+        reading = documents.read(content)
+        if documents.is_pdf(content):
+            return cls(reading.text, complete=reading.complete)
+        return cls(reading.text if reading.complete and encoding == "utf-8" else content.decode(encoding, "replace"))
 
     @cached_property
     def json(self) -> Any:
@@ -32,16 +49,52 @@ class Output:
         return NOT_JSON
 
     @cached_property
-    def readings(self) -> list[str]:
-        """The text as written and with its escapes undone, so that an escaped word can't pass for absent."""
-        readings = [self.text, html.unescape(self.text)]
+    def csv(self) -> list[list[str]]:
+        """Its rows, if it is a table of values between commas or semicolons. Else none."""
+        head = self.text.partition("\n")[0]
+        delimiter = max(",;", key=head.count)
+        if delimiter not in head or re.search(r"\d,\d|, ", head) or self.json is not NOT_JSON:
+            return []
+        with suppress(csv.Error):
+            rows = list(filter(None, csv.reader(io.StringIO(self.text), delimiter=delimiter)))
+            if all(len(row) == len(rows[0]) for row in rows):
+                return rows
+        return []
+
+    def readings(self, words: str) -> list[str]:
+        """The texts in which to look for these words. An escape hides neither a word nor a minus before a number."""
+        return [*self._decoded, self.text] if "\\" in words or "&" in words else self._decoded
+
+    @cached_property
+    def _decoded(self) -> list[str]:
+        readings = [self.text]
         if self.json is not NOT_JSON:
-            strings = (each for pair in entries(self.json) for each in pair if isinstance(each, str))
-            readings += [written(self.json), " | ".join(strings)]
-        return list(dict.fromkeys(" ".join(each.split()) for each in readings))
+            strings = (part for pair in entries(self.json) for part in pair if isinstance(part, str))
+            unescaped = _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), self.text)
+            readings = [unescaped, written(self.json), " | ".join(strings)]
+        elif self.csv:
+            readings.append("\n".join(" | ".join(row) for row in self.csv))
+        return list(dict.fromkeys(visible(html.unescape(reading)) for reading in readings))
+
+    def places(self) -> Iterator[Place]:
+        if self.json is not NOT_JSON:
+            yield from _places_in_json(self.json, [], [])
+            return
+        lines = html.unescape(self.text).split("\n")
+        rows = self.csv or [[cell.strip() for cell in _BETWEEN_CELLS.split(line) if cell.strip()] for line in lines]
+        header: list[str] = []
+        for row in rows:
+            is_rule = not any(map(str.isalnum, "".join(row)))
+            in_table = len(row) == len(header) > 1
+            for at, cell in enumerate(row):
+                # Outside CSV, the first of several like lines may be a row like the rest.
+                label, near = (header[at], []) if self.csv and in_table else ("", [header[at]] if in_table else [])
+                yield Place(cell, label, row[:at] + row[at + 1 :], [*near, *row[:at][-1:]])
+            if not (in_table or is_rule):
+                header = row
 
     def may_hide(self, words: str) -> bool:
-        return "\0" in self.text or ("\ufffd" in self.text and not words.isascii())
+        return not self._complete or "\0" in self.text or ("\ufffd" in self.text and not words.isascii())
 
     def at(self, path: str) -> tuple[bool, Any]:
         """Whether a JMESPath expression finds anything, null included, and what."""
@@ -82,6 +135,28 @@ def entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             yield from entries(each, key)
     else:
         yield key, value
+
+
+def _places_in_json(value: Any, keys: list[str], row: list[str]) -> Iterator[Place]:
+    """`row`: the plain values of the objects around it."""
+    if isinstance(value, list):
+        # A list of plain values within a list is a row of a table.
+        for item in value:
+            cells = (
+                [_as_text(cell) for cell in item if not isinstance(cell, dict | list)] if isinstance(item, list) else []
+            )
+            yield from _places_in_json(item, keys, cells + row)
+    elif isinstance(value, dict):
+        own = [_as_text(item) for item in value.values() if not isinstance(item, dict | list)]
+        for key, item in value.items():
+            yield from _places_in_json(item, [key, *keys], own + row)
+    else:
+        text = _as_text(value)
+        yield Place(text, keys[0] if keys else "", [other for other in row[:_WIDEST_ROW] if other != text], keys[1:])
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else written(value)
 
 
 def _read(text: str) -> Any:

@@ -2,9 +2,11 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from pytest_agentqa.core.data import Data, Json
 
@@ -13,8 +15,11 @@ Actor = Literal["pilot", "test", "replay", "host", "setup"]
 Status = Literal["done", "failed", "missing", "refused", "blocked", "skipped"]
 StepKind = Literal["act", "check", "look"]
 
+MOST_SCREENSHOTS = 4
+"""An evaluator is shown the last so many."""
 _ID_SEGMENT = re.compile(r"(?<=/)(?![vV]\d+(?:/|$))[^/]*\d[^/]*")
 _REF = re.compile(r" e\d+\b")
+_MARKS = ("held_before", "bare_absence", "own_input", "only_accepted")
 _UNNAMED = {(0, "target"), (0, "path"), (0, "argv")}
 
 
@@ -39,13 +44,15 @@ class Step(Data):
 class Check(Data):
     held: bool
     held_before: bool = False
-    """It held before the action too, so it shows no effect of that action."""
+    """It held before the action too, so it shows no effect of that action. Unless a toolset says so, it did."""
     bare_absence: bool = False
     """It shows only that something is missing, with no proof that this is the right place to look."""
     own_input: bool = False
     """It only reads back what was typed."""
     first_look: bool = False
     """It is on a read from before any action. That may show a filter's effect, but not a later action's."""
+    only_accepted: bool = False
+    """It shows that a request was accepted, as a 2xx or exit code 0 does, and nothing of what came of it."""
 
 
 class Write(Data):
@@ -107,6 +114,8 @@ class Observation(Data):
     """Arguments to record in place of those given, such as a lasting target for a ref."""
     state: str = ""
     """A digest of where the step ended. Equal digests let the recorder drop a detour."""
+    content: SkipJsonSchema[Callable[[], str] | None] = Field(default=None, exclude=True, repr=False)
+    """Gives all that the step ended on, where `observed` tells only what changed. It is never stored."""
 
 
 class Receipt(Observation):
@@ -126,8 +135,8 @@ class Receipt(Observation):
     @property
     def outcome(self) -> str:
         if self.check and self.check.held:
-            doubts = [name for name in ("held_before", "bare_absence", "own_input") if getattr(self.check, name)]
-            return f"held ({', '.join(doubts)})" if doubts else "held"
+            marks = [name for name in _MARKS if getattr(self.check, name)]
+            return f"held ({', '.join(marks)})" if marks else "held"
         return self.status if self.ok else self.status.upper()
 
     @property
@@ -160,6 +169,11 @@ class Receipt(Observation):
             for each in self.artifacts
             if each.media_type.startswith("image/") and each.name.startswith("screenshot")
         ]
+
+    @property
+    def picture_to_compare(self) -> Artifact:
+        """Its screenshot, or a toolset's own version of it that looks the same on each run."""
+        return next((each for each in self.artifacts if each.name == "comparable.png"), self.screenshots[-1])
 
     @property
     def digest(self) -> str:

@@ -8,12 +8,16 @@ from pydantic import ConfigDict
 from pytest_agentqa.core.data import Data
 from pytest_agentqa.core.receipt import Step
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = "__recordings__"
 
 
 def folder_for(source: Path) -> Path:
     return source.parent / FOLDER / source.name
+
+
+def picture_path(recording: Path, number: int) -> Path:
+    return recording.with_suffix(f".{number}.png")
 
 
 class RecordedStep(Data):
@@ -27,6 +31,10 @@ class RecordedStep(Data):
     opens: Literal["tab", "download"] | None = None
     sends: tuple[str, ...] = ()
     """The kinds of write that the step caused, such as "POST /notes". One that was refused has its status too."""
+    ends: str = ""
+    """How it ended, if not in plain success: "status 404", "exit code 2"."""
+    redirects: str = ""
+    """The path to which the app sent it on."""
 
     @property
     def step(self) -> Step:
@@ -51,6 +59,10 @@ class RecordedCriterion(Data):
     quote: str = ""
     step: int | None = None
     """Where the quote was seen, counted from 1. None: in a step of the test's own code."""
+    saw: str = ""
+    """A digest of the text in which the quote was seen."""
+    pictures: tuple[int, ...] = ()
+    """Which of the trial's screenshots the judgment rests on, counted from 1. They are kept beside the recording."""
 
 
 class Recording(Data):
@@ -61,3 +73,14 @@ class Recording(Data):
     steps: tuple[RecordedStep, ...]
     known_faults: tuple[str, ...] = ()
     """Server and page errors that the flight saw too. Any other fails a replay."""
+    known_refusals: tuple[str, ...] = ()
+    """The same for 4xx answers and files that did not load."""
+    background: tuple[str, ...] = ()
+    """Kinds of write that came between the recorded steps, with no action."""
+    reproduction: bool = False
+    """It is of a FAIL, so the app need not behave as it did."""
+
+    @property
+    def keeps_behaviour(self) -> bool:
+        """Whether a refusal, ending or redirect that it lacks did not happen. Format 1 kept none."""
+        return self.format > 1 and not self.reproduction

@@ -4,13 +4,17 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.evals import NamedData
 from pytest_agentqa.core.guards import Guards
 from pytest_agentqa.core.receipt import Actor, Artifact, Observation, Step, StepKind
 from pytest_agentqa.core.settings import Settings
+
+if TYPE_CHECKING:
+    from pytest_agentqa.checks.places import Where
+    from pytest_agentqa.checks.timeline import Timeline
 
 T = TypeVar("T")
 ToolsetT = TypeVar("ToolsetT", bound="Toolset")
@@ -33,6 +37,9 @@ class Workbench(Protocol):
     """Who asked for the step under way. A test's own code may do more than a pilot or its recording."""
     optional: bool
     """Whether the step under way may be skipped, and so should not wait long for its target."""
+    where: "list[Where]"
+    """Where the check under way must find each of its texts. Empty for anywhere."""
+    timeline: "Timeline"
     live: bool
     """Whether a pilot is expected to fly this trial."""
 
@@ -44,6 +51,9 @@ class Workbench(Protocol):
 
     def toolset(self, kind: type[ToolsetT]) -> ToolsetT:
         """This trial's instance of another toolset."""
+
+    def asked(self) -> str:
+        """The trial's tasks and criteria, with this run's own values."""
 
     def keep(self, name: str, content: bytes | str) -> Artifact:
         """Store a file under its hash. Text loses its secrets first."""
@@ -71,8 +81,8 @@ def step(
 ) -> Callable[[StepMethod], StepMethod]:
     """Mark a method as a step.
 
-    `act` steps and `check` steps are recorded; `look` steps are not. A check also takes `criterion=`
-    and an act `optional=`; the door handles both. `offered=False` keeps a step from the pilot.
+    `act` steps and `check` steps are recorded; `look` steps are not. A check also takes `criterion=` and
+    `where=`, and an act `optional=`; the host handles those. `offered=False` keeps a step from the pilot.
     `address=True` marks one that jumps to a typed address, which healing may not do.
     `timed=False` marks one that keeps a time limit of its own.
     The docstring's first line, if there is one, is shown to the pilot.

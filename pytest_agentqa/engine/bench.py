@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
+from pytest_agentqa.checks.places import Where
+from pytest_agentqa.checks.timeline import Timeline
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
 from pytest_agentqa.core.evals import NamedData
@@ -62,6 +64,8 @@ class Bench:
         self.outputs: list[NamedData] = []
         self.actor: Actor = "test"
         self.optional = False
+        self.where: list[Where] = []
+        self.timeline = Timeline()
         self.live = False
         self.redactor = redactor_for(host.settings, host.environment)
         self.toolsets: dict[str, Toolset] = {}
@@ -83,6 +87,10 @@ class Bench:
         if kind.name not in self.toolsets:
             self.toolsets[kind.name] = kind(self)
         return cast(ToolsetT, self.toolsets[kind.name])
+
+    def asked(self) -> str:
+        written = "\n".join([*self.case.scenario.tasks, *(criterion.text for criterion in self.case.criteria)])
+        return "\n".join([fill(written, self.variables), *self.variables.values()])
 
     def keep(self, name: str, content: bytes | str) -> Artifact:
         return self._ledger.keep(

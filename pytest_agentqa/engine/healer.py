@@ -59,7 +59,7 @@ class Healer:
 
     def _quota(self) -> Counter[str]:
         not_recorded = (each for each in self._toolbox.ledger.receipts if each.by in ("test", "setup"))
-        return Counter(kind for each in self._steps for kind in each.accepted) + Counter(
+        return Counter(self._toolbox.bench.fill(kind) for each in self._steps for kind in each.accepted) + Counter(
             write.kind for each in not_recorded for write in each.writes
         )
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 
 from pytest_agentqa.core.case import Criterion
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.extensions import Court, Evaluator
+from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Evidence, Judgment, Mode
 from pytest_agentqa.engine.healer import Healer
@@ -30,6 +32,7 @@ class Prover:
         self.mistrial = ""
         """Why the evaluator gave no judgment, if it gave none."""
         self.player: Player | None = None
+        self.notes: list[str] = []
         self.cut_short = ""
         """Why the pilot was stopped, if it was."""
         self.instruments: list[Instrument] = [SubmitVerdict(toolbox.bench.case)]
@@ -67,12 +70,16 @@ class Prover:
                 self.facts = replace(self.facts, hindrance=ending.why)
         await self.judge(self._case.criteria)
 
-    async def replay(self, recording: Recording, *, may_heal: bool) -> None:
+    async def replay(self, recording: Recording, file: Path, *, may_heal: bool) -> None:
         self.mode = "replay"
-        player = self.player = Player(recording, self._toolbox)
+        player = self.player = Player(recording, file, self._toolbox)
         may_heal = may_heal and self._models.has("pilot")
         await player.play(Healer(recording, self._toolbox, self._models.get("pilot")) if may_heal else None)
-        self.facts = replace(self.facts, failure=player.new_fault() or player.failed_check(), doubt=player.broken)
+        self.facts = replace(
+            self.facts, failure=player.behaviour.difference() or player.failed_check(), doubt=player.broken
+        )
+        if new := player.behaviour.new_writes():
+            self.notes.append(f"The app sent writes that the recording lacks: {some_of(new)}")
         found = {each.id: player.judgment(each) for each in recording.criteria}
         self.judgments = {name: judgment for name, judgment in found.items() if judgment}
         required = [each.id for each in self._case.criteria if not each.advisory]
@@ -83,7 +90,7 @@ class Prover:
             self.mode, self.facts = "healed", replace(self.facts, healed=True)
             await self.judge(self._case.criteria)
         else:
-            await self._judge_again([each for each in self._case.criteria if each.id not in self.judgments])
+            await self._judge_again(player.outdated)
         for recorded in recording.criteria:
             # A fresh judgment may ask for more than the recorded one did, never for less.
             if judgment := self.judgments.get(recorded.id):
@@ -91,14 +98,17 @@ class Prover:
                     effect=judgment.effect or recorded.effect, covered=judgment.covered and recorded.proof == "checks"
                 )
 
-    async def _judge_again(self, criteria: Sequence[Criterion]) -> None:
+    async def _judge_again(self, outdated: Mapping[str, str]) -> None:
+        criteria = [criterion for criterion in self._case.criteria if criterion.id in outdated]
         needs_model = [each for each in criteria if each.evaluator == "evidence" and not self._models.has("evaluator")]
-        for each in needs_model:
-            reason = (
-                "Its checks don't cover it, what the evaluator quoted was not seen again, and there is no model to ask."
-            )
-            self.judgments[each.id] = Judgment(criterion=each.id, answer="insufficient", reason=reason)
-        await self.judge([each for each in criteria if each not in needs_model])
+        for criterion in criteria:
+            change = outdated[criterion.id]
+            if criterion in needs_model:
+                reason = f"Its checks don't cover it, {change}, and there is no model to judge it again."
+                self.judgments[criterion.id] = Judgment(criterion=criterion.id, answer="insufficient", reason=reason)
+            elif criterion.evaluator == "evidence":
+                self.notes.append(f"Criterion {criterion.id} was judged again, because {change}.")
+        await self.judge([criterion for criterion in criteria if criterion not in needs_model])
 
     async def judge(self, criteria: Sequence[Criterion]) -> None:
         try:

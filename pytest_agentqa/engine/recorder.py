@@ -1,16 +1,20 @@
 """Receipts become a Recording: lasting targets, placeholders for this run's values, no detours."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from urllib.parse import urlsplit
 
 from pytest_agentqa.core.case import Case, Criterion
-from pytest_agentqa.core.receipt import Receipt, Step
+from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
+from pytest_agentqa.engine.behaviour import general_fault
+from pytest_agentqa.engine.judged import pictured, text_digest
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.variables import templated, todays_dates
+from pytest_agentqa.engine.verdict import checks_of
+
+_OWN_CODE = ("test", "setup")
 
 
 def record(
@@ -19,9 +23,15 @@ def record(
     receipts: Sequence[Receipt],
     judgments: Mapping[str, Judgment],
     variables: Mapping[str, str],
-) -> Recording:
-    """`judgments`: only those that decided a criterion. With a contradiction among them, this is a reproduction."""
-    quoted = {each.receipt for each in judgments.values() if not (each.covered and each.answer == "supports")}
+    *,
+    reproduction: bool,
+) -> tuple[Recording, dict[int, Artifact]]:
+    """With the pictures that belong beside it, by number. `judgments`: only those that decided a criterion."""
+    by_sight = {name: judgment for name, judgment in judgments.items() if _rests_on_sight(judgment, receipts)}
+    shots = {name: pictured(judgment.receipt, receipts) for name, judgment in by_sight.items()}
+    quoted = {judgment.receipt for judgment in by_sight.values()} | {
+        shot.id for each in shots.values() for shot in each
+    }
     receipts = [
         _as_look(each) if each.id in quoted and _is_dropped_check(each, judgments) else each for each in receipts
     ]
@@ -34,21 +44,43 @@ def record(
     for receipt in kept:
         steps.append(_recorded_step(receipt, values))
         values |= {name: value for name, value in receipt.captured.items() if value not in asked}
-    # A failed check reproduces by failing again. What it saw instead may well be on the mended page too.
-    numbers = {receipt.id: number for number, receipt in enumerate(kept, 1) if receipt.status != "failed"}
-    return Recording(
+    numbers = {receipt.id: number for number, receipt in enumerate(kept, 1)}
+    # A replay takes again the screenshots that are kept, and those of the test's own code.
+    retaken = [each.id for each in receipts if each.screenshots and (each.id in numbers or each.by in _OWN_CODE)]
+    criteria = []
+    for criterion in case.criteria:
+        recorded = _recorded_criterion(criterion, judgments.get(criterion.id))
+        if judgment := by_sight.get(criterion.id):
+            cited = next(receipt for receipt in receipts if receipt.id == judgment.receipt)
+            recorded = recorded.but(
+                proof="judgment" if judgment.answer == "supports" else "contradiction",
+                quote=templated(judgment.quote, values),
+                step=numbers.get(cited.id),
+                saw="" if cited.screenshots else text_digest(cited, judgment.quote, variables),
+                pictures=tuple(retaken.index(shot.id) + 1 for shot in shots[criterion.id]),
+            )
+        criteria.append(recorded)
+    dropped = (each for each in receipts if each.id not in numbers and each.by not in _OWN_CODE)
+    recording = Recording(
         format=FORMAT,
         trial=trial_id,
         digest=case.digest,
-        criteria=tuple(_recorded_criterion(each, judgments.get(each.id), numbers, values) for each in case.criteria),
+        criteria=tuple(criteria),
         steps=tuple(steps),
         known_faults=tuple(sorted({general_fault(fault, variables) for each in receipts for fault in each.faults})),
+        known_refusals=tuple(sorted({general_fault(it, variables) for each in receipts for it in each.refusals})),
+        background=tuple(sorted({write.kind for receipt in dropped for write in receipt.writes})),
+        reproduction=reproduction,
     )
+    return recording, {retaken.index(shot.id) + 1: shot.picture_to_compare for each in shots.values() for shot in each}
 
 
-def general_fault(fault: str, variables: Mapping[str, str]) -> str:
-    """Without the ids, times and addresses that differ from run to run. A status code stays."""
-    return re.sub(r"(?<!^)\b\w*\d\w*", "#", templated(fault, variables))
+def _rests_on_sight(judgment: Judgment, receipts: Sequence[Receipt]) -> bool:
+    """Whether no check can stand for it in a replay. A failed check reproduces by failing again."""
+    if judgment.answer == "contradicts":
+        failed = (each for each in checks_of(judgment.criterion, receipts) if each.status == "failed")
+        return all(receipt.id in judgment.set_aside for receipt in failed)
+    return not judgment.covered or any(each.id == judgment.receipt and each.screenshots for each in receipts)
 
 
 def _is_dropped_check(receipt: Receipt, judgments: Mapping[str, Judgment]) -> bool:
@@ -61,7 +93,7 @@ def _as_look(receipt: Receipt) -> Receipt:
 
 
 def _belongs(receipt: Receipt, judgments: Mapping[str, Judgment], quoted: set[str]) -> bool:
-    if receipt.by in ("test", "setup"):
+    if receipt.by in _OWN_CODE:
         return False
     if receipt.breaches:
         return True
@@ -111,22 +143,21 @@ def _recorded_step(receipt: Receipt, values: Mapping[str, str]) -> RecordedStep:
     return RecordedStep(
         do=receipt.step.name,
         must_change=bool(receipt.check and receipt.check.held and not receipt.check.held_before),
-        sends=tuple(sorted(write.kind + f" {write.status}" * write.refused for write in receipt.writes)),
+        sends=tuple(sorted(_sent(write, values) for write in receipt.writes)),
+        ends=receipt.ending,
+        redirects=templated(general_path(receipt.redirected_to), values),
         **args,
     )
 
 
-def _recorded_criterion(
-    criterion: Criterion, judgment: Judgment | None, numbers: Mapping[str, int], values: Mapping[str, str]
-) -> RecordedCriterion:
+def _sent(write: Write, values: Mapping[str, str]) -> str:
+    # Ids go first, so that one which happens to equal a captured value is not taken for it.
+    kind = templated(write.kind, values)
+    return f"{kind} {write.status}" if write.refused else kind
+
+
+def _recorded_criterion(criterion: Criterion, judgment: Judgment | None) -> RecordedCriterion:
     recorded = RecordedCriterion(id=criterion.id, text=" ".join(criterion.text.split()), proof="none")
     if judgment is None:
         return recorded
-    if judgment.answer == "supports" and judgment.covered:
-        return recorded.but(proof="checks", effect=judgment.effect)
-    return recorded.but(
-        proof="judgment" if judgment.answer == "supports" else "contradiction",
-        effect=judgment.effect,
-        quote=templated(judgment.quote, values),
-        step=numbers.get(judgment.receipt),
-    )
+    return recorded.but(proof="checks" if judgment.answer == "supports" else "contradiction", effect=judgment.effect)

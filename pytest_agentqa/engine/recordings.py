@@ -15,7 +15,7 @@ from pytest_agentqa.core.recording import FOLDER, FORMAT, Recording, folder_for
 from pytest_agentqa.core.text import file_name
 from pytest_agentqa.files import read_text
 
-_NOTES_LAST = ("must_change", "opens", "sends")
+_NOTES_LAST = ("must_change", "opens", "sends", "ends", "redirects")
 
 
 def path_for(source: Path, item: str) -> Path:
@@ -31,6 +31,11 @@ def folders_in(root: Path) -> Iterator[Path]:
         elif here.name == FOLDER:
             yield from (here / name for name in folders if not (here / name).is_symlink())
         folders[:] = [name for name in folders if name not in (".git", ".agentqa", ".tox", "node_modules")]
+
+
+def pictures_of(recording: Path) -> list[Path]:
+    named = re.compile(rf"{re.escape(recording.stem)}\.\d+\.png")
+    return sorted(path for path in recording.parent.glob("*.png") if named.fullmatch(path.name))
 
 
 def load(path: Path) -> Recording | None:
@@ -64,9 +69,11 @@ def _parse(text: str) -> Recording:
 def dump(recording: Recording) -> str:
     entries = []
     for key, value in recording:
+        if not (value or Recording.model_fields[key].is_required()):
+            continue
         if not isinstance(value, tuple):
             entries.append(f'  "{key}": {_line(value)}')
-        elif value or key != "known_faults":
+        else:
             entries.append(f'  "{key}": [\n' + ",\n".join(f"    {_line(each)}" for each in value) + "\n  ]")
     return "{\n" + ",\n".join(entries) + "\n}\n"
 

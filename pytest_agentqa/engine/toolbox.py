@@ -8,7 +8,10 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from pytest_agentqa.core.data import Json
+from pydantic import ValidationError
+
+from pytest_agentqa.checks.places import Where
+from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Actor, Observation, Receipt, Step, StepKind, Write
 from pytest_agentqa.core.text import clip
@@ -40,11 +43,14 @@ class Toolbox:
             started = time.monotonic()
             kind: StepKind = "act"
             criteria: tuple[str, ...] = ()
+            self.bench.timeline.begin_step()
             try:
                 word = self.vocabulary.word(step.name)
                 step, kind = word.bind((), step.args), word.spec.kind
                 criteria = self._criteria_of(step, by) if kind == "check" else ()
                 observation = await self._invoke(word, step, by)
+                if kind == "act" and not observation.only_looked:
+                    self.bench.timeline.end_action(wrote=bool(observation.writes))
             except ToolError as error:
                 skipped = isinstance(error, Missing) and step.args.get("optional")
                 observation = Observation(observed=str(error), status="skipped" if skipped else error.status)
@@ -74,15 +80,15 @@ class Toolbox:
         self.bench.optional = bool(step.args.get("optional"))
         if "{{url}}" in str(step.args):
             await self.bench.app_url()
-        args = word.validated(
-            {
-                key: map_strings(
-                    _plain(value) if isinstance(value, date) else value,
-                    partial(self.bench.fill, quoted=key in _TARGET_ARGUMENTS),
-                )
-                for key, value in step.args.items()
-            }
-        )
+        filled = {
+            key: map_strings(
+                _plain(value) if isinstance(value, date) else value,
+                partial(self.bench.fill, quoted=key in _TARGET_ARGUMENTS),
+            )
+            for key, value in step.args.items()
+        }
+        args = word.validated(filled)
+        self.bench.where = _read_where(filled.get("where"))
         limit = self.bench.settings.step_timeout + self.bench.settings.serve_timeout * (not self.bench.guards.app_url)
         try:
             async with asyncio.timeout(limit if word.spec.timed else None):
@@ -92,7 +98,11 @@ class Toolbox:
         if (word.spec.kind == "check") != (observation.check is not None) and observation.status == "done":
             raise HarnessError(f"The step {word.name} must return a Check if, and only if, it is declared a check.")
         self.bench.variables.update(observation.captured)
-        if observation.check and not observation.check.held and observation.status == "done":
+        check = observation.check
+        if check and check.held and "held_before" not in check.model_fields_set:
+            # What a toolset leaves unsaid proves nothing.
+            return observation.but(check=check.but(held_before=True))
+        if check and not check.held and observation.status == "done":
             return observation.but(status="failed")
         return observation
 
@@ -117,8 +127,19 @@ class Toolbox:
         if observation.check and not seen.get("observed", "").strip():
             seen["observed"] = "(nothing)"
         step = step.but(args=self.bench.redactor.deep({key: _plain(value) for key, value in step.args.items()}))
+        read = observation.content
+        content = (lambda: self.bench.clean(read())) if read else None
         seconds = round(time.monotonic() - started, 3)
-        return self.ledger.seal(**seen, **facts, step=step, seconds=seconds)
+        return self.ledger.seal(**seen, **facts, step=step, seconds=seconds, content=content)
+
+
+def _read_where(given: Any) -> list[Where]:
+    try:
+        return [
+            Where.model_validate(table) for table in (given if isinstance(given, list) else [given] if given else [])
+        ]
+    except ValidationError as error:
+        raise ToolError(f"where=: {explain(error, Where)}") from None
 
 
 def _is_noise(write: Write, noise: Sequence[str]) -> bool:

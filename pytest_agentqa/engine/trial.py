@@ -102,16 +102,17 @@ class Trial:
     async def _replay_or_fly(self) -> None:
         assert self.slot.recording
         settings, models = self._host.settings, self._host.models
-        recording = self.keeper.earlier = recordings.load(settings.reproduce or self.slot.recording)
-        current = recording is not None and recording.digest == self.case.digest
+        file = settings.reproduce or self.slot.recording
+        recording = self.keeper.earlier = recordings.load(file)
+        current = recording is not None and recording.digest == self.case.digest_for(recording.format)
         self.establish(recorded=recording is not None and not settings.reproduce)
         if settings.reproduce:
             if not (recording and current):
                 raise HarnessError(f"{settings.reproduce} is not a reproduction of this trial as it now stands.")
-            await self.prover.replay(recording, may_heal=False)
+            await self.prover.replay(recording, file, may_heal=False)
             self.establish(doubt="The failure did not recur. To prove the trial, run it without --agent-qa-reproduce.")
         elif recording and current and settings.mode != "live":
-            await self.prover.replay(recording, may_heal=True)
+            await self.prover.replay(recording, file, may_heal=True)
         elif models.has("pilot") or settings.mode == "live":
             await self.prover.fly()
         elif recording:
@@ -146,7 +147,7 @@ class Trial:
             **map_strings(findings, clean),
             summary=clean(summary),
             criteria=tuple(map(self._cleaned, criteria)),
-            notes=tuple(map(clean, self.notes)),
+            notes=tuple(map(clean, self.prover.notes + self.notes)),
             id=self.slot.id,
             verdict=verdict,
             outcome=outcome,

@@ -13,6 +13,8 @@ _AMBIGUOUS_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%-d/%-m/%Y", "%-m/%-d/%Y")
 _SHORTEST_RECOGNISED = 3
 _DIGITS = "23456789"
 _UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
+UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
+"""The {{unique}} of any run."""
 
 
 def fresh_variables() -> dict[str, str]:

@@ -129,11 +129,13 @@ def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequenc
         )
     if not judgment.effect:
         return ""
-    changes = [each for each in sound if each.check and not each.check.held_before]
+    changes = [each.check for each in sound if each.check and not each.check.held_before]
     if _is_about_an_action(judgment, sound, receipts):
-        changes = [each for each in changes if each.check and not each.check.first_look]
+        changes = [check for check in changes if not check.first_look]
     if not changes:
         return "Its checks held before the action too, so they show no effect of it."
+    if all(check.only_accepted for check in changes):
+        return "Its checks show only that a request was accepted. Check what came of it, as by reading it back."
     for each in sound:
         if write := _broken_write_before(each, receipts):
             answer = write.status or 'no answer (a long poll belongs in "read_only_requests")'
@@ -142,10 +144,13 @@ def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequenc
 
 
 def _is_about_an_action(judgment: Judgment, sound: Sequence[Receipt], receipts: Sequence[Receipt]) -> bool:
-    """Its checks or its quote go on past the first looks."""
+    """Its checks or its quote go on past the first looks, or an action follows that no other criterion is about."""
+    last = receipts.index(sound[-1])
     cited_at = next(at for at, each in enumerate(receipts) if each.id == judgment.receipt)
-    acted = any(each.kind == "act" for each in receipts[receipts.index(sound[-1]) : cited_at + 1])
-    return acted or not all(each.check and each.check.first_look for each in sound)
+    checked = max(at for at, each in enumerate(receipts) if each.check and each.criteria)
+    cites_later = any(each.kind == "act" for each in receipts[last : cited_at + 1])
+    unclaimed = any(each.kind == "act" and each.ok and not each.only_looked for each in receipts[checked:])
+    return cites_later or unclaimed or not all(each.check and each.check.first_look for each in sound)
 
 
 def _broken_write_before(check: Receipt, receipts: Sequence[Receipt]) -> Write | None:

@@ -31,7 +31,8 @@ def command(dry_run: bool) -> None:
     for path in gone:
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {os.path.relpath(path)}")
         if not dry_run:
-            path.unlink()
+            for file in (*recordings.pictures_of(path), path):
+                file.unlink()
             with suppress(OSError):  # They still hold something.
                 path.parent.rmdir()
                 path.parent.parent.rmdir()

@@ -12,11 +12,10 @@ from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.extensions import Court
 from pytest_agentqa.core.model import image_part
+from pytest_agentqa.core.receipt import MOST_SCREENSHOTS
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.evaluators.evidence.dossier import dossier
-
-MOST_SCREENSHOTS = 4
 
 
 def _object(**properties: Json) -> Json:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote_plus
 
 from pytest_agentqa.checks.captures import Captures
-from pytest_agentqa.checks.expectation import Expectation, Finding, is_in
-from pytest_agentqa.checks.output import Output, entries
+from pytest_agentqa.checks.expectation import Expectation
+from pytest_agentqa.checks.proof import Finding
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.tools.http.exchange import Exchange, shown_header
@@ -20,48 +20,54 @@ class Expected:
     header: Mapping[str, Any]
     content: Expectation
     schema: Callable[[Exchange], Json | None] | None
+    own_schema: bool
     captures: Captures
 
     def findings(self, exchange: Exchange) -> list[Finding]:
         if exchange.status is None:
             return [Finding(False, exchange.hops[-1])]
-        found = [*self._of_head(exchange)]
-        found += [replace(each, echo=self._is_echo(each, exchange)) for each in self.content.findings(exchange.body)]
+        sent = exchange.sent
+        found = self.captures.with_echoes(
+            self.content.findings(exchange.body), exchange.body, sent, of_a_write=bool(exchange.writes)
+        )
+        address = unquote_plus(str(exchange.request.url))
+        found = [*self._of_head(exchange), *self.captures.with_echoes(found, exchange.body, address, of_a_write=False)]
         if self.schema:
             from pytest_agentqa.checks.schemas import against
 
             schema = self.schema(exchange)
             undocumented = Finding(False, f"the OpenAPI document does not allow for status {exchange.status} here")
-            found.append(undocumented if schema is None else against(schema, exchange.body, self.content.redact))
+            found.append(
+                undocumented
+                if schema is None
+                else against(schema, exchange.body, self.content.bench.redact, own=self.own_schema)
+            )
         return found
 
     def _of_head(self, exchange: Exchange) -> Iterator[Finding]:
         if self.status is not None:
             allowed = self.status if isinstance(self.status, list) else [self.status]
-            yield Finding(exchange.status in allowed, f"status {exchange.status}")
+            accepted = (exchange.status or 0) < 400
+            # That there is something at an address of this run's own is more than an acknowledgement.
+            found_at = exchange.request.url.path if (exchange.status or 0) < 300 and not exchange.writes else None
+            yield Finding(
+                exchange.status in allowed,
+                f"status {exchange.status}",
+                acknowledgement=accepted and not self._is_own(found_at),
+                expected=found_at,
+            )
         for name, wanted in self.header.items():
             values = exchange.headers.get_list(name)
             seen = "; ".join(shown_header(name, each) for each in values) or f"there is no header {name}"
             if wanted is None or isinstance(wanted, bool):
-                yield Finding(bool(values) == bool(wanted), seen, absence=not wanted)
+                yield Finding(bool(values) == bool(wanted), seen, absence=not wanted, acknowledgement=True)
             else:
                 has = _leads_to if name.lower() == "location" else _has
                 held = any(has(each, str(wanted)) for each in values)
-                yield Finding(held, seen, expected=str(wanted))
+                yield Finding(held, seen, acknowledgement=name.lower() == "content-type", expected=str(wanted))
 
-    def _is_echo(self, finding: Finding, exchange: Exchange) -> bool:
-        """Loose text may come from the request anywhere. A JSON value is an echo only in the answer to a write."""
-        if finding.absence or finding.expected is None:
-            return False
-        if self.captures.came_from(exchange.body, finding.expected):
-            return True
-        sent = exchange.sent
-        if not finding.exact:
-            return is_in(finding.expected, sent) or is_in(finding.expected, unquote_plus(str(exchange.request.url)))
-        values = [value for _, value in entries(Output(sent).json)]
-        return bool(exchange.writes) and all(
-            value in values or is_in(value, sent) for _, value in entries(finding.expected)
-        )
+    def _is_own(self, path: str | None) -> bool:
+        return self.content.bench.variables["unique"] in (path or "").lower()
 
 
 def _leads_to(location: str, wanted: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from urllib.parse import unquote_plus
+from urllib.parse import unquote_plus, urljoin, urlsplit
 
 import httpx
 
@@ -44,6 +44,19 @@ class Exchange:
         form = "urlencoded" in self.request.headers.get("content-type", "")
         body = self.request.content.decode(errors="replace")
         return unquote_plus(body) if form else body
+
+    @property
+    def read(self) -> httpx.Request | None:
+        """The request that only read, if any. A write that is redirected ends in one."""
+        if not self.writes:
+            return self.request
+        return self.last if self.last and self.last.method == "GET" != self.request.method else None
+
+    @property
+    def redirected_to(self) -> str:
+        if self.status and 300 <= self.status < 400 and self.last:
+            return urlsplit(urljoin(str(self.last.url), self.headers.get("location", ""))).path
+        return self.last.url.path if self.last and self.last is not self.request else ""
 
     def without_answer(self, why: str, outcome: Status = "done") -> None:
         self.status, self.headers, self.outcome = None, httpx.Headers(), outcome
@@ -138,7 +151,7 @@ class Sender:
                 exchange.outcome = "refused"
                 return
         exchange.content = bytes(content)
-        exchange.body = Output(content.decode(response.encoding or "utf-8", errors="replace"))
+        exchange.body = Output.of_bytes(exchange.content, response.encoding or "utf-8")
         withhold_credentials(self._bench, exchange.body, f"{exchange.sent} {exchange.request.url}")
 
     def _unanswered(self, exchange: Exchange, error: Exception) -> None:

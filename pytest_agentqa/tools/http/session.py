@@ -2,15 +2,16 @@
 
 import asyncio
 import time
+from collections import deque
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 import httpx
 
 from pytest_agentqa.checks.captures import Captures
-from pytest_agentqa.checks.expectation import Finding, all_hold, report
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
+from pytest_agentqa.checks.proof import Finding, all_hold, check_of, observation_of
+from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.receipt import Observation
@@ -20,13 +21,13 @@ from pytest_agentqa.files import read_text
 from pytest_agentqa.tools.http.checking import Expected
 from pytest_agentqa.tools.http.composing import compose
 from pytest_agentqa.tools.http.exchange import Exchange, Sender, shown_header
-from pytest_agentqa.tools.http.history import History
 from pytest_agentqa.tools.http.identity import Identity
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.http.openapi import Api
 
 _POLL_SECONDS = 0.2
+_READS_REMEMBERED = 20
 _TELLING_HEADERS = ("content-type", "location", "link", "allow", "retry-after", "www-authenticate", "set-cookie")
 
 
@@ -35,13 +36,17 @@ class Session:
         self.captures = Captures(bench)
         self._bench = bench
         self._sender = Sender(bench, identity)
-        self._history = History(bench)
-        self._latest: Exchange | None = None
+        self._latest: Sighting[Exchange] | None = None
+        self._reads: deque[Sighting[Exchange]] = deque(maxlen=_READS_REMEMBERED)
         self._error_expected: Exchange | None = None
         self._api: Api | None = None
 
     @property
     def latest(self) -> Exchange:
+        return self._sighting.seen
+
+    @property
+    def _sighting(self) -> Sighting[Exchange]:
         if self._latest is None:
             raise ToolError("There is no answer to look at. Send a request first.")
         return self._latest
@@ -61,6 +66,9 @@ class Session:
             status=exchange.outcome,
             writes=tuple(exchange.writes),
             faults=tuple(exchange.faults),
+            ending=f"status {exchange.status}" if (exchange.status or 0) >= 400 else "",
+            redirected_to=exchange.redirected_to,
+            only_looked=not exchange.writes,
             artifacts=(self._bench.keep("response.txt", exchange.body.text),) if long else (),
         )
 
@@ -69,7 +77,10 @@ class Session:
         if wait and exchange.writes:
             raise ToolError("wait= sends the request again, so it is only for one that reads.")
         faults: list[str] = []
-        while not all_hold(findings := expected.findings(exchange)) and wait and time.monotonic() < deadline:
+        while True:
+            placed = replace(expected, content=expected.content.placed(exchange.body))
+            if all_hold(findings := placed.findings(exchange)) or not wait or time.monotonic() >= deadline:
+                break
             await asyncio.sleep(_POLL_SECONDS)
             again = await self._exchange(exchange.request, follow=exchange.follow, anonymous=exchange.anonymous)
             exchange, faults = self.latest, faults + again.faults
@@ -79,11 +90,33 @@ class Session:
         unnamed = expected.status is None and self._error_expected is not exchange
         if findings and unnamed and status >= (400 if absence else 500):
             findings.append(Finding(False, f"status {status} is an error. If it is expected, give status= too."))
-        held_before = all_hold(findings) and self._history.held_before(exchange, partial(_leniently, expected))
+        check = check_of(
+            self._bench,
+            self._sighting,
+            findings,
+            lambda earlier: all_hold(_leniently(placed, earlier)),
+            similar=self._wider_read(self._sighting),
+            own_effect=not exchange.read or (self._sighting.first_look and _asks_something(exchange)),
+        )
         subject = " then ".join(exchange.hops if exchange.status else ["no answer"])
-        first_look = self._history.is_first_look(exchange)
-        seen = report(subject, findings, self._bench.redact, held_before=held_before, first_look=first_look)
-        return seen.but(faults=tuple(dict.fromkeys(faults)))
+        seen = observation_of(self._bench, subject, findings, check)
+        return seen.but(faults=tuple(dict.fromkeys(faults)), durable=placed.content.durable)
+
+    def _wider_read(self, narrower: Sighting[Exchange]) -> list[Exchange]:
+        """The same path, asked in a wider way with no action since, shows what a filter changes."""
+        if not (asked := narrower.seen.read):
+            return []
+        for sighting in reversed(self._reads):
+            other = sighting.seen.read
+            if not other or sighting.key == narrower.key or sighting.moment.actions != narrower.moment.actions:
+                continue
+            same_path = (other.method, other.url.copy_with(query=None)) == (
+                asked.method,
+                asked.url.copy_with(query=None),
+            )
+            if same_path and (sighting.seen.status or 0) < 400 and {*other.url.params} <= {*asked.url.params}:
+                return [sighting.seen]
+        return []
 
     def show(self, path: str | None) -> Observation:
         exchange = self.latest
@@ -115,9 +148,23 @@ class Session:
 
     async def _exchange(self, request: httpx.Request, *, follow: bool, anonymous: bool) -> Exchange:
         exchange = await self._sender.send(request, follow=follow, anonymous=anonymous)
-        self._history.note(exchange)
-        self._latest = exchange if exchange.outcome == "done" else None
+        sighting = self._bench.timeline.note(_key_of(exchange), exchange, reads=not exchange.writes)
+        if sighting.key:
+            self._reads.append(sighting)
+        self._latest = sighting if exchange.outcome == "done" else None
         return exchange
+
+
+def _key_of(exchange: Exchange) -> tuple[object, ...] | None:
+    """Equal for the same read. The answer to a write, or a server's error, is compared with nothing."""
+    if not (read := exchange.read) or (exchange.status or 500) >= 500:
+        return None
+    return "http", read.method, str(read.url), read.content, tuple(sorted(read.headers.items())), exchange.anonymous
+
+
+def _asks_something(exchange: Exchange) -> bool:
+    """Such a request is itself the action: a search, or an attempt that is refused."""
+    return bool(exchange.request.url.query or exchange.request.content or (exchange.status or 0) >= 300)
 
 
 def documented(api: "Api | None", schema: bool | str | Json, exchange: Exchange) -> Json | None:

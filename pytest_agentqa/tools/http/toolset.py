@@ -103,10 +103,12 @@ class Http(Toolset):
         from pytest_agentqa.tools.http.session import documented
 
         captures = self._session.captures
-        content = Expectation(self.bench.redact, text, absent, equals, matches, json, missing, captures.numbers)
+        content = Expectation(self.bench, text, absent, equals, matches, json, missing, captures.numbers)
         api = await self._session.api(self._document) if schema and not isinstance(schema, dict) else None
         schema_for = None if schema is False else partial(documented, api, schema)
-        return await self._session.check(Expected(status, header or {}, content, schema_for, captures), wait=wait)
+        return await self._session.check(
+            Expected(status, header or {}, content, schema_for, api is None, captures), wait=wait
+        )
 
     @step("look")
     async def capture(

@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from pytest_agentqa.checks.text import phrase
+from pytest_agentqa.checks.expectation import Expectation
+from pytest_agentqa.checks.output import Output
+from pytest_agentqa.checks.proof import Finding, all_hold, check_of
+from pytest_agentqa.checks.text import claim, phrase
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
-from pytest_agentqa.core.receipt import Check, Observation
+from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import plural
 from pytest_agentqa.core.toolset import Toolset, Workbench, step
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.moments import Moment, moment_of
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.inbox.mail import Mail
@@ -50,7 +52,6 @@ class Inbox(Toolset):
         self.mails: list[Mail] = []
         self._read: list[int] = []
         self._there_at_start = 0
-        self._there_at: dict[Moment, int] = {}
 
     async def volunteers(self) -> bool:
         return self.delivery is not None and bool(_ASKS_FOR_MAIL.search(self.bench.case.scenario.model_dump_json()))
@@ -89,31 +90,53 @@ class Inbox(Toolset):
 
     @step("check")
     async def check(
-        self, to: str | None = None, subject: str | None = None, text: str | None = None, count: int | None = None
+        self,
+        to: str | None = None,
+        subject: str | None = None,
+        text: str | None = None,
+        count: int | None = None,
+        *,
+        absent: str | None = None,
     ) -> Observation:
-        """such mail came; count=0 for none"""
+        """such mail came, and none of it has the absent= words; count=0 for none"""
         if count is not None and count < 0:
             raise ToolError("count can't be negative.")
         if count == 0 and to is not None and "@" not in to:
             raise ToolError("to= is a whole address. No mail is ever to a part of one.")
+        if any(words is not None and not words.strip() for words in (to, subject, text, absent)):
+            raise ToolError("A check for empty text would hold for any mail.")
 
-        def holds(among: int | None = None) -> bool:
-            found = len(self._matching(to, subject, text, among))
-            return found > 0 if count is None else found == count
-
-        earlier = [number for moment, number in self._there_at.items() if moment < moment_of(self.bench)]
         # With a count, one mail too many may still be on its way.
-        await self._until(lambda: holds() if count is None else len(self._matching(to, subject, text)) > count)
-        if None not in (text, count) and not all(self.mails[at].readable for at in self._matching(to, subject)):
+        await self._until(lambda: len(self._matching(to, subject, text)) > (count or 0))
+        addressed = [self.mails[at] for at in self._matching(to, subject)]
+        if (absent or None not in (text, count)) and not all(mail.readable for mail in addressed):
             raise ToolError("The body of one such mail can't be read, so mails with that text can't be counted.")
-        matching = self._matching(to, subject, text)
-        shown = [str(self.mails[at]) for at in matching[-_MOST_SHOWN:]] or [self._listing()]
+        matching = [self.mails[at] for at in self._matching(to, subject, text)]
+        expected = Expectation(self.bench, text, absent)
+        expected = expected.placed(Output(matching[-1].text)) if matching else expected
+
+        def findings(among: int) -> list[Finding]:
+            bodies = [Output(self.mails[at].text) for at in self._matching(to, subject, text, among)]
+            came = bool(bodies) if count is None else len(bodies) == count
+            of_each = [expected.findings(body) for body in bodies]
+            in_place = not bodies or any(all_hold(found) for found in of_each)
+            lacking = all(finding.held for found in of_each for finding in found if finding.absence)
+            only_absence = count == 0 or (absent is not None and not (to or subject or text))
+            return [Finding(came and in_place and lacking, absence=only_absence, expected=[to, subject, text])]
+
+        check = check_of(
+            self.bench,
+            self.bench.timeline.note(self.name, len(self.mails)),
+            findings(len(self.mails)),
+            lambda among: all_hold(findings(among)),
+            similar=[self._there_at_start],
+        )
+        shown = [str(mail) for mail in matching[-_MOST_SHOWN:]] or [self._listing()]
         browser = self.bench.toolset(Browser).running
         return Observation(
             observed="\n".join([f"{plural(len(matching), 'such mail')} came.", *shown]),
-            check=Check(
-                held=holds(), held_before=holds(max([self._there_at_start, *earlier])), bare_absence=count == 0
-            ),
+            check=check,
+            durable=expected.durable,
             # An absence counts beside a check of the page that would have sent it.
             url=browser.session.snapshot.address if browser and count == 0 else None,
         )
@@ -125,8 +148,8 @@ class Inbox(Toolset):
             at
             for at, mail in enumerate(self.mails[:among])
             if (to is None or mail.is_to(to))
-            and (subject is None or phrase(subject, True).search(mail.subject))
-            and (text is None or phrase(text).search(" ".join(mail.text.split())))
+            and (subject is None or phrase(subject, any_case=True).search(mail.subject))
+            and (text is None or claim(text).search(mail.text))
         ]
 
     def _listing(self) -> str:
@@ -139,7 +162,7 @@ class Inbox(Toolset):
         while not done() and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
             await self._fetch()
-        self._there_at[moment_of(self.bench)] = len(self.mails)
+        self.bench.timeline.note(self.name, len(self.mails))
 
     async def _fetch(self) -> None:
         from pytest_agentqa.tools.inbox.mail import Mail

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pytest_agentqa.core.data import nearest
+from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Toolset, step
 
@@ -28,11 +28,17 @@ class ToolCaller(Toolset):
 
     @step("check")
     async def check(
-        self, text: str | None = None, *, absent: str | None = None, error: bool = False, tool: str | None = None
+        self,
+        text: str | None = None,
+        *,
+        absent: str | None = None,
+        json: Json | None = None,
+        error: bool = False,
+        tool: str | None = None,
     ) -> Observation:
-        """the last call's answer, or with tool= its entry in the list"""
+        """the last call's answer (json= exact values by JMESPath), or with tool= its entry in the list"""
         if tool is None:
-            return self.calls.check(text, absent, error)
+            return self.calls.check(text, absent, json, error=error)
         return self.calls.check_entry(await self.offered(), tool, text, absent)
 
     @step("look")

@@ -1,40 +1,55 @@
 """One toolset's calls in one trial, and the observations made of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pytest_agentqa.checks.captures import Captures, withhold_credentials
-from pytest_agentqa.checks.output import BRIEF, FULL
+from pytest_agentqa.checks.expectation import Expectation, is_acknowledgement
+from pytest_agentqa.checks.output import BRIEF, FULL, Output
+from pytest_agentqa.checks.proof import Finding, all_hold, check_of
+from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.mcp.answers import Call, Wanted, weigh
 from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact, manifest_of
-from pytest_agentqa.tools.moments import START, moment_of
 
 _OWN_WORD = "A tool's own word, or an echo of its input, proves nothing. Check the page or a read-only tool."
 
 
+@dataclass
+class Call:
+    tool: Tool
+    input: Json
+    answer: Answer | None = None
+    """None while it is awaited, and when none came."""
+    sighting: Sighting[Answer] | None = None
+    repeats: bool = False
+    """No action but this tool's own came since it was last called."""
+
+
 class Calls:
     def __init__(self, bench: Workbench, toolset: str) -> None:
-        self.made: list[Call] = []
         self.latest: Call | None = None
         """The call that `check` and `capture` are about. A view's calls never are."""
         self._bench = bench
         self._toolset = toolset
         self._captures = Captures(bench)
-        self._begun_at = START
+        self._actions_after: dict[str, int] = {}
+        """By tool: how many actions the trial had taken once its latest call was made."""
 
     def begin(self, tool: Tool, input: Json) -> Call:
-        self.latest, self._begun_at = Call(tool, input), moment_of(self._bench)
-        self.made.append(self.latest)
+        actions = self._bench.timeline.actions
+        self.latest = Call(tool, input, repeats=self._actions_after.get(tool.name) == actions)
+        self._actions_after[tool.name] = actions + 1
         return self.latest
 
     def answer(self, call: Call, answer: Answer) -> None:
         withhold_credentials(self._bench, answer.output, compact(call.input))
-        call.answer = answer
+        key = self._toolset, call.tool.name, compact(call.input)
+        call.answer, call.sighting = answer, self._bench.timeline.note(key, answer, reads=bool(call.tool.read_only))
 
     def account_of(self, call: Call, limit: int = FULL) -> Observation:
         from pytest_agentqa.tools.mcp.schemas import comparison
@@ -46,6 +61,8 @@ class Calls:
             observed=f"{said}\n{clip(self._bench.redact(fit), 600)}",
             own_input=(said,) * (call.tool.read_only is False and not call.answer.error),
             artifacts=tuple(whole),
+            ending="an error" if call.answer.error else "",
+            only_looked=bool(call.tool.read_only),
         )
 
     def entries(self, tools: Sequence[Tool]) -> str:
@@ -55,32 +72,65 @@ class Calls:
         manifest = self._bench.keep(f"{self._toolset}-tools.json", manifest_of(tools))
         return Observation(observed=self.entries(shown) or "There are no tools.", artifacts=(manifest,))
 
-    def check(self, text: str | None, absent: str | None, error: bool) -> Observation:
-        call, answer = self._answered()
-        # Opening a view is itself an action of the browser, so only those before the call count.
-        written = self._begun_at > START or moment_of(self._bench).writes > 0
-        unique = self._bench.variables["unique"]
-        check = weigh(Wanted(text, absent, error), call, self.made, unique=unique, written=written)
+    def check(self, text: str | None, absent: str | None, json: Json | None, *, error: bool) -> Observation:
+        call, sighting = self._answered()
+        answer, read_only = sighting.seen, call.tool.read_only
+        expected = Expectation(self._bench, text, absent, json=json, numbers=self._captures.numbers).placed(
+            answer.output
+        )
+        findings = _findings(expected, answer, error=error)
+        if not error:  # A refusal is the product's doing, though it repeats the input.
+            findings = self._captures.with_echoes(
+                findings, answer.output, compact(call.input), of_a_write=not read_only
+            )
+        check = check_of(
+            self._bench,
+            sighting,
+            findings,
+            lambda earlier: all_hold(_findings(expected, earlier, error=error)),
+            own_effect=error or (sighting.first_look and bool(call.input)),
+        )
+        if check.held and call.repeats and not (error or read_only):
+            check = check.but(held_before=True)  # A tool that may write can answer otherwise each time.
         said = f"{call.tool.name} {self._excerpt(str(answer), text)}"
-        if check.own_input or (check.held and self._captures.came_from(answer.output, text)):
-            return Observation(observed=f"{said}\n{_OWN_WORD}", check=check.but(own_input=True), own_input=(said,))
-        return Observation(observed=said, check=check)
+        if check.held and (check.own_input or (not error and _is_own_word(call.tool, answer, findings))):
+            check = check.but(own_input=True, bare_absence=False)
+            return Observation(observed=f"{said}\n{_OWN_WORD}", check=check, own_input=(said,))
+        misplaced = [finding.seen for finding in findings if not finding.held and expected.durable]
+        return Observation(observed="\n".join([said, *misplaced]), check=check, durable=expected.durable)
 
     def check_entry(self, tools: Sequence[Tool], name: str, text: str | None, absent: str | None) -> Observation:
         if not (entry := self.entries([each for each in tools if each.name == name])):
             return Observation(observed=no_such_tool(name, tools), check=Check(held=False))
-        held = Wanted(text, absent).is_in(Answer(entry))
-        return Observation(observed=entry, check=Check(held=held, held_before=held))
+        findings = Expectation(self._bench, text, absent).findings(Output(entry))
+        return Observation(observed=entry, check=Check(held=all_hold(findings)))
 
     def capture(self, name: str, path: str | None, pattern: str | None) -> Observation:
-        return self._captures.take(name, self._answered()[1].output, path, pattern)
+        return self._captures.take(name, self._answered()[1].seen.output, path, pattern)
 
-    def _answered(self) -> tuple[Call, Answer]:
-        if not (self.latest and self.latest.answer):
+    def _answered(self) -> tuple[Call, Sighting[Answer]]:
+        if not (self.latest and self.latest.sighting):
             raise ToolError(f"There is no answer to look at. Begin with {self._toolset}.call().")
-        return self.latest, self.latest.answer
+        return self.latest, self.latest.sighting
 
     def _excerpt(self, said: str, around: str | None) -> str:
         said = self._bench.redact(said)
         start = max(said.find(around or "") - BRIEF // 3, 0) if len(said) > BRIEF else 0
         return "… " * (start > 0) + clip(said[start:], BRIEF)
+
+
+def _findings(expected: Expectation, answer: Answer, *, error: bool) -> list[Finding]:
+    findings = expected.findings(answer.output)
+    if answer.lost or answer.error != error:
+        return [Finding(False)]
+    if error:
+        return [Finding(True), *findings]
+    return findings or [Finding(True, acknowledgement=True)]
+
+
+def _is_own_word(tool: Tool, answer: Answer, findings: Sequence[Finding]) -> bool:
+    """What a tool says of its own work shows nothing about the product."""
+    if tool.read_only is not None:
+        return not tool.read_only
+    present = [finding for finding in findings if not finding.absence]
+    return all(finding.acknowledgement for finding in present) if present else is_acknowledgement(answer.text)

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pytest_agentqa.checks.expectation import Expectation, Finding, all_hold, is_in, report
+from pytest_agentqa.checks.expectation import Expectation, is_in
 from pytest_agentqa.checks.output import Output, entries
+from pytest_agentqa.checks.proof import Finding, all_hold, check_of, observation_of
+from pytest_agentqa.checks.timeline import Moment, Sighting
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Observation
@@ -25,7 +27,8 @@ class Checker:
 
     def of_command(self, stream: Stream) -> Observation:
         ran = self.session.latest
-        findings = self._of_run(ran, stream)
+        placed = replace(self, content=self.content.placed(_stream_of(ran, stream) if stream else ran.both))
+        findings = placed._of_run(ran, stream)
         only_absence = all(each.absence for each in findings)
         if (
             findings
@@ -35,51 +38,63 @@ class Checker:
         ):
             findings.append(Finding(False, f"{ran.crash or ran.ending}. If that is expected, give exit_code= too."))
         ran.exit_checked = ran.exit_checked or (self.exit_code is not None and findings[0].held)
-        if earlier := self.session.history.before(ran):
-            held_before = all_hold(self._of_run(earlier, stream))
-        else:
-            held_before = self._may_be_old(findings[self.exit_code is not None :], ran)
+        check = check_of(
+            self.bench,
+            self.session.sighting,
+            findings,
+            lambda earlier: all_hold(placed._of_run(earlier, stream)),
+            own_effect=self._is_own_effect(findings[self.exit_code is not None :], ran),
+        )
         subject = f"{stream or 'output'} of {ran.name}"
-        return report(subject, findings, self.bench.redact, held_before=held_before, no_proof=ran.standing.objection)
+        seen = observation_of(self.bench, subject, findings, check, no_proof=ran.standing.objection)
+        return seen.but(durable=placed.content.durable)
 
     def of_file(self, name: str, exists: bool | None) -> Observation:
         workspace, history = self.session.workspace, self.session.history
-        path, ran = workspace.inside(name), history.latest
-        maker = history.makers.get(path)
-        findings = self._of_file(name, workspace.content(path), exists, maker.sent if maker else "")
-        # Unless the latest command changed it, and from something known to be otherwise, it was so before.
+        path, ran = workspace.inside(name), history.latest and history.latest.seen
+        maker, content = history.makers.get(path), workspace.content(path)
+        placed = replace(self, content=self.content.placed(output_of(content or b"")))
+        findings = placed._of_file(name, content, exists, maker.sent if maker else "")
+        # Only the latest command's change counts, and only from something known.
         change = ran.changes.get(path) if ran and maker is ran else None
-        known = change and (change.before is not None or not change.existed)
-        held_before = not (change and known) or all_hold(self._of_file(name, change.before, exists, ""))
-        if ran and change and not change.exists:
-            held_before, findings = False, [replace(each, absence=False) for each in findings]
+        known_before = [change.before] if change and (change.before is not None or not change.existed) else []
+        if change and not change.exists:
+            known_before, findings = [], [replace(finding, absence=False) for finding in findings]
         objection = self.session.objection_to(path)
         if self.exit_code is not None:
             findings.insert(0, self._of_exit(self.session.latest))
             self.session.latest.exit_checked |= findings[0].held
             objection = objection or self.session.latest.standing.objection
-        return report(name, findings, self.bench.redact, held_before=held_before, no_proof=objection)
+        check = check_of(
+            self.bench,
+            Sighting(None, content, Moment(), first_look=False),
+            findings,
+            lambda before: all_hold(placed._of_file(name, before, exists, "")),
+            similar=known_before,
+            own_effect=bool(change and not change.exists),
+        )
+        return observation_of(self.bench, name, findings, check, no_proof=objection).but(durable=placed.content.durable)
 
-    def _may_be_old(self, said: list[Finding], ran: Ran) -> bool:
-        """A command's first output is its own effect, unless it looks for the effect of something earlier.
+    def _is_own_effect(self, said: list[Finding], ran: Ran) -> bool:
+        """A command's first output is, unless it looks for the effect of something earlier.
 
-        What is absent may never have been there, and what is there may always have been, unless only this run made it.
+        What is absent may never have been there, and what is there may always have been.
         """
         earlier = self.session.history.earlier(ran)
         if said and all(each.absence for each in said):
-            return bool(earlier) or ran.follows_action
+            return not (earlier or ran.follows_action)
         sought = [value for each in said if not (each.absence or each.echo) for _, value in entries(each.expected)]
-        if ran.exit_code or ran.changes or self.bench.variables["unique"] in str(sought).lower():
-            return False
+        if ran.exit_code or ran.changes:
+            return True
         given = [each.sent for each in earlier if not each.standing.objection]
-        return any(ran.follows_action or is_in(value, "\n".join(given)) for value in sought)
+        return not any(ran.follows_action or is_in(value, "\n".join(given)) for value in sought)
 
     def _of_run(self, ran: Ran, stream: Stream) -> list[Finding]:
         if ran.exit_code is None:
             return [Finding(False, ran.ending)]
-        chosen = ran.stderr if stream == "stderr" else ran.stdout
+        chosen = _stream_of(ran, stream)
         # Loose words are looked for in both streams, and what is exact in one.
-        loose = Expectation(self.content.redact, self.content.text, self.content.absent, matches=self.content.matches)
+        loose = replace(self.content, equals=None, json=None, missing=None)
         exact = replace(self.content, text=None, absent=None, matches=None)
         return [
             *([self._of_exit(ran)] if self.exit_code is not None else []),
@@ -96,7 +111,7 @@ class Checker:
         last = ran.standing.parts[-1:]
         if last and last[0].objection and not ran.standing.objection:
             return Finding(held, f"{seen}, which may be that of {last[0].name}", absence=True)
-        return Finding(held, seen)
+        return Finding(held, seen, acknowledgement=ran.exit_code == 0)
 
     def _of_file(self, name: str, content: bytes | None, exists: bool | None, sent: str) -> list[Finding]:
         output = output_of(content or b"")
@@ -112,11 +127,11 @@ class Checker:
             return []
         from pytest_agentqa.checks.schemas import against
 
-        return [against(self.schema, output, self.content.redact)]
+        return [against(self.schema, output, self.bench.redact)]
 
     def _marked(self, findings: list[Finding], output: Output, sent: str) -> list[Finding]:
-        def is_echo(each: Finding) -> bool:
-            captured = self.session.captures.came_from(output, each.expected)
-            return not each.absence and (captured or (not each.exact and is_in(each.expected, sent)))
+        return self.session.captures.with_echoes(findings, output, sent, of_a_write=False)
 
-        return [replace(each, echo=is_echo(each)) for each in findings]
+
+def _stream_of(ran: Ran, stream: Stream) -> Output:
+    return ran.stderr if stream == "stderr" else ran.stdout

@@ -7,21 +7,29 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_agentqa.checks.output import Output
+from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.tools.shell.standing import Standing
 from pytest_agentqa.tools.shell.workspace import Change
 
 _RUNS_REMEMBERED = 50
-_CRASH = re.compile(
-    r"^Traceback \(most recent call last\):$|^thread '.*panicked at|^panic: |^Exception in thread |^Node\.js v\d+",
-    re.MULTILINE,
+_STACK_TRACE = re.compile(
+    r"""^(?:[ +]*Exception\ Group\ )?Traceback\ \(most\ recent\ call\ last\):$  # Python
+    | ^╭.*\ Traceback\ \(most\ recent
+    | ^(?:Syntax|Indentation|Tab)Error: | ^Exception\ (?:in\ thread|ignored)\b | :\ No\ module\ named\ \S+$
+    | ^thread\ '.*panicked\ at | ^(?:panic|fatal\ error):\ .*\n(?:.*\n){0,3}goroutine | ^panic:\   # Rust, Go
+    | ^Node\.js\ v\d+ | ^\s+at\ .*(?::\d+\)?|\ line\ \d+)$ | ^Unhandled\ exception\.  # Node, Java, .NET
+    | ^\S+\.rb:\d+:in\  | ^(?:PHP\ )?(?:Fatal|Parse)\ error:\ .*\ line\ \d+  # Ruby, PHP
+    | ^\S+:\ (?:line\ )?\d+:\ (?:.*(?:not\ found|unbound\ variable|parameter\ not\ set)$|[sS]yntax\ error)  # sh""",
+    re.MULTILINE | re.VERBOSE,
 )
-_FATAL_SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 139: "SIGSEGV"}
+_ERROR_LINE = re.compile(
+    r"^(?:\S+[: ]+){0,3}?\W*(?:error|fatal|critical|failed)\b(?!s| *[:=] *0\b).*", re.IGNORECASE | re.MULTILINE
+)
+_FATAL_SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV"}
 
 
 @dataclass
 class Ran:
-    key: object
-    """Equal for two runs of the same command."""
     sent: str
     """The arguments and input, by which an echo is known."""
     standing: Standing
@@ -50,27 +58,40 @@ class Ran:
             return f"{self.name} did not end"
         if self.exit_code in _FATAL_SIGNALS:
             return f"{self.name} crashed with {_FATAL_SIGNALS[self.exit_code]}"
-        if self.exit_code and _CRASH.search(self.stderr.text):
-            error = re.findall(r"^[\w.]*(?:Error|Exception)\b", self.stderr.text, re.MULTILINE)
-            return f"{self.name} crashed with {error[-1] if error else 'a stack trace'}"
+        return f"{self.name} crashed with {self._stack_trace}" if self.exit_code and self._stack_trace else ""
+
+    @property
+    def fault(self) -> str:
+        """A crash, or a stack trace that the program printed and went on from."""
+        return self.crash or (f"{self.name} printed {self._stack_trace}" if self._stack_trace else "")
+
+    @property
+    def complaint(self) -> str:
+        """An error that it reported, though it exited with 0."""
+        found = _ERROR_LINE.search(self.stderr.text) if self.exit_code == 0 else None
+        return f"{self.name} reported: {found[0]}" if found else ""
+
+    @cached_property
+    def _stack_trace(self) -> str:
+        """The name of its error. Some programs print theirs on stdout."""
+        for stream in (self.stderr, self.stdout):
+            if _STACK_TRACE.search(stream.text) and (stream is self.stderr or "Traceback (most" in stream.text):
+                errors = re.findall(r"^[\w.]*(?:Error|Exception)\b", stream.text, re.MULTILINE)
+                return errors[-1] if errors else "a stack trace"
         return ""
 
 
 @dataclass
 class History:
-    latest: Ran | None = None
+    latest: Sighting[Ran] | None = None
     makers: dict[Path, Ran | None] = field(default_factory=dict)
     """The command that last changed each file. None: the tester wrote it."""
     _runs: deque[Ran] = field(default_factory=lambda: deque(maxlen=_RUNS_REMEMBERED))
 
-    def note(self, ran: Ran) -> None:
+    def note(self, sighting: Sighting[Ran]) -> None:
+        self.latest, ran = sighting, sighting.seen
         self._runs.append(ran)
-        self.latest = ran
         self.makers |= dict.fromkeys(ran.changes, ran)
-
-    def before(self, ran: Ran) -> Ran | None:
-        """The last time that the same command ran."""
-        return next((each for each in reversed(self.earlier(ran)) if each.key == ran.key), None)
 
     def by_tester(self, path: Path) -> bool:
         maker = self.makers.get(path)

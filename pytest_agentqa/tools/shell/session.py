@@ -10,11 +10,12 @@ from typing import Self
 
 from pytest_agentqa.checks.captures import Captures, withhold_credentials
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
+from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.moments import Moment, moment_of
+from pytest_agentqa.documents import is_pdf
 from pytest_agentqa.tools.shell import process, sandbox
 from pytest_agentqa.tools.shell.environment import environment_for
 from pytest_agentqa.tools.shell.history import History, Ran
@@ -25,13 +26,13 @@ from pytest_agentqa.tools.shell.survey import survey
 from pytest_agentqa.tools.shell.tampering import SCRATCH, edits_in, is_code
 from pytest_agentqa.tools.shell.workspace import Workspace
 
-_COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_COLOURS = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 _MOST_NAMED = 8
 _CONFINED = 'A command crashed under bubblewrap. If it needs a file that is hidden there, add it to "sandbox_paths".'
 
 
 def output_of(content: bytes) -> Output:
-    return Output(_COLOURS.sub("", content.decode(errors="replace")))
+    return Output.of_bytes(_COLOURS.sub(b"", content) if not is_pdf(content) else content)
 
 
 class Session:
@@ -64,6 +65,10 @@ class Session:
 
     @property
     def latest(self) -> Ran:
+        return self.sighting.seen
+
+    @property
+    def sighting(self) -> Sighting[Ran]:
         if self.history.latest is None:
             raise ToolError("There is no command to look at. Run one first, or give file=.")
         return self.history.latest
@@ -80,13 +85,13 @@ class Session:
         ended = await self._execute(argv, stdin, folder, env)
         changes = await asyncio.to_thread(self.workspace.changes)
         outputs = output_of(ended.stdout), output_of(ended.stderr)
-        key, acted = (argv, stdin, folder, env), moment_of(self._bench) > Moment(writes=self._commands_run)
-        ran = Ran(key, sent, standing, ended.exit_code, self._ending(ended), *outputs, changes, follows_action=acted)
+        acted = self._bench.timeline.actions > self._commands_run
+        ran = Ran(sent, standing, ended.exit_code, self._ending(ended), *outputs, changes, follows_action=acted)
         withhold_credentials(self._bench, ran.stdout, sent)
-        self._bench.guards.landed[f"RUN {ran.name}"] += 1
         self._commands_run += 1
         if not ended.flooded:
-            self.history.note(ran)
+            key = "shell", tuple(argv), stdin, folder, tuple(sorted(env.items()))
+            self.history.note(self._bench.timeline.note(key, ran, reads=not (changes or ran.exit_code)))
         seen = self._account_of(ran).but(status="refused" if ended.flooded else "done")
         edits = edits_in(changes, self.workspace, self._bench.settings, by_product=standing.only_project)
         if by_own_code(self._bench):
@@ -111,7 +116,7 @@ class Session:
         except OSError as error:
             raise ToolError(f"{name} can't be written: {error.strerror}.") from None
         self.history.makers |= dict.fromkeys(self.workspace.changes())
-        return Observation()
+        return Observation(only_looked=True)
 
     def file(self, name: str) -> Output:
         if (content := self.workspace.content(self.workspace.inside(name))) is None:
@@ -204,6 +209,8 @@ class Session:
         return Observation(
             observed=observed,
             own_input=(observed,) * bool(objection),
-            faults=(ran.crash,) * bool(ran.crash and not objection),
+            faults=(ran.fault,) if ran.fault and not objection else (),
+            refusals=(ran.complaint,) if ran.complaint and not objection else (),
+            ending=ran.ending if ran.exit_code != 0 else "",
             artifacts=tuple(self._bench.keep(f"{name}.txt", each.text) for name, each in long.items()),
         )

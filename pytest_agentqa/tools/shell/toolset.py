@@ -91,7 +91,7 @@ class Shell(Toolset):
         if (file and stream) or (exists is not None and not file):
             raise ToolError("exists= goes with file=, and stream= does not.")
         session = await self.session()
-        content = Expectation(self.bench.redact, text, absent, equals, matches, json, missing, session.captures.numbers)
+        content = Expectation(self.bench, text, absent, equals, matches, json, missing, session.captures.numbers)
         checker = Checker(self.bench, session, exit_code, content, schema)
         return checker.of_file(file, exists) if file else checker.of_command(stream)
 

@@ -1,16 +1,17 @@
 """One trial's host: its connections, and the view that it shows."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from pytest_agentqa.checks.output import FULL
+from pytest_agentqa.checks.expectation import Expectation
+from pytest_agentqa.checks.output import FULL, Output
+from pytest_agentqa.checks.proof import all_hold
 from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import Blocked, ToolError, UsageError
 from pytest_agentqa.core.receipt import Check, Observation, Write
 from pytest_agentqa.core.settings.mcp import McpServer
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.mcp.answers import Call, Wanted
 from pytest_agentqa.tools.mcp.app.address import resolved
 from pytest_agentqa.tools.mcp.app.bridge import Bridge
 from pytest_agentqa.tools.mcp.app.connection import Connection
@@ -21,8 +22,10 @@ from pytest_agentqa.tools.mcp.app.services import Services
 from pytest_agentqa.tools.mcp.app.stage import Stage
 from pytest_agentqa.tools.mcp.app.view import Looks, Showing, View
 from pytest_agentqa.tools.mcp.caller import ToolCaller
+from pytest_agentqa.tools.mcp.calls import Call
 from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer
 
+_REQUESTS = "requests of views"
 _ENTRIES_SHOWN = 8
 _ANSWER_BESIDE_VIEW = 400
 
@@ -37,6 +40,7 @@ class AppHost:
         self._connections: dict[str, Connection] = {}
         self._current: Connection | None = None
         self._view: View | None = None
+        self._bench.timeline.watch(_REQUESTS, log.standing_requests)
 
     @property
     def view(self) -> View | None:
@@ -156,18 +160,22 @@ class AppHost:
     async def check_log(self, text: str) -> Observation:
         if not self.stage:
             raise ToolError("No view has been open. Begin with app.open().")
-        wanted, driver = Wanted(text), self.stage.driver
+        expected, driver = Expectation(self._bench, text), self.stage.driver
 
-        def matching() -> list[Entry]:
-            return [each for each in self._log.standing_requests() if wanted.is_in(Answer(str(each)))]
+        def matching(entries: Sequence[Entry]) -> list[Entry]:
+            return [entry for entry in entries if all_hold(expected.findings(Output(str(entry))))]
 
-        await driver.session.traffic.until(lambda: bool(matching()), self._bench.settings.wait)
-        found = matching()
-        lines = "\n".join(map(self._log.line, (found or self._log.standing_requests())[-_ENTRIES_SHOWN:]))
-        # That a tool was called does not show that it worked.
-        change = any(each.at >= driver.acted_at and each.kind != TOOL_CALL for each in found)
-        check = Check(held=bool(found), held_before=bool(found) and not change)
+        standing = self._log.standing_requests
+        await driver.session.traffic.until(lambda: bool(matching(standing())), self._bench.settings.wait)
+        found = matching(standing())
+        lines = "\n".join(map(self._log.line, (found or standing())[-_ENTRIES_SHOWN:]))
+        # The log only grows, so an entry is a change if it is itself new. That a tool was called shows no effect.
+        proofs = [entry for entry in found if entry.kind != TOOL_CALL]
+        sighting = self._bench.timeline.note(_REQUESTS, standing())
+        earlier = sighting.earlier()[:1]
+        changed = any(proof not in before for before in earlier for proof in proofs)
         observed = lines if found else f"instead, the view sent:\n{lines or '(nothing)'}"
+        check = Check(held=bool(found), held_before=bool(found) and not changed)
         return await driver.witness.testify(Observation(observed=observed, check=check))
 
     def witnessed(self, said: Observation) -> Observation:

@@ -11,12 +11,12 @@ from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.tree import passing_node
-from pytest_agentqa.tools.mcp.answers import Call
 from pytest_agentqa.tools.mcp.app.declarations import ServerTool
 from pytest_agentqa.tools.mcp.app.log import MODEL_CONTEXT, TOOL_CALL, Log
 from pytest_agentqa.tools.mcp.app.protocol import INTERNAL_ERROR, INVALID_PARAMS, REFUSED, Breach, RpcError
 from pytest_agentqa.tools.mcp.app.view import View
 from pytest_agentqa.tools.mcp.caller import ToolCaller, no_such_tool
+from pytest_agentqa.tools.mcp.calls import Call
 from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, compact, text_of
 
 _RELAYED = ("resources/read", "resources/list", "resources/templates/list", "prompts/list")
@@ -75,7 +75,6 @@ class Services:
 
         try:
             call = Call(tool := await self._tool(str(params.get("name"))), input)
-            self._caller.calls.made.append(call)
             self._log.add(TOOL_CALL, f"{tool.name} {compact(input)}", asked=True)
             result = await self._view.connection.call(tool, input, self._wrote, None if token is None else progress)
             self._caller.calls.answer(call, answer := Answer.of(result))

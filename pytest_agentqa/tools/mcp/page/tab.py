@@ -8,9 +8,8 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.browser.driver import Driver
-from pytest_agentqa.tools.mcp.answers import Call
 from pytest_agentqa.tools.mcp.caller import no_such_tool
-from pytest_agentqa.tools.mcp.calls import Calls
+from pytest_agentqa.tools.mcp.calls import Call, Calls
 from pytest_agentqa.tools.mcp.page.invoking import Invoker
 from pytest_agentqa.tools.mcp.page.listing import PageTool, tools_on
 from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer

@@ -1,0 +1,126 @@
+"""Where a check found its words. A recording keeps that, so the same words in another place won't do later."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pytest_agentqa.checks.text import claim, phrase, plain
+from pytest_agentqa.core.data import Data, Json
+
+_LONGEST_LABEL = 60
+_LABELLED_VALUE = re.compile(rf"([^:=\d][^:=]{{0,{_LONGEST_LABEL}}}?)\s?(?::\s|=\s?)(.+)")
+
+
+@dataclass(frozen=True)
+class Place:
+    """A stretch of text that stands by itself: a cell, a paragraph, a line or a JSON value."""
+
+    value: str
+    label: str = ""
+    """Its column, term or key."""
+    row: Sequence[str] = ()
+    """The other values of its row, card or object."""
+    near: Sequence[str] = ()
+    """What may or may not be meant as its label, such as the line or the heading before it."""
+
+    def parts(self) -> list["Place"]:
+        """In "Total: $42.00", the amount stands by itself too."""
+        if found := _LABELLED_VALUE.fullmatch(self.value):
+            return [Place(found[2], found[1], self.row, [self.label, *self.near]), self]
+        return [self]
+
+
+class Where(Data):
+    """A check's `where=`."""
+
+    whole: bool = False
+    """The words are all of their value."""
+    under: str = ""
+    row: str = ""
+    image: str = ""
+    """A fingerprint of the image that the check is about."""
+
+    def __str__(self) -> str:
+        demands = {
+            "as a whole value": self.whole,
+            f'under "{self.under}"': self.under,
+            f'in the row of "{self.row}"': self.row,
+        }
+        return ", ".join(demand for demand, made in demands.items() if made)
+
+    def admits(self, words: str, place: Place) -> bool:
+        if self.whole and plain(place.value) != plain(words):
+            return False
+        if self.under and _bare(self.under) not in map(_bare, (place.label, *place.near)):
+            return False
+        return not self.row or any(map(phrase(self.row).search, (place.value, *place.row)))
+
+
+def places_with(words: str, places: Iterable[Place]) -> list[Place]:
+    wanted = claim(words)
+    return [
+        part for place in places if wanted.search(place.value) for part in place.parts() if wanted.search(part.value)
+    ]
+
+
+def where_found(words: str, places: Sequence[Place], asked: str, unique: str) -> Where:
+    """The strictest that holds now and is about the claim. `asked`: the trial's own words and values.
+
+    A row is kept only if the trial names it, since other rows come and go. A label is kept if the trial names it,
+    or if the words stand under no other.
+    """
+    labels = {_bare(place.label) for place in places if place.label}
+
+    def where(place: Place) -> Where:
+        named = next((label for label in (place.label, *place.near) if is_named(label, asked)), "")
+        only = place.label if len(labels) == 1 and not any(map(str.isdigit, _bare(place.label))) else ""
+        row = "" if unique in words.lower() else _row_name(place.row, asked, unique)
+        return Where(whole=plain(place.value) == plain(words), under=_trimmed(named or only), row=row)
+
+    def rank(found: Where) -> tuple[bool, ...]:
+        return (
+            unique in found.row.lower(),
+            bool(found.row),
+            is_named(found.under, asked),
+            found.whole,
+            bool(found.under),
+        )
+
+    return max(map(where, places), key=rank, default=Where())
+
+
+def as_argument(wheres: Sequence[Where]) -> Json:
+    """For a recording: a table for one text, and a list of them for several."""
+    tables = [where.model_dump(exclude_defaults=True) for where in wheres]
+    return {"where": tables[0] if len(tables) == 1 else tables} if any(tables) else {}
+
+
+def is_named(label: str, asked: str) -> bool:
+    return bool(0 < len(_bare(label)) <= _LONGEST_LABEL and phrase(_bare(label), any_case=True).search(asked))
+
+
+def _trimmed(label: str) -> str:
+    """Without a count, a colon or a sort arrow, which come and go."""
+    return re.sub(r"^[^\w(]+|[^\w)]+$", "", re.sub(r"\s*\(\d+\)", "", plain(label)))
+
+
+def _bare(label: str) -> str:
+    return _trimmed(label).replace("_", " ").casefold()
+
+
+def _row_name(row: Sequence[str], asked: str, unique: str) -> str:
+    names = [name for value in row if (name := _named_part(value, asked, unique))]
+    return next((name for name in names if unique in name.lower()), names[0] if names else "")
+
+
+def _named_part(value: str, asked: str, unique: str) -> str:
+    """The longest run of its words that the trial has too, if that could be a name or a number of its own."""
+    words = value.split()[:12]
+    for length in range(len(words), 0, -1):
+        for start in range(len(words) - length + 1):
+            part = " ".join(words[start : start + length]).strip(".,:;#()'\"")
+            is_word = length == len(words) and len(part) > 2 and not part[0].isdigit()
+            is_name = unique in part.lower() or re.search(r"\d{3}", part) or (len(part) > 2 and part[0].isupper())
+            if (is_word or is_name) and phrase(part).search(asked):
+                return part
+    return ""

@@ -1,0 +1,205 @@
+"""Compares how the app behaves in a replay with how it behaved when the trial was recorded."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pytest_agentqa.core.receipt import Receipt, Write, general_path
+from pytest_agentqa.core.recording import RecordedStep, Recording
+from pytest_agentqa.engine.variables import fill, templated
+
+_NOISE = 'If that is beside the point, list it in "ignore_errors".'
+_ANALYTICS = re.compile(
+    r"/_?(?:analytics|telemetry|metrics|collect|track(?:ing)?|beacon|rum|(?:web-?)?vitals|heartbeat|ping|envelope|log)\b",
+    re.IGNORECASE,
+)
+_WORDS = re.compile(r"[._@:$-]?(?:[a-z]+|(?:[A-Z][a-z]{2,})|[A-Z]{3}(?![a-z]))(?:[._:-]?[A-Z]?[a-z]{2,}+)*+")
+_SUBMITTING_NOTHING = ("fill", "hover", "open", "reload", "back", "scroll", "check", "capture", "snapshot")
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """A recorded write."""
+
+    number: int
+    kind: str
+    refused: bool
+
+
+class Behaviour:
+    def __init__(
+        self,
+        recording: Recording,
+        receipts: Sequence[Receipt],
+        played: Mapping[int, Receipt],
+        variables: Mapping[str, str],
+        noise: Sequence[str],
+    ) -> None:
+        """`receipts` and `played`, which is by the step's number, grow as the replay goes on."""
+        self._recording = recording
+        self._receipts = receipts
+        self._played = played
+        self._variables = variables
+        self._sent = [
+            _Sent(number, kind, refused=kind not in step.accepted)
+            for number, step in enumerate(recording.steps, 1)
+            for kind in (" ".join(written.split(" ")[:2]) for written in step.sends)
+            if not any(part in kind for part in noise)
+        ]
+
+    def difference(self) -> str:
+        """The first that fails a replay, whatever its checks say."""
+        found = self._new_error()
+        for number, receipt in self._played.items() if not self._recording.reproduction else ():
+            if not found and (about := self._other_ending(number, receipt) or self._other_writes(number)):
+                found = f"Step {number}, {receipt.step}, {about}"
+        return found or self._sent_again()
+
+    def lost_write(self, check: int) -> str:
+        """A page can show a change that the server never took, so the writes behind a check must land again."""
+        earlier = [
+            sent for sent in self._sent if not sent.refused and sent.number < check and sent.number in self._played
+        ]
+        earlier = [sent for sent in earlier if self._played[sent.number].kind == "act"]
+        actions = [sent for sent in earlier if not self._played[sent.number].only_looked] or earlier
+        latest = [sent for sent in actions if sent.number == actions[-1].number]
+        needed = [sent for sent in earlier if not self._is_incidental(sent)]
+        for sent in needed + (latest if all(map(self._is_incidental, latest)) else []):
+            writes = self._of_kind(sent.kind, self._between(sent.number, check))
+            accepted = [write for write in writes if not write.refused]
+            if writes and not accepted:
+                return f"It rests on {sent.kind}, which now got {writes[-1].status}. {_NOISE}"
+            if not accepted:
+                return f"It rests on {sent.kind}, which was not sent. {_NOISE}"
+            # Format 1 counted a write through a service worker twice.
+            expected = sum(other.kind == sent.kind and other.number >= sent.number for other in needed)
+            if len(accepted) < expected and self._recording.keeps_behaviour:
+                return f"It rests on {sent.kind}: expected {expected} such writes, found {len(accepted)}. {_NOISE}"
+        return ""
+
+    def new_writes(self) -> list[str]:
+        """Kinds that the recording lacks. An autosave or an analytics call may be among them, so they fail nothing."""
+        known = [*(sent.kind for sent in self._sent), *self._recording.background]
+        writes = (write for receipt in self._played.values() for write in receipt.writes)
+        return list(dict.fromkeys(write.kind for write in writes if not any(self._is(kind, write) for kind in known)))
+
+    def _new_error(self) -> str:
+        recording = self._recording
+        for receipt in self._receipts:
+            refusals = [refusal for refusal in receipt.refusals if not _ANALYTICS.search(refusal)]
+            new = [
+                fault for fault in receipt.faults if general_fault(fault, self._variables) not in recording.known_faults
+            ]
+            if recording.keeps_behaviour:
+                new += [it for it in refusals if general_fault(it, self._variables) not in recording.known_refusals]
+            if new:
+                return f'{receipt.headline} met a new error: {new[0]} (known noise goes in "ignore_errors")'
+        return ""
+
+    def _other_ending(self, number: int, receipt: Receipt) -> str:
+        recorded, *following = self._recording.steps[number - 1 : number + 1]
+        # What a check waits for, or a step that may not be needed, can begin either way.
+        may_differ = recorded.step.args.get("optional") or any(step.step.args.get("wait") for step in following)
+        if may_differ or receipt.status != "done" or not self._recording.keeps_behaviour:
+            return ""
+        if receipt.ending != recorded.ends:
+            return (
+                f"was recorded to end with {recorded.ends or 'success'}, and ended with {receipt.ending or 'success'}."
+            )
+        return self._other_redirect(recorded, receipt)
+
+    def _other_redirect(self, recorded: RecordedStep, receipt: Receipt) -> str:
+        if not recorded.redirects:
+            now = receipt.redirected_to
+            return f"was recorded with no redirect, and is now sent on to {now}." if now else ""
+        expected = fill(recorded.redirects, self._variables)
+        arrived = receipt.redirected_to or re.sub(r"\?[^#]*", "", receipt.url or "")
+        if not (_same_path(expected, arrived) or _same_path(expected, arrived.partition("#")[0])):
+            now = f"is now sent to {arrived}" if receipt.redirected_to else "is no longer redirected"
+            return f"was recorded with a redirect to {expected}, and {now}."
+        return ""
+
+    def _other_writes(self, number: int) -> str:
+        recorded = [sent for sent in self._sent if sent.number == number and not self._is_incidental(sent)]
+        caused = self._caused_by(number)
+        for kind in dict.fromkeys(sent.kind for sent in recorded):
+            expected = sum(sent.kind == kind and not sent.refused for sent in recorded)
+            writes = self._of_kind(kind, caused)
+            accepted = sum(not write.refused for write in writes)
+            if accepted and not expected:
+                return f"sent {kind}, which the app refused when it was recorded, and now accepts."
+            if accepted > expected:
+                return f"sent {kind} {accepted} times, and was recorded to send it {_times(expected)}."
+        if self._played[number].kind == "act" and self._recording.keeps_behaviour:
+            kinds = {
+                write.kind for write in self._played[number].writes if write.method == "DELETE" and not write.refused
+            }
+            if deleted := sorted(kinds.intersection(self.new_writes())):
+                return f"now sends {deleted[0]}, which the recording does not. {_NOISE}"
+        return ""
+
+    def _sent_again(self) -> str:
+        """A later step may repeat an earlier one's write, too. Other methods do no harm when repeated."""
+        if not self._recording.keeps_behaviour:
+            return ""
+        recorded = [sent for sent in self._sent if sent.kind.startswith("POST ") and not sent.refused]
+        for kind in dict.fromkeys(sent.kind for sent in recorded if not self._is_incidental(sent)):
+            accepted = sum(not write.refused for write in self._of_kind(kind, list(self._played.values())))
+            if accepted > (expected := sum(sent.kind == kind for sent in recorded)):
+                return f"The replay sent {kind} {accepted} times, and was recorded to send it {_times(expected)}."
+        return ""
+
+    def _is_incidental(self, sent: _Sent) -> bool:
+        """The app also sends it with no action, or as one types, or it is named like analytics."""
+        if sent.kind in self._recording.background or _ANALYTICS.search(sent.kind):
+            return True
+        steps = (self._recording.steps[other.number - 1] for other in self._sent if other.kind == sent.kind)
+        return any(step.do in _SUBMITTING_NOTHING for step in steps)
+
+    def _caused_by(self, number: int) -> list[Receipt]:
+        """Its own receipt, and those of the checks after it, during which a late write may come."""
+        caused = [self._played[number]]
+        while (later := self._played.get(number + len(caused))) and later.kind != "act":
+            caused.append(later)
+        return caused
+
+    def _between(self, first: int, last: int) -> Sequence[Receipt]:
+        """With those of a repair that came between."""
+        start, end = (self._receipts.index(self._played[number]) for number in (first, last))
+        return self._receipts[start : end + 1]
+
+    def _of_kind(self, kind: str, receipts: Sequence[Receipt]) -> list[Write]:
+        return [write for receipt in receipts for write in receipt.writes if self._is(kind, write)]
+
+    def _is(self, kind: str, write: Write) -> bool:
+        method, _, path = kind.partition(" ")
+        return method == write.method and _same_path(fill(path, self._variables), write.path)
+
+
+def general_fault(fault: str, variables: Mapping[str, str]) -> str:
+    """Without the ids, times and addresses that differ from run to run. A status code stays."""
+    return re.sub(r"(?<!^)\b\w*\d\w*", "#", templated(fault, variables))
+
+
+def _same_path(recorded: str, path: str) -> bool:
+    expected, found = (each.strip("/").split("/") for each in (recorded, path))
+    return len(expected) == len(found) and all(map(_same_segment, expected, found))
+
+
+def _same_segment(recorded: str, segment: str) -> bool:
+    """Ids differ from run to run, and not all have a digit. A slug may gain or lose a number."""
+    if recorded == segment or re.fullmatch(rf"{re.escape(recorded)}-\d+", segment):
+        return True
+    is_id = general_path(f"/{segment}") == "/*" or not _WORDS.fullmatch(segment)
+    if recorded == "*":
+        return bool(segment) and (is_id or "-" in segment)
+    return (
+        bool(recorded and segment)
+        and is_id
+        and not _WORDS.fullmatch(recorded)
+        and not re.fullmatch(r"[vV]\d+", recorded)
+    )
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
