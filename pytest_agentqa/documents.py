@@ -46,6 +46,8 @@ def read(content: bytes) -> Reading:
 def _read_pdf(content: bytes) -> Reading:
     from pypdf import PdfReader
 
+    if b"startxref" not in content and content.rstrip().endswith(b"%%EOF"):
+        content += b"\nstartxref\n0\n%%EOF"  # Viewers rebuild a missing index; pypdf rebuilds only a wrong one.
     texts, complete = [], True
     try:
         pdf = PdfReader(io.BytesIO(content))

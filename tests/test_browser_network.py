@@ -1,6 +1,12 @@
 """What a browser receipt says of how the app behaved: refusals, redirects and writes."""
 
+import zlib
+
+import pytest
 from support.servers import Response, redirect
+
+from pytest_agentqa import Settings, StepFailed
+from pytest_agentqa.documents import text_of
 
 SCRIPT = {"Content-Type": "text/javascript"}
 
@@ -35,6 +41,9 @@ def test_every_refused_or_unusable_request_of_the_app_is_listed(site, qa_browser
     assert (receipt.ending, receipt.redirected_to, receipt.only_looked) == ("", "", True)
     assert qa_browser.open("/gone").ending == "status 404"
     assert qa_browser.check(text="Not found").ending == ""
+    site["/"], site["/empty"] = "<a href=/empty>Go</a>", Response(status=403)
+    qa_browser.open("/")
+    assert qa_browser.click("link").ending == "status 403"
 
 
 def test_a_step_that_was_sent_on_says_where_to(site, qa_browser):
@@ -54,3 +63,112 @@ def test_a_step_that_was_sent_on_says_where_to(site, qa_browser):
     assert qa_browser.reload().redirected_to == ""
     site["/"] = redirect("/login")
     assert qa_browser.reload().redirected_to == "/login"
+
+
+def sent(receipt):
+    return [(write.path, write.status) for write in receipt.writes]
+
+
+def test_a_write_counts_once_however_it_travels(site, qa_browser):
+    site["/"] = """<p id=out></p><button onclick="fetch('/pay', {method: 'POST'})">Pay</button>
+        <button onclick="fetch('/twice', {method: 'POST'})">Twice</button>
+        <button onclick="fetch('/moved', {method: 'POST'})">Moved</button>
+        <button onclick="navigator.sendBeacon('/like', '1')">Like</button>
+        <button onclick="fetch('/kept', {method: 'POST', keepalive: true}); location = '/'">Leave</button>
+        <button onclick="navigator.serviceWorker.register('/worker.js')">Install</button>
+        <script>navigator.serviceWorker.ready.then(() => out.append("Ready"))</script>"""
+    site["/worker.js"] = Response(
+        """onfetch = (event) => {
+          if (event.request.url.endsWith("twice")) fetch(event.request.clone());
+          event.respondWith(fetch(event.request)) }""",
+        headers=SCRIPT,
+    )
+    site["POST /moved"] = Response(status=307, headers={"Location": "/moved/"})
+    qa_browser.open("/")
+    assert sent(qa_browser.click('button "Like"')) == [("/like", 200)]
+    assert sent(qa_browser.click('button "Moved"')) == [("/moved", 200)]
+    (kept,) = qa_browser.click('button "Leave"').writes
+    assert not kept.broke
+    qa_browser.click('button "Install"')
+    qa_browser.check(text="Ready")
+    qa_browser.reload()
+    assert sent(qa_browser.click('button "Pay"')) == [("/pay", 200)]
+    assert sent(qa_browser.click('button "Like"')) == [("/like", 200)]
+    assert sent(qa_browser.click('button "Twice"')) == [("/twice", 200)] * 2
+
+
+@pytest.mark.parametrize(("action", "get"), [("/", None), ("/save", Response(status=405)), ("/save", None)])
+def test_reload_and_back_never_send_a_form_again(site, qa_browser, action, get):
+    form = (
+        f"<form method=post action={action}#form><input name=title><button>Save</button></form><a href=/help>Help</a>"
+    )
+    site["/"], site["/help"] = f"<h1>Notes</h1>{form}", "<h1>Help</h1>"
+    site[f"POST {action}"] = lambda request: Response(
+        f"<p>{request.form['title']}{form}", headers={"Cache-Control": "private"}
+    )
+    if get:
+        site[f"GET {action}"] = get
+    qa_browser.open("/")
+    for leaves in (False, True):
+        qa_browser.fill("textbox", "Milk")
+        qa_browser.click("button")
+        if leaves:
+            qa_browser.click("link")
+        receipt = qa_browser.back() if leaves else qa_browser.reload()
+        assert (receipt.url, receipt.writes, receipt.refusals, receipt.ending) == ("/", (), (), "")
+        assert "Notes" in receipt.view and "Milk" not in receipt.view
+    assert len(site.writes) == 2
+
+
+def test_what_the_browser_restores_in_a_form_is_only_own_input(site, qa_browser):
+    site["/"], site["/help"] = "<input name=title><a href=/help>Help</a>", "<h1>Help</h1>"
+    qa_browser.open("/")
+    qa_browser.fill("textbox", "Milk")
+    qa_browser.click("link")
+    qa_browser.back()
+    assert qa_browser.check("textbox", value="Milk").check.own_input
+    qa_browser.reload()
+    qa_browser.check("textbox", value="")
+
+
+def pdf(ink):
+    packed = zlib.compress(ink)
+    return (
+        b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Contents 4 0 R"
+        b"/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"
+        b"4 0 obj<</Filter/FlateDecode/Length %d>>stream\n%b\nendstream endobj\ntrailer<</Root 1 0 R>>\n%%%%EOF"
+    ) % (len(packed), packed)
+
+
+BILL = pdf(b"BT /F1 18 Tf 20 100 Td (Invoice total 84.00) Tj ET")
+
+
+def test_the_text_of_a_file():
+    assert text_of(BILL).strip() == "Invoice total 84.00"
+    assert {text_of("Café".encode(encoding)) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32")} == {"Café"}
+    assert {text_of(content) for content in (pdf(b"0 0 9 9 re f"), BILL[:90], b"PK\3\4\0\0", b"Caf\xe9")} == {None}
+
+
+def test_a_download_is_checked_by_its_text_or_not_at_all(site, qa_browser, agentqa_trial):
+    site["/"] = """<h1>Bills</h1><a href=/bill.pdf target=_blank>View</a> <a href=/bills.zip download>All</a>
+        <button onclick="window.open().location = '/bill.pdf'">Print</button><a href=/long.txt download>Log</a>"""
+    site["/bill.pdf"] = Response(BILL, headers={"Content-Type": "application/pdf", "Content-Disposition": "attachment"})
+    site["/bills.zip"] = Response(b"PK\3\4\0\xff", headers={"Content-Type": "application/zip"})
+    site["/long.txt"] = Response("start " + "x" * 1_000_000 + " Error", headers={"Content-Type": "text/plain"})
+    qa_browser.open("/")
+    agentqa_trial.trial.bench.settings = Settings(wait=0.1)
+    for control in ('link "View"', "button"):
+        qa_browser.click(control)
+        qa_browser.check('download "bill.pdf"', text="Invoice total 84.00", absent="Overdue")
+        qa_browser.check('heading "Bills"')
+    for check in ({"absent": "Invoice"}, {"absent": True}, {"text": "Invoice", "absent": True}):
+        with pytest.raises(StepFailed):
+            qa_browser.check('download "bill.pdf"', **check)
+    for link in ('link "All"', 'link "Log"'):
+        qa_browser.click(link)
+        qa_browser.check("download")
+        for check in ({"absent": "Error"}, {"text": "Error"}):
+            with pytest.raises(StepFailed, match="can't be checked"):
+                qa_browser.check("download", **check)
+    qa_browser.check("download", text="start")

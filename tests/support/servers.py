@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -26,7 +27,8 @@ class Request:
 
 @dataclass
 class Response:
-    body: str | bytes = ""
+    body: str | bytes | Iterator[str] = ""
+    """An iterator is sent piece by piece."""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -52,17 +54,18 @@ class Site:
                 response = site.respond(
                     Request(self.command, parts.path, dict(parse_qsl(parts.query)), dict(self.headers), body)
                 )
-                content = response.body.encode() if isinstance(response.body, str) else response.body
+                streamed = isinstance(response.body, Iterator)
+                pieces = response.body if streamed else [response.body]
+                encoded = (piece.encode() if isinstance(piece, str) else piece for piece in pieces)
+                usual = {"Content-Type": "text/html; charset=utf-8", "Cache-Control": "no-store"}
+                if not streamed:
+                    encoded = list(encoded)
+                    usual["Content-Length"] = len(encoded[0])
                 self.send_response(response.status)
-                usual = {
-                    "Content-Type": "text/html; charset=utf-8",
-                    "Content-Length": len(content),
-                    "Cache-Control": "no-store",
-                }
                 for name, value in (usual | response.headers).items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(content)
+                self.wfile.writelines(encoded)
 
             do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = answer
 

@@ -3,16 +3,20 @@
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from playwright.async_api import Error
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.core.receipt import Observation
+from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import Workbench
-from pytest_agentqa.tools.browser import pictures
+from pytest_agentqa.tools.browser import downloads, pictures
+from pytest_agentqa.tools.browser.arrival import Arrival
 from pytest_agentqa.tools.browser.checking import Checker
+from pytest_agentqa.tools.browser.expectation import Expectation
+from pytest_agentqa.tools.browser.fetches import Turn
 from pytest_agentqa.tools.browser.history import History
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Aimed, Locator
 from pytest_agentqa.tools.browser.reader import call
@@ -31,6 +35,7 @@ class Driver:
         self.witness = Witness(bench, session, self.views)
         self._history = History()
         self.checker = Checker(bench, session, self.locator, self.views, self._history)
+        self._arrival = Arrival(bench, session, self.locator, self.checker)
         self.acted_at = 0.0
         """When the latest action began, by time.monotonic."""
         self._bench = bench
@@ -70,6 +75,7 @@ class Driver:
         tabs = len(session.tabs)
         self.acted_at = self.acted_at if only_looks else time.monotonic()
         session.traffic.happened.arrivals, session.traffic.happened.began_a_page = 0, False
+        turn = session.traffic.fetches.turn = Turn(is_action=not only_looks)
         own = Observation(durable=_lasting(aimed) | durable)
         try:
             said = await do()
@@ -84,6 +90,9 @@ class Driver:
                 await call(session.reader.frame_of(aimed.node), "quiet", 3000)
         if session.tabs:
             await self._settle(before)
+        if own.status != "done" or not session.tabs:
+            await session.ensure_alive()
+        turn.settled = True
         seen = await self.witness.testify(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
@@ -92,12 +101,23 @@ class Driver:
         self.checker.redirected = self.checker.anchored = False
         return seen if seen.observed or seen.view else seen.but(observed="nothing changed")
 
+    async def check(self, expected: Expectation) -> Observation:
+        if not downloads.is_about_a_download(expected):
+            return await self._arrival.check(expected)
+        finder = replace(self.locator.finder(await self.session.look()), passing=True)
+        if unwanted := downloads.unwanted_download(expected, finder):
+            return Observation(observed=f'"{unwanted.name}" was downloaded', check=Check(held=False))
+        downloads.refuse_if_unread(expected, finder)
+        return await self.checker.check(expected)
+
     async def _settle(self, before: Snapshot) -> None:
         """A spinner that was there before the action is part of the page, and is not waited for."""
         now = await self.session.look(settle=True)
         deadline = time.monotonic() + self._bench.settings.wait
         while signs_of_work(now) - signs_of_work(before) and time.monotonic() < deadline:
             now = await self.session.look(wait=POLL_SECONDS, settle=True)
+        if self.session.traffic.happened.downloads and await self.session.close_empty_tabs():
+            await self.session.look(settle=True)
 
     async def illustrated(self, seen: Observation) -> Observation:
         """With a picture for the report, when a live trial has not shown this page yet."""

@@ -4,6 +4,7 @@ It sits on the browser itself, so redirects, popups and frames pass it too, and 
 """
 
 import base64
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol, Self
 
@@ -27,6 +28,8 @@ class Guarded(Protocol):
 class Gate:
     def __init__(self, cdp: CDPSession) -> None:
         self.guarded: list[Guarded] = []
+        self.on_shared_worker: list[Callable[[str], None]] = []
+        """Called with the URL of its script. Only the browser itself reports one."""
         self._cdp = cdp
 
     @classmethod
@@ -34,6 +37,8 @@ class Gate:
         gate = cls(await browser.new_browser_cdp_session())
         gate._cdp.on("Fetch.requestPaused", gate._decide)
         await gate._cdp.send("Fetch.enable", {"patterns": [{"resourceType": each} for each in _HELD_TYPES]})
+        gate._cdp.on("Target.targetCreated", gate._on_shared_worker)
+        await gate._cdp.send("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "shared_worker"}]})
         return gate
 
     async def is_alive(self) -> bool:
@@ -43,6 +48,10 @@ class Gate:
         except Error:
             return False
         return True
+
+    def _on_shared_worker(self, event: Json) -> None:
+        for tell in self.on_shared_worker:
+            tell(event["targetInfo"]["url"])
 
     async def _decide(self, event: Json) -> None:
         held = {"requestId": event["requestId"]}

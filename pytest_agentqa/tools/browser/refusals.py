@@ -30,7 +30,8 @@ def refusal_in(response: Response, guards: Guards) -> str:
 
 def failure_of(request: Request, guards: Guards) -> str:
     """The browser's error code is left out, since one fault gives different codes from run to run."""
-    if was_aborted(request) or not _matters(request, guards):
+    has_error_status = request.existing_response is not None and request.existing_response.status >= 400
+    if has_error_status or was_aborted(request) or not _matters(request, guards):
         return ""
     return f"no usable answer from {name_of(request, guards.app_url)}"
 

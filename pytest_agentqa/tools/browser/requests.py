@@ -55,3 +55,9 @@ def place_of(url: str, app_url: str) -> str:
 
 def name_of(request: Request, app_url: str) -> str:
     return f"{request.method} {place_of(request.url, app_url)}"
+
+
+def last_hop(request: Request) -> Request:
+    while request.redirected_to:
+        request = request.redirected_to
+    return request

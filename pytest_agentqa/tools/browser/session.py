@@ -12,9 +12,11 @@ from playwright.async_api import BrowserContext, Error, Page
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.tools.browser.closing import close_tab
 from pytest_agentqa.tools.browser.gate import Gate, guard_sockets
 from pytest_agentqa.tools.browser.launcher import Launcher, launching
 from pytest_agentqa.tools.browser.reader import Leaving, Reader, page_script
+from pytest_agentqa.tools.browser.sockets import Sockets
 from pytest_agentqa.tools.browser.traffic import Traffic
 from pytest_agentqa.tools.browser.tree import BLANK, Node, Snapshot, passing_node
 
@@ -22,6 +24,7 @@ SETTLE_SECONDS = 3
 _NAVIGATION_SECONDS = 30
 _SESSION_COOKIE = re.compile(r"sess|token|auth|csrf|xsrf|jwt|sid", re.IGNORECASE)
 _SHORTEST_COOKIE = 12
+_CRASHED = "The browser crashed. If it happens again, give the machine more memory."
 _DOCUMENT_WENT = re.compile(r"context|navigat|closed|detached|crashed|garbage", re.IGNORECASE)
 
 
@@ -34,6 +37,7 @@ class Session:
         self.context = context
         self.guards = bench.guards
         self.traffic = Traffic(context, bench.guards)
+        self.sockets = Sockets(context)
         self.reader = Reader()
         self.snapshot = self.before_action = BLANK
         self.passing: list[Node] = []
@@ -47,6 +51,7 @@ class Session:
         self._crashed = self._sockets_guarded = False
         context.on("page", self._on_page)
         gate.guarded.append(self)
+        gate.on_shared_worker.append(self.traffic.on_shared_worker)
 
     @classmethod
     async def start(cls, bench: Workbench, **options: Any) -> Self:
@@ -68,10 +73,23 @@ class Session:
     @property
     def page(self) -> Page:
         if self._crashed or not (self.context.browser and self.context.browser.is_connected()):
-            raise HarnessError("The browser crashed. If it happens again, give the machine more memory.")
+            raise HarnessError(_CRASHED)
         if not self.tabs:
             raise ToolError("The page closed itself. Go on with open().")
         return self.tabs[-1]
+
+    async def ensure_alive(self) -> None:
+        """A dying browser first looks like tabs that close and steps that fail."""
+        if self._crashed or not await self._gate.is_alive():
+            raise HarnessError(_CRASHED)
+
+    async def close_empty_tabs(self) -> bool:
+        """As a browser with a window does with a tab that was opened only for a download."""
+        empty = [page for page in self.context.pages[1:] if page.url in ("", "about:blank") and await page.opener()]
+        empty = [page for page in empty if page not in self.tabs or (page is self.page and not self.snapshot.nodes)]
+        for page in empty:
+            await close_tab(page)
+        return bool(empty)
 
     async def look(self, *, wait: float = 0, settle: bool = False, **how: bool) -> Snapshot:
         """The page now; with `settle`, once what the latest action set going has ended."""
@@ -81,6 +99,8 @@ class Session:
             patient = time.monotonic() < deadline
             if settle:
                 await traffic.until(lambda: not traffic.busy, deadline - time.monotonic())
+            if not self.tabs:
+                await self.ensure_alive()
             page = self.page
             try:
                 snapshot = await self.reader.read(page, settle=SETTLE_SECONDS * (settle and patient), wait=wait, **how)
@@ -88,14 +108,14 @@ class Session:
                 departures += 1
                 await (traffic.new_tab() if leaving.for_a_tab else traffic.departure(departures))
             except Error as error:
+                await self.ensure_alive()
                 if not (patient and _DOCUMENT_WENT.search(error.message)):
                     raise ToolError(f"The page can't be read: {error.message.splitlines()[0]}") from None
-                self._crashed |= not await self._gate.is_alive()
                 settle = True
             else:
                 if not (settle and patient and (traffic.busy or page is not self.page)):
                     self.snapshot = replace(
-                        snapshot, status=traffic.statuses.get(page), passing=self.passing_on(snapshot)
+                        snapshot, status=traffic.statuses.get(page) or None, passing=self.passing_on(snapshot)
                     )
                     return self.snapshot
 
@@ -137,8 +157,11 @@ class Session:
                 await self.context.close()
         # Only now, since a closing page can still send.
         self._gate.guarded.remove(self)
+        self._gate.on_shared_worker.remove(self.traffic.on_shared_worker)
 
     def _on_page(self, page: Page) -> None:
+        if not page.url:  # It was opened for a download or a blocked address, and will never show a page.
+            return
         self.tabs.append(page)
         page.on("close", lambda _: self.tabs.remove(page))
         page.on("filechooser", lambda _: None)  # Listening takes a moment to begin, and a click may not wait for it.

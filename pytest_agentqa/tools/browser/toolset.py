@@ -12,7 +12,7 @@ from pytest_agentqa.core.errors import Blocked, HarnessError, NoApp, ToolError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.toolset import Toolset, Workbench, step
-from pytest_agentqa.tools.browser import gestures, pictures
+from pytest_agentqa.tools.browser import gestures, pictures, revisiting
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.durable import is_consent
 from pytest_agentqa.tools.browser.expectation import Expectation
@@ -186,12 +186,12 @@ class Browser(Toolset):
 
     @step()
     async def back(self) -> Observation:
-        return await self._look_again(lambda driver: driver.session.page.go_back(wait_until="commit"))
+        return await self._look_again(lambda driver: revisiting.back(driver.session))
 
     @step()
     async def reload(self) -> Observation:
         page = (await self.driver()).session.page
-        return await self._look_again(lambda driver: page.reload(wait_until="commit"), asked=page.url)
+        return await self._look_again(lambda driver: revisiting.reload(driver.session), asked=page.url)
 
     @step()
     async def tab(self, number: int, close: bool = False) -> Observation:
@@ -247,7 +247,7 @@ class Browser(Toolset):
             target, absent = " >> ".join(filter(None, [target, absent])), True
         expected = Expectation(parse(target) if target else (), text, absent, count, value, url, enabled)
         driver = await self.driver()
-        seen = await driver.witness.testify(await driver.checker.check(expected), with_view=True)
+        seen = await driver.witness.testify(await driver.check(expected), with_view=True)
         return await driver.illustrated(seen)
 
     async def _look_again(self, do: Callable[[Driver], Awaitable[object]], asked: str = "") -> Observation:

@@ -5,17 +5,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import urldefrag, urlsplit
 
 from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, Request, Response, WebError
 
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.receipt import Write
+from pytest_agentqa.tools.browser.fetches import Fetches
 from pytest_agentqa.tools.browser.refusals import failure_of, refusal_in
-from pytest_agentqa.tools.browser.requests import DATA_KINDS, is_for_a_page, name_of, tab_of
+from pytest_agentqa.tools.browser.requests import DATA_KINDS, is_for_a_page, is_redirect, name_of, tab_of, was_aborted
+from pytest_agentqa.tools.browser.writes import Writes, is_write
 
 _PATIENCE = {"page": 30.0, "write": 10.0, "other": 3.0}
-_ABANDONED = 0
 
 
 @dataclass
@@ -35,24 +36,34 @@ class Happenings:
     began_a_page: bool = False
     """A document was asked for, or a tab or a download began."""
     app_down: str = ""
+    dropped: str = ""
+    """How a connection to the app broke, as it does when the app dies."""
 
 
 class Traffic:
     def __init__(self, context: BrowserContext, guards: Guards) -> None:
         self.happened = Happenings()
         self.statuses: dict[Page, int] = {}
+        self.shown: dict[Page, Request] = {}
+        """The request whose answer each tab shows."""
+        self.form_pages: dict[str, str] = {}
+        """For each address that answered a form with a page, the address of the page that the form was on."""
+        self.fetches = Fetches()
         self.next_dialog: tuple[bool, str | None] | None = None
         self.held_back: set[str] = set()
         """Addresses that a guard stopped, whose failure is not the app's."""
         self._guards = guards
         self._awaited: dict[Request, float] = {}
         self._serving: dict[object, float] = {}
-        self._writes: dict[Request, Write] = {}
+        self._writes = Writes(guards)
+        self._unsent: set[Request] = set()
+        self._shared_workers: set[str] = set()
+        self._addresses: dict[Page, str] = {}
         self._answered: dict[Request, int] = {}
-        self._fetching: set[Request] = set()
         self._stirred = asyncio.Event()
         context.on("request", self._on_request)
         context.on("response", self._on_response)
+        context.on("requestfinished", self._on_finished)
         context.on("requestfailed", self._on_failed)
         context.on("weberror", self._on_error)
         context.on("dialog", self._on_dialog)
@@ -95,10 +106,19 @@ class Traffic:
         await self.until(lambda: self.happened.began_a_page or bool(self.happened.blocked), 1)
 
     async def loaded(self, seconds: float) -> None:
-        """What is still being fetched may bring the very thing that must be absent. Each is waited for once."""
-        fetching = set(self._fetching)
-        await self.until(lambda: not fetching & self._fetching, seconds)
-        self._fetching -= fetching
+        """Navigations and writes, which may bring the very thing that must be absent."""
+        await self.until(lambda: not self.busy, seconds)
+
+    def never_sent(self, request: Request) -> None:
+        self._unsent.add(request)
+        self._writes.forget(request, self.happened.writes)
+
+    def on_shared_worker(self, url: str) -> None:
+        """The answer to the request for its script is never reported."""
+        self._shared_workers.add(url)
+        for request in self.fetches.requests_for(url):
+            self.fetches.end(request)
+            self._finish(request)
 
     def arrive(self) -> None:
         self.happened.arrivals += 1
@@ -106,52 +126,67 @@ class Traffic:
 
     def _on_request(self, request: Request) -> None:
         kind = request.resource_type
-        if kind not in ("document", "xhr", "fetch", "script"):
+        if kind not in ("document", "script", "ping", *DATA_KINDS) or request.url in self._shared_workers:
             return
         self.happened.began_a_page |= kind == "document"
-        guards, url = self._guards, request.url
-        body = (request.post_data_buffer or b"").decode(errors="replace") if guards.settings.read_only_requests else ""
         wait = "other" if kind in ("document", "script") else None
-        if guards.is_write(request.method, url, body) and guards.belongs_to_app(url):
-            write = self._writes[request] = self.happened.writes[request] = Write(
-                method=request.method, path=urlsplit(url).path
-            )
+        if writes := is_write(request, self._guards):
+            self._writes.begin(request, self.happened.writes)
+            path = urlsplit(request.url).path
             # A page that posts over and over is polling.
-            wait = "write" if sum(each.path == write.path for each in self.happened.writes.values()) <= 10 else None
+            if sum(write.path == path for write in self.happened.writes.values()) <= 10:
+                wait = "other" if kind == "ping" else "write"
         if is_for_a_page(request):
             wait = "page"
-        if kind in ("xhr", "fetch") and guards.belongs_to_app(url):
-            self._fetching.add(request)
+        if kind != "ping" and self._guards.belongs_to_app(request.url):
+            self.fetches.begin(request, is_write=writes)
         if wait:
             self._awaited[request] = time.monotonic() + _PATIENCE[wait]
             self._stirred.set()
 
     def _on_response(self, response: Response) -> None:
         request, status = response.request, response.status
-        self._answer(request, status)
+        self._writes.answer(response, self.happened.writes)
+        problem = refusal_in(response, self._guards)
+        self._note_refusal(request, problem)
         if status >= 500 and self._guards.belongs_to_app(request.url):
-            self.happened.faults.append(f"{status} from {name_of(request, self._guards.app_url)}")
-        self._note_refusal(request, refusal_in(response, self._guards))
+            problem = f"{status} from {name_of(request, self._guards.app_url)}"
+            self.happened.faults.append(problem)
+        if not is_redirect(response):
+            self.fetches.answer(response, problem)
         if is_for_a_page(request) and status != 204:
             # It is awaited until its page shows, it fails, or the next hop of a redirect is answered.
             self._answered[request] = status
         else:
             self._finish(request)
 
+    def _on_finished(self, request: Request) -> None:
+        response = request.existing_response
+        if not (response and is_redirect(response)):
+            self.fetches.end(request)
+            self._stirred.set()
+
     def _on_failed(self, request: Request) -> None:
-        failure = request.failure or ""
-        if request.url in self.held_back and request in self._writes:
-            del self._writes[request]
-            self.happened.writes.pop(request, None)
-        self._answer(request, _ABANDONED if "ERR_ABORTED" in failure else None)
+        failure, problem = request.failure or "", ""
+        if request.url in self.held_back:
+            self.never_sent(request)
+        else:
+            self._writes.fail(request, self.happened.writes)
+            problem = failure_of(request, self._guards)
+        self._note_refusal(request, problem)
+        self.fetches.end(request, problem)
         self._finish(request)
-        if request.url not in self.held_back:
-            self._note_refusal(request, failure_of(request, self._guards))
         if request.resource_type == "document":
             self.arrive()
-            self._expect_download(request)
-        if "ERR_CONNECTION_REFUSED" in failure and origin_of(request.url) == origin_of(self._guards.app_url):
-            self.happened.app_down = failure
+            if was_aborted(request) or not is_for_a_page(request):
+                self._expect_download(request)
+            else:  # The browser's own error page takes its place a moment later.
+                self._answered.setdefault(request, 0)
+                self._awaited[request] = time.monotonic() + 1
+        if origin_of(request.url) == origin_of(self._guards.app_url) and not was_aborted(request):
+            self.happened.dropped = failure
+            if "ERR_CONNECTION_REFUSED" in failure:
+                self.happened.app_down = failure
 
     def _note_refusal(self, request: Request, refusal: str) -> None:
         if refusal:
@@ -164,15 +199,9 @@ class Traffic:
         if self._answered.pop(request, 0) and not self.happened.downloads:
             self._awaited[request] = time.monotonic() + 1
 
-    def _answer(self, request: Request, status: int | None) -> None:
-        if write := self._writes.pop(request, None):
-            self.happened.writes[request] = write.but(status=status)
-            self._guards.landed[write.kind] += not self.happened.writes[request].refused
-
     def _finish(self, request: Request | None) -> None:
         while request:
             self._awaited.pop(request, None)
-            self._fetching.discard(request)
             request = request.redirected_from
         self._stirred.set()
 
@@ -190,20 +219,39 @@ class Traffic:
             address = frame.url.partition("#")[0]
             own = (each for each in self._pages_awaited() if tab_of(each) is frame.page)
             self._show(frame.page, [each for each in own if each in self._answered or each.url == address])
+            self.fetches.on_address(frame.page, frame.url)
+            self._addresses[frame.page] = frame.url
         else:
             self.arrive()
 
     def _show(self, page: Page, requests: list[Request]) -> None:
         for request in requests:
             self._finish(request)
-            if status := self._answered.pop(request, None):
+            if (status := self._answered.pop(request, None)) is not None:
                 self.statuses[page] = status
                 if not request.redirected_to:
-                    self.happened.pages.setdefault(page, []).append(request)
+                    self._on_new_document(page, request)
         self.arrive()
+
+    def _on_new_document(self, page: Page, request: Request) -> None:
+        self.happened.pages.setdefault(page, []).append(request)
+        if request.method != "GET" and request not in self._unsent:
+            left = self.shown.get(page)
+            came_from = urldefrag(self._addresses.get(page) or request.headers.get("referer", "")).url
+            # A form on a form's answer, such as one that was sent back with errors, leads back to the first.
+            self.form_pages[request.url] = self.form_pages[left.url] if left and left.method != "GET" else came_from
+        self.shown[page] = request
+        self._leave(page, request)
+
+    def _leave(self, page: Page, shown: Request | None) -> None:
+        gone = self.fetches.on_new_document(page, shown)
+        self._writes.abandon(gone, self.happened.writes)
+        for request in gone:
+            self._finish(request)
 
     def _on_close(self, page: Page) -> None:
         self._show(page, [each for each in self._pages_awaited() if tab_of(each) is page])
+        self._leave(page, None)
 
     def _on_download(self, download: Download) -> None:
         self.happened.downloads.append(download)

@@ -2,6 +2,7 @@
 
 import re
 
+from pytest_agentqa.tools.browser.expectation import Expectation
 from pytest_agentqa.tools.browser.tree import Snapshot
 
 _WORDS = ("loading", "running", "saving", "processing", "please wait")
@@ -22,3 +23,10 @@ def signs_of_work(snapshot: Snapshot) -> set[object]:
     empty = len(snapshot.root.text) < _NEARLY_BLANK and all(each.role in _SHELL for each in snapshot.nodes)
     signs: set[object] = snapshot.cache["signs"]
     return signs | ({snapshot.root.document} if empty and snapshot.scripted else set())
+
+
+def is_about_work(expected: Expectation) -> bool:
+    """A check for a spinner or the like is about a page that has not arrived yet."""
+    words = [expected.text, *(part.name for part in expected.target)]
+    spinner = any(part.kind == "progressbar" for part in expected.target)
+    return spinner or any(word.lower().startswith(_WORDS) for word in words if word)

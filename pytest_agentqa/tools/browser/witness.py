@@ -1,24 +1,20 @@
 """Turns what a step caused into its Observation."""
 
+import asyncio
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
-
-import anyio
-from playwright.async_api import Download, Error
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.receipt import Artifact, Observation
-from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.tools.browser import downloads
 from pytest_agentqa.tools.browser.redirects import redirected_to
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.traffic import Happenings
 from pytest_agentqa.tools.browser.tree import BLANK, Snapshot, passing_node
 from pytest_agentqa.tools.browser.views import Views, echoes_in, heading_of, messages_on, state_of
+from pytest_agentqa.tools.liveness import has_died
 
-MAX_DOWNLOAD_BYTES = 50_000_000
-_CHECKABLE_CHARACTERS = 1_000_000
 _MOST_EVENTS = 12
 _MOST_FLASHES = 4
 
@@ -44,10 +40,9 @@ class Witness:
         """`own`, the step's result, with all that has happened since the last step. `asked`: the URL it went for."""
         session = self._session
         happened = session.traffic.take()
-        if happened.app_down:
-            raise HarnessError(
-                f"The app at {self._bench.guards.app_url} stopped answering ({happened.app_down}). See its log."
-            )
+        app = self._bench.guards.app_url
+        if happened.app_down or (happened.dropped and await asyncio.to_thread(has_died, app)):
+            raise HarnessError(f"The app at {app} stopped answering ({happened.dropped}). See its log.")
         before, moved = self._told, self._told.root.document != session.snapshot.root.document
         if happened.writes or moved:
             await session.hide_cookies()
@@ -96,22 +91,5 @@ class Witness:
         return lines
 
     async def _downloads(self, happened: Happenings) -> tuple[list[Artifact], list[str]]:
-        kept = [await self._keep(download) for download in happened.downloads]
+        kept = [await downloads.keep(self._bench, self._session, download) for download in happened.downloads]
         return [artifact for artifact, _ in kept if artifact], [line for _, line in kept]
-
-    async def _keep(self, download: Download) -> tuple[Artifact | None, str]:
-        name = Path(download.suggested_filename).name
-        try:
-            path = anyio.Path(await download.path())
-        except Error:
-            return None, f'the download "{name}" failed: {await download.failure()}'
-        if (await path.stat()).st_size > MAX_DOWNLOAD_BYTES:
-            return None, f'the download "{name}" is over the limit of {MAX_DOWNLOAD_BYTES:,} bytes, and was not kept'
-        content = await path.read_bytes()
-        try:
-            text = content.decode()
-        except UnicodeDecodeError:
-            text = ""
-        artifact = self._bench.keep(f"download-{name}", text or content)
-        self._session.passing.append(passing_node("download", text[:_CHECKABLE_CHARACTERS], name))
-        return artifact, f'download "{name}", {len(content)} bytes: {clip(self._bench.redact(text), 600) or "not text"}'

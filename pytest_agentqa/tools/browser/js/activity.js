@@ -68,10 +68,46 @@ function trackPromise(key, promise) {
 }
 
 const addressOf = (resource) => String(resource?.url ?? resource).split("?")[0];
-intercept(window, "fetch", ([resource], proceed) => trackPromise(addressOf(resource), proceed()));
+intercept(window, "fetch", ([resource], proceed) => trackPromise(addressOf(resource), proceed().then(watchBody)));
 for (const reader of ["json", "text", "blob", "arrayBuffer"]) {
   intercept(Response.prototype, reader, (_, proceed, response) => trackPromise(`body ${addressOf(response)}`, proceed()));
 }
+
+// The host can't tell a body that is still coming from one that the page has stopped reading, or never began to.
+const BODIES_KEPT = 200;
+const READER_GONE_MS = 1000;
+const bodies = [];
+const bodyBehind = new WeakMap();
+function watchBody(response) {
+  if (!response.body) return response;
+  const body = { response, reading: 0, lastRead: Infinity };
+  bodyBehind.set(response.body, body);
+  if (bodies.push(body) > BODIES_KEPT) bodies.shift();
+  return response;
+}
+intercept(Response.prototype, "clone", (_, proceed) => watchBody(proceed()));
+for (const name of ["getReader", "pipeThrough"]) {
+  intercept(ReadableStream.prototype, name, (_, proceed, stream) => {
+    const next = proceed();
+    bodyBehind.set(next, bodyBehind.get(stream));
+    return next;
+  });
+}
+intercept(ReadableStreamDefaultReader.prototype, "read", (_, proceed, reader) => {
+  const body = bodyBehind.get(reader);
+  if (!body) return proceed();
+  body.reading++;
+  return proceed().finally(() => {
+    body.reading--;
+    body.lastRead = native.now();
+  });
+});
+function isUnread(url) {
+  const own = bodies.filter((body) => body.response.url === url);
+  const isRead = (body) => body.response.bodyUsed && (body.reading > 0 || native.now() - body.lastRead < READER_GONE_MS);
+  return own.length > 0 && !own.some(isRead);
+}
+Object.defineProperty(window, Symbol.for("agentqa.isUnread"), { value: isUnread });
 
 const requestAddresses = new WeakMap();
 intercept(XMLHttpRequest.prototype, "open", ([, url], proceed, request) => (requestAddresses.set(request, addressOf(url)), proceed()));
@@ -111,6 +147,19 @@ addEventListener("submit", (event) => (activity.leaving ||= !event.defaultPreven
 addEventListener("click", (event) => {
   const link = event.composedPath().find((each) => each.localName === "a");
   activity.openingTab ||= !event.defaultPrevented && link?.target === "_blank";
+});
+
+// On going back, the browser puts what was typed into the fields again. It is still not the app's.
+addEventListener("pageshow", () => {
+  if (performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
+  const end = track("restored fields", false);
+  pause(0).then(() => {
+    for (const field of document.querySelectorAll("input, textarea, select")) {
+      const edited = field.options ? [...field.options].some((option) => option.selected && !option.defaultSelected && option.index > 0) : field.value !== field.defaultValue;
+      if (edited) typed.set(field, field.value);
+    }
+    end?.();
+  });
 });
 
 function fading() {
