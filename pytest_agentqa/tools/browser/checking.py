@@ -8,13 +8,15 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.tools.browser.examining import Examiner
 from pytest_agentqa.tools.browser.expectation import Expectation, Finding, is_no_page
 from pytest_agentqa.tools.browser.history import History
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Locator
 from pytest_agentqa.tools.browser.session import Session
+from pytest_agentqa.tools.browser.sight import Sight
 from pytest_agentqa.tools.browser.targets import Target, quoted, selectors_in, written
 from pytest_agentqa.tools.browser.toasts import Toasts
-from pytest_agentqa.tools.browser.tree import MESSAGES, Snapshot
+from pytest_agentqa.tools.browser.tree import MESSAGES, Node, Snapshot
 from pytest_agentqa.tools.browser.views import Views, heading_of, line_around, messages_on
 
 _LINGERING = "It is only in a toast left from an earlier action. Check a toast right after the action that brings it."
@@ -32,6 +34,7 @@ class Checker:
         self._locator = locator
         self._views = views
         self._history = history
+        self._examiner = Examiner(session, locator, self.toasts.expiry)
 
     async def check(self, expected: Expectation) -> Observation:
         self._locator.use_selectors(expected.target)
@@ -42,15 +45,17 @@ class Checker:
             await self._session.traffic.loaded(self._bench.settings.wait)
         snapshot = await self._session.look(settle=expected.about_absence)
         while True:
-            finding = self._test(expected, snapshot)
+            finding = await self._examiner.examine(expected, snapshot)
             lingering = self.toasts.are_all_that_holds(expected, finding)
             if (finding.held and not lingering) or time.monotonic() >= deadline:
                 break
             snapshot = await self._session.look(wait=POLL_SECONDS)
         if lingering:
             return Observation(observed=_LINGERING, check=Check(held=False))
+        snapshot = self._examiner.page
+        unseen = "" if finding.held else await self._examiner.why_unseen(expected)
         expected = self._lasting(expected, finding, snapshot)
-        finding = self._test(expected, snapshot) if finding.held else finding
+        finding = self._examiner.test(expected) if finding.held else finding
         held_before = finding.held and self._held_before(expected, snapshot)
         # What was on this very page before the action, and is gone now, is not missing for being on the wrong page.
         vanished = not held_before and self._history.was_here(snapshot.path) and self._bench.actor == "test"
@@ -64,7 +69,7 @@ class Checker:
         return Observation(
             observed=self._held(expected, finding, snapshot)
             if finding.held
-            else self._failed(expected, finding, snapshot),
+            else f"{unseen}\n{self._failed(expected, finding, snapshot)}".strip(),
             check=Check(held=finding.held, held_before=held_before, bare_absence=bare, own_input=typed),
             durable=_durable(expected),
         )
@@ -85,6 +90,7 @@ class Checker:
             raise ToolError(f"The pattern is not a regular expression: {error}") from None
         if not found or not (value := found[found.lastindex or 0]):
             raise Missing(f"The pattern is not in: {self._views.short(text)}")
+        await self._require_shown(target, value, aimed.node if aimed else snapshot.root)
         # A target worked out from the element would name the very value that changes.
         durable = (
             {"target": aimed.durable.replace(value, "").replace(' "', ' ~"')}
@@ -94,6 +100,14 @@ class Checker:
         if aimed and not any(part.kind == "ref" for part in target):
             durable = {"target": written(self._locator.namer(snapshot).as_said(target))}
         return Observation(observed=f"{{{{{name}}}}} is {value}", captured={name: value}, durable=durable)
+
+    async def _require_shown(self, target: Target, value: str, node: Node) -> None:
+        deadline = time.monotonic() + self._bench.settings.wait
+        while problem := await Sight(self._session.reader).problem_with(node, value, is_target=bool(target)):
+            if time.monotonic() >= deadline:
+                raise Missing(f"What would be captured can't be seen: {problem}.")
+            snapshot = await self._session.look(wait=POLL_SECONDS)
+            node = next((again for again in snapshot.nodes if again.key == node.key), node if target else snapshot.root)
 
     def _test(self, expected: Expectation, snapshot: Snapshot) -> Finding:
         return expected.test(self._locator.finder(snapshot))
@@ -116,9 +130,9 @@ class Checker:
         else:
             return expected
         whole = self._as_whole_name(tightened, snapshot)
-        if whole and self._test(whole, snapshot).held:
+        if whole and self._examiner.test(whole).held:
             return whole
-        return tightened if self._test(tightened, snapshot).held else replace(expected, target=target)
+        return tightened if self._examiner.test(tightened).held else replace(expected, target=target)
 
     def _as_whole_name(self, expected: Expectation, snapshot: Snapshot) -> Expectation | None:
         """Text that was all of a heading or message must stay all of it: "Approved" is in "Not Approved" too."""
@@ -140,7 +154,7 @@ class Checker:
                     or not expected.text
                     or self._test(Expectation(text=expected.text), earlier).held
                 )
-            return self._test(expected, replace(earlier, passing=())).held or (
+            return self._examiner.held_on(expected, replace(earlier, passing=())) or (
                 expected.about_absence and is_no_page(earlier)
             )
 
@@ -165,12 +179,15 @@ class Checker:
         if is_no_page(snapshot):
             return f"{heading_of(snapshot)} is blank or an error page."
         there = finding.nodes or (self._locator.finder(snapshot).find(expected.target) if expected.target else [])
+        if expired := [node for node in there if "expired" in node.attributes]:
+            return f"the latest action brought this, though it may have gone since: {self._views.describe(expired)}"
         if there:
             shown = self._views.describe(
                 list(dict.fromkeys(there if expected.target and not expected.absent else map(line_around, there))),
                 most=8,
             )
-            return f"instead, {_place(snapshot)} shows{f' {len(there)}' * (len(there) > 1)}: {shown}"
+            verb = "has" if self._examiner.sight.unseen else "shows"
+            return f"instead, {_place(snapshot)} {verb}{f' {len(there)}' * (len(there) > 1)}: {shown}"
         hints = self._locator.nearest(snapshot, expected.target) if expected.target else ""
         hints = hints or f" It reads: {self._views.short(_main_text(snapshot))}"
         return "\n".join(

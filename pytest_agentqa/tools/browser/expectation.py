@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote, urlsplit
 
-from pytest_agentqa.checks.text import phrase
+from pytest_agentqa.checks.text import Phrase, phrase
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.targets import Finder, Target, holders_of
 from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, Node, Snapshot, squeeze
@@ -50,13 +50,17 @@ class Expectation:
     def about_absence(self) -> bool:
         return self.wants_none or bool(self.absent)
 
+    @property
+    def wanted(self) -> Phrase | None:
+        return phrase(self.text, any_case=self.wants_none) if self.text else None
+
     def test(self, finder: Finder) -> Finding:
         snapshot = finder.snapshot
         # Whatever might be the unwanted thing counts as it, and a toast that has gone is gone.
         finder = replace(
             finder, exact=finder.exact and not self.wants_none, passing=not self.wants_none and self.count is None
         )
-        nodes = self._matches(finder)
+        nodes = finder.shown(self._matches(finder))
         held = not nodes if self.wants_none else len(nodes) == self.count if self.count is not None else bool(nodes)
         if held and isinstance(self.absent, str):
             scopes = nodes if self.target else [snapshot.root]
@@ -82,7 +86,7 @@ class Expectation:
 
     def _matches(self, finder: Finder) -> list[Node]:
         snapshot = finder.snapshot
-        wanted = phrase(self.text, any_case=self.wants_none) if self.text else None
+        wanted = self.wanted
         if not self.target:
             everywhere = [snapshot.root, *snapshot.nodes, *(snapshot.passing if finder.passing else ())]
             return holders_of(wanted, everywhere) if wanted else [snapshot.root]

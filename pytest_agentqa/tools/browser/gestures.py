@@ -146,13 +146,23 @@ async def upload(session: Session, locator: Locator, at: Aimed, target: Target, 
 
 async def scroll(session: Session, node: Node | None, until: str | None, *, up: bool) -> Observation | None:
     frame = session.reader.frame_of(node) if node else session.page.main_frame
+
+    async def move(screens: int, *, sideways: bool = False) -> bool:
+        return bool(await call(frame, "scroll", {"id": node and node.id, "screens": screens, "sideways": sideways}))
+
+    if not until:
+        return None if await move(-1 if up else 1) else Observation(observed="it is at the end")
+    wanted = phrase(until, any_case=True)
+    # Each stretch of rows is crossed once, to and fro. The first may begin in the middle, so it is crossed both ways.
+    across, crossings_left = 1, 2
     for _ in range(_MOST_SCREENS):
-        if until and phrase(until, any_case=True).search(session.snapshot.root.text):
-            return None
-        moved = await call(frame, "scroll", {"id": node and node.id, "screens": -1 if up else 1})
-        if not until:
-            return None if moved else Observation(observed="it is at the end")
         before = session.snapshot.root
+        if wanted.search(before.text):
+            return None
+        while crossings_left and not await move(across, sideways=True):
+            across, crossings_left = -across, crossings_left - 1
+        moved = bool(crossings_left) or await move(-1 if up else 1)
+        crossings_left = crossings_left or 1
         if (await session.look(settle=True)).root is before and not moved:
             break
     raise Missing("Scrolling did not bring that text.")

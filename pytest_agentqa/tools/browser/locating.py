@@ -1,8 +1,10 @@
 """From a target to the one element that it means, within reach of the pointer. It waits; it never forces."""
 
+import asyncio
 import difflib
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from playwright.async_api import Error
@@ -13,8 +15,8 @@ from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.browser.durable import Namer
 from pytest_agentqa.tools.browser.reader import call
 from pytest_agentqa.tools.browser.session import Session
-from pytest_agentqa.tools.browser.targets import Finder, Part, Target, selectors_in, written
-from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, Node, Snapshot
+from pytest_agentqa.tools.browser.targets import Finder, Part, Target, quoted, selectors_in, written
+from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, ITEMS, Node, Snapshot
 from pytest_agentqa.tools.browser.views import Views, heading_of, line_around
 
 POLL_SECONDS = 0.1
@@ -74,6 +76,8 @@ class Locator:
                     raise ToolError("The page keeps replacing that element.")
             except ToolError as error:
                 if fresh and (time.monotonic() >= deadline or isinstance(error, _Ambiguous)):
+                    if isinstance(error, _NoMatch) and (why := await self.why_unread(target)):
+                        raise Missing(f"{error}\n{why}") from None
                     raise
             snapshot = await session.look(wait=POLL_SECONDS * fresh)
             fresh = True
@@ -90,8 +94,10 @@ class Locator:
                 or [each for each in found if not each.within("aside")]
                 or found
             )
+            # Nor is its twin on a carousel's other slide.
+            found = [node for node in found if not node.within("cut") or _is_in_a_row(node)] or found
         if not found:
-            raise Missing(f"Nothing matches on {heading_of(snapshot)}.{self.nearest(snapshot, target)}")
+            raise _NoMatch(f"Nothing matches on {heading_of(snapshot)}.{self.nearest(snapshot, target)}")
         if len(found) > 1:
             namer, views = self.namer(snapshot), self._views
             rivals = [
@@ -124,12 +130,25 @@ class Locator:
         closest = sorted(kin, key=likeness, reverse=True)[:4]
         return f" Nearest:\n{self._views.describe(closest, refs=True)}" if closest else ""
 
+    async def why_unread(self, target: Target, text: str | None = None) -> str:
+        """Says so if the words are in the document, in something that the page has put out of sight."""
+        names = [part.name for part in target if part.kind not in ("css", "testid", "ref", "nth")]
+        words = text or next(filter(None, reversed(names)), None)
+        if not words or self._session.snapshot.says(words):
+            return ""
+        for frame in self._session.page.frames:
+            with suppress(Error, TimeoutError):
+                async with asyncio.timeout(1):
+                    if problem := (await call(frame, "whyUnread", words)).get("problem"):
+                        return f"{quoted(words)} is in the document, but it {problem}."
+        return ""
+
     async def _reach(self, node: Node, target: Target, how: Json) -> tuple[float, float] | None:
         """None: the page has changed since it was read."""
         if target[-1].kind == "text":
             how = how | {"text": target[-1].name}
         holders = [each for each in node.ancestors() if each.role == "iframe"] if how.get("pointer") else []
-        point = (0.0, 0.0)
+        point, must_hover = (0.0, 0.0), False
         for each in (node, *holders):
             asked = (
                 how
@@ -144,15 +163,28 @@ class Locator:
                 return None
             if "stale" in found:
                 return None
+            if found.get("hover"):
+                found, must_hover = found["hover"], True
             if "problem" in found:
                 cover = self._views.short(found.get("words", ""))
                 raise Missing(f"{self._views.describe([node])} {found['problem']} {cover}".strip())
             point = found.get("x", 0), found.get("y", 0)
+        if must_hover:
+            await self._session.page.mouse.move(*point)
+            return await self._reach(node, target, how | {"hovered": True, "fresh": True})
         return point
+
+
+class _NoMatch(Missing):
+    pass
 
 
 class _Ambiguous(ToolError):
     pass
+
+
+def _is_in_a_row(node: Node) -> bool:
+    return any(above.role in ITEMS for above in node.ancestors())
 
 
 def _by_start_of_word(finder: Finder, target: Target) -> list[Node]:

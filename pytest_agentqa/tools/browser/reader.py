@@ -12,9 +12,12 @@ from playwright.async_api import ElementHandle, Error, Frame, Page
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.tools.browser.tree import BLANK, Node, Snapshot
+from pytest_agentqa.tools.browser.tree import BLANK, Message, Node, Snapshot
 
-_FILES = ("activity", "changes", "tree", "aim", "api")
+_FILES = (
+    *("activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
+    *("sight", "inspect", "messages", "virtual", "api"),
+)
 _API = 'window[Symbol.for("agentqa")]'
 _FRAME_SECONDS = 4
 
@@ -49,6 +52,7 @@ class Reader:
         self._frames: dict[str, Frame] = {}
         self._children: dict[tuple[str, int], Frame] = {}
         self._trees: dict[Frame, tuple[str, list[Any]]] = {}
+        self._messages: list[Message] = []
         self._last = BLANK
         self._last_parts: list[object] = []
 
@@ -67,6 +71,7 @@ class Reader:
         `how`: `begin` when an action comes next; `lazily` to keep the last tree if the DOM has not changed since.
         """
         request: Json = {"selectors": self.selectors, "settle": settle * 1000} | how
+        self._messages = []
         facts, tree = await self._read_frame(page.main_frame, request | {"wait": wait * 1000})
         parts: list[object] = [tree]
         if len(page.frames) > 1 or not _same(parts, self._last_parts):
@@ -81,6 +86,7 @@ class Reader:
             title=facts["title"],
             scripted=facts["scripted"],
             selectors=tuple(self.selectors),
+            messages=tuple(self._messages),
         )
 
     async def _read_frame(self, frame: Frame, request: Json) -> tuple[Json, list[Any]]:
@@ -96,6 +102,7 @@ class Reader:
         self._frames[facts["document"]] = frame
         self._trees[frame] = facts["document"], facts.get("tree", tree)
         self.flashes |= dict(facts["flashes"])
+        self._messages += [Message(facts["document"], **message) for message in facts["messages"]]
         return facts, self._trees[frame][1]
 
     async def _read_frames_in(self, root: Node, request: Json, parts: list[object]) -> None:

@@ -90,6 +90,8 @@ class Finder:
     exact: bool = False
     """In a replay a name must match whole, so that "Save" never comes to mean "Save and add another"."""
     passing: bool = False
+    shown: Callable[[list[Node]], list[Node]] = lambda nodes: nodes
+    """Keeps those of a check's matches that a person could see."""
 
     def find(self, target: Target) -> list[Node]:
         found: list[Node] | None = None

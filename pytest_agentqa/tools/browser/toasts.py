@@ -2,6 +2,7 @@
 
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.tools.browser.expectation import Expectation, Finding
+from pytest_agentqa.tools.browser.expiry import Expiry
 from pytest_agentqa.tools.browser.targets import holders_of
 from pytest_agentqa.tools.browser.tree import Node, Snapshot, squeeze
 
@@ -11,6 +12,7 @@ Piece = tuple[str, int, str]
 
 class Toasts:
     def __init__(self) -> None:
+        self.expiry = Expiry()
         self._earlier: set[Piece] = set()
         self._standing: set[Piece] = set()
         """What came with a page, and with no action."""
@@ -18,6 +20,7 @@ class Toasts:
         """By document, since a toast waits in a tab that is not in front."""
 
     def note(self, before: Snapshot, after: Snapshot, *, acted: bool) -> None:
+        self.expiry.note(before, after, acted=acted)
         left = self._last_seen[before.root.document] = _pieces_on(before)
         if acted:
             self._earlier = set[Piece]().union(*self._last_seen.values()) - self._standing

@@ -110,6 +110,26 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Message:
+    """A toast, alert or status that a document has shown. It may have gone."""
+
+    document: str
+    number: int
+    text: str
+    role: str
+    around: list[int]
+    """The ids of the elements that it stood in, from the inside out."""
+    busy: bool
+    urgent: bool
+    """A toast or an alert, as against a live region in the page."""
+    attributes: dict[str, Any]
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.document, self.number
+
+
+@dataclass(frozen=True)
 class Snapshot:
     url: str
     title: str
@@ -121,6 +141,7 @@ class Snapshot:
     """The CSS selectors whose matches are marked in the tree."""
     passing: tuple[Node, ...] = ()
     """What the latest action brought that is not on the page: a toast that has gone, a dialog, a download."""
+    messages: tuple[Message, ...] = ()
     cache: dict[str, Any] = field(default_factory=dict, compare=False)
     """For what is worked out from `root`. Snapshots with the same tree share it."""
 

@@ -79,11 +79,31 @@ function reach(element, { typing, at }) {
   }
   if (!cover) return { problem: "is outside the window, and scrolling does not bring it in" };
   const words = (cover.innerText ?? "").trim().split("\n")[0];
-  return { problem: `is covered by <${cover.localName}${cover.hasAttribute("id") ? ` id="${cover.getAttribute("id")}"` : ""}>`, words };
+  return { problem: `is covered by ${tagOf(cover)}`, words };
+}
+
+// What a person can't see they don't click. `hover` is where they would put the pointer to bring it out.
+async function whyUnseen(element, how) {
+  await stillness(element);
+  let verdict = freshly(() => judgeElement(element, {}));
+  if (!verdict.problem) return null;
+  if (verdict.mayArrive) {
+    bringIntoView(() => centreOf(element.getBoundingClientRect()), () => clipsAround(element), 0.5, new Map());
+    const began = native.now();
+    do {
+      await nextFrame().then(nextFrame);
+      verdict = freshly(() => judgeElement(element, {}));
+    } while (verdict.problem && isStirring(element, began) && (how.hovered || !verdict.transparent));
+    if (!verdict.problem) return null;
+  }
+  const around = verdict.mayArrive && !how.hovered && lineOf(element).slice(0, 6).map((box) => reach(box, {})).find((spot) => !spot.problem);
+  return { problem: verdict.problem, words: (verdict.cover?.innerText ?? "").trim().split("\n")[0], hover: around || null };
 }
 
 async function aim(element, how) {
   if (how.text) element = holderOf(element, how.text.toLowerCase());
+  const unseen = how.at ? freshly(() => styleProblem(element, {})) : await whyUnseen(element, how);
+  if (unseen) return { problem: unseen.problem, words: unseen.words, hover: unseen.hover };
   let found;
   for (const candidate of [element, ...(element.labels ?? [])]) {
     await stillness(candidate);
@@ -123,6 +143,20 @@ function focusForTyping(element, replace) {
   if (!replace) return;
   if (element.select) element.select();
   else getSelection().selectAllChildren(element);
+}
+
+// Says whether it moved.
+async function scrollSideways(element, screens) {
+  const [axis] = AXES;
+  forgetLayout();
+  // Only where columns are held back: text that is drawn is found without scrolling.
+  const box = reading.scrollers.find((scroller) => (!element || isWithin(scroller, element) || isWithin(element, scroller)) && hasBlankStretch(scroller, axis, 0));
+  if (!box) return false;
+  const before = box.scrollLeft;
+  const forwards = getComputedStyle(box).direction === "rtl" ? -1 : 1;
+  box.scrollBy({ left: forwards * screens * box.clientWidth * 0.9, behavior: "instant" });
+  await nextFrame().then(nextFrame);
+  return box.scrollLeft !== before;
 }
 
 async function scrollOnce(element, screens) {

@@ -6,6 +6,7 @@ let lastTree = "";
 function begin() {
   forgetEarlierWork();
   changes.flashes.clear();
+  changes.actions++;
 }
 
 // Prototype.js gives arrays a toJSON, which would turn them into strings.
@@ -26,7 +27,7 @@ function read({ selectors, holding, lazily }) {
   const tree = lazily && !changes.dirty && holding === documentId ? lastTree : stringify(readTree(selectors));
   const same = tree === lastTree && holding === documentId;
   [lastTree, changes.dirty] = [tree, false];
-  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes] });
+  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors) });
   return same ? facts : `${facts.slice(0, -1)},"tree":${tree}}`;
 }
 
@@ -44,6 +45,7 @@ const api = {
     if (request.begin) begin();
     if (request.wait) await changeOr(request.wait);
     if (request.settle) await quiet(request.settle);
+    if (request.settle) await rowsAtRest();
     const leaving = activity.openingTab ? "tab" : activity.leaving && "page";
     if (!(request.settle && leaving)) return read(request);
     activity.leaving = activity.openingTab = false;
@@ -62,7 +64,14 @@ const api = {
   },
 
   approach: ({ id, to }) => approachOf(elements.get(id), to),
-  scroll: ({ id, screens }) => scrollOnce(elements.get(id), screens),
+  scroll({ id, screens, sideways }) {
+    forgetEarlierWork();
+    return (sideways ? scrollSideways : scrollOnce)(elements.get(id), screens);
+  },
+  inspect,
+  whyUnread,
+  findVirtual,
+  sweepOn,
   mask: (masked) => masked.forEach((id) => elements.get(id)?.setAttribute("data-agentqa-mask", "")),
 };
 

@@ -4,23 +4,47 @@ const MESSAGE = '[role=alert], [role=status], [aria-live]:not([aria-live=off]), 
   ["toast", "snack", "notif", "notice", "flash", "alert", "messagelist", "errornote"].map((word) => `[class*=${word} i], [id*=${word} i]`).join(", ");
 const LONGEST_FLASH = 300;
 
-const changes = { dirty: true, flashes: new Map(), wake: () => {} };
+const changes = { dirty: true, flashes: new Map(), wake: () => {}, muted: false, followsScrolling: false, actions: 0 };
 const typed = new WeakMap();
 const untyped = new WeakMap();
 const awaitingKeys = new WeakSet();
 const listening = new WeakSet();
+const takingWheel = new WeakSet();
 const shadows = new WeakMap();
+
+// As it stands now, with no scrolling.
+const isInSight = (element) => !judgeElement(element, { inPlace: true }).problem;
 
 function noteFlash(node) {
   const element = node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement;
   if (!element?.isConnected || element.childElementCount > 10 || changes.flashes.size > 20) return;
   if (element.textContent.length > LONGEST_FLASH || element.closest("textarea, select, [contenteditable]")) return;
-  const fadesIn = () => element.getAnimations().length > 0;
-  if (!element.checkVisibility({ visibilityProperty: true }) || !(element.checkVisibility({ opacityProperty: true }) || fadesIn())) return;
+  if (!element.textContent.trim() || !element.checkVisibility({ visibilityProperty: true })) return;
   const text = element.innerText?.replace(/\s+/g, " ").trim();
   // A row that came and went was taken back, so only a message can satisfy a check.
-  const message = element.closest(MESSAGE) || /fixed|absolute/.test(getComputedStyle(element).position) || /msg|message|status/i.test(element.getAttribute("id"));
-  if (text) changes.flashes.set(text, message ? (element.closest("[role=alert]") ? "alert" : "status") : "");
+  const marked = element.closest(MESSAGE) || /msg|message|status|error/i.test(element.getAttribute("id"));
+  const position = getComputedStyle(element).position;
+  if (!text) return;
+  if (!marked && !(/fixed|absolute/.test(position) && !element.matches(ITEM_TAGS))) {
+    if (element.checkVisibility({ opacityProperty: true }) || element.getAnimations().length) changes.flashes.set(text, "");
+    return;
+  }
+  onceInSight(element, () => {
+    changes.flashes.set(text, element.closest("[role=alert]") ? "alert" : "status");
+    if (marked || (position === "fixed" && !element.matches("[role], dialog") && !element.querySelector("[role]:not([role=alert], [role=status])"))) noteMessage(element);
+  });
+}
+
+// A toast starts transparent or outside the window, and some never come in.
+const awaitedInSight = new WeakMap();
+async function onceInSight(element, then) {
+  const [action, until] = [changes.actions, native.now() + 1500];
+  awaitedInSight.set(element, then);
+  while (element.isConnected && awaitedInSight.get(element) === then && action === changes.actions && native.now() < until) {
+    forgetLayout();
+    if (isInSight(element)) return then();
+    await pause(30);
+  }
 }
 
 const observer = new MutationObserver((records) => {
@@ -29,7 +53,7 @@ const observer = new MutationObserver((records) => {
   if (!endless.has("churn")) activity.ticks++;
   // Text that is rewritten in place is new text, should it come back to the same words.
   for (const { oldValue, target } of records) if (oldValue !== null && oldValue !== target.data) ids.delete(target);
-  if (document.readyState === "loading") return;
+  if (document.readyState === "loading" || changes.muted) return;
   for (const record of records.slice(0, 30)) {
     if (record.type === "childList") Array.prototype.slice.call(record.addedNodes, 0, 5).forEach(noteFlash);
     else if (record.type === "characterData" || record.target.matches(MESSAGE)) noteFlash(record.target);
@@ -55,6 +79,8 @@ addEventListener("input", (event) => {
 intercept(EventTarget.prototype, "addEventListener", ([type], proceed, target) => {
   if (target && (type === "click" || type === "dblclick")) listening.add(target);
   if (target && type === "keyup") awaitingKeys.add(target);
+  if (target && type === "wheel") takingWheel.add(target);
+  if (type === "scroll" && (!target || target === window || target === document)) changes.followsScrolling = true;
   return proceed();
 });
 

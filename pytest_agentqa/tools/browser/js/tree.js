@@ -19,6 +19,8 @@ const STATES = ["checked", "selected", "expanded", "pressed", "invalid", "curren
 const ids = new WeakMap();
 let elements = new Map();
 let lastId = 0;
+// Of the latest reading: each node's own text nodes, and the shadow roots and scrollers that it met.
+let reading = { texts: new Map(), shadowRoots: [], scrollers: [] };
 
 const idOf = (node) => ids.get(node) ?? (ids.set(node, ++lastId), lastId);
 // A no-break space between digits is kept, since it groups one number.
@@ -71,6 +73,7 @@ function describeControl(element, tag, attributes, children) {
   if (tag === "option") attributes.selected = element.selected;
   if (tag === "select") {
     attributes.options = Array.from(element.options, (option) => [squeeze(option.label).trim(), option.value]);
+    attributes.offered = Array.from(element.options).filter((option) => getComputedStyle(option).display !== "none" && !option.closest("[hidden]")).map((option) => option.index);
     attributes.value = Array.from(element.selectedOptions, (option) => squeeze(option.label).trim()).join(", ");
   } else if (tag === "input" && /^(checkbox|radio)$/.test(element.type)) {
     attributes.checked = element.indeterminate ? "mixed" : element.checked;
@@ -136,17 +139,23 @@ function append(out, child) {
 }
 
 function readTree(selectors) {
+  forgetLayout();
   const known = new Map();
+  const found = { texts: new Map(), shadowRoots: [], scrollers: [] };
+  const texts = [];
+  const messages = [];
   const modal = [...document.querySelectorAll("dialog:modal")].at(-1);
 
   function emit(element, role, attributes, children, out) {
     const id = idOf(element);
     known.set(id, element);
+    if (sweep?.scroller) attributes.place = placeInSweep(element);
     out.push([role, id, attributes, children]);
   }
 
   // `faded`: inside something fully transparent, where controls still work but text can't be read.
-  function visit(element, out, parentCursor, faded) {
+  // `around`: whether it is in a `control`, or in a box that `overflows` its clip.
+  function visit(element, out, parentCursor, faded, around) {
     const tag = element.localName;
     if (UNSEEN.has(tag)) return;
     if (tag === "br") return append(out, "\n");
@@ -160,7 +169,7 @@ function readTree(selectors) {
     }
     let role = roleOf(element, tag);
     // Most of a large page is cells of plain text, which need none of the questions below.
-    if (role === "cell" && !faded && !selectors.length && !element.firstElementChild && !element.hasAttributes() && style.visibility === "visible" && style.opacity !== "0") {
+    if (role === "cell" && !faded && !selectors.length && !element.firstElementChild && !element.hasAttributes() && style.visibility === "visible" && style.opacity > FAINTEST) {
       return emit(element, role, {}, [squeeze(element.textContent)], out);
     }
     const inline = display.startsWith("inline") || display === "contents" || display === "none";
@@ -171,22 +180,41 @@ function readTree(selectors) {
     if (isStowed(element, style)) return;
     const shown = style.visibility === "visible";
     const cursor = style.cursor;
-    faded ||= style.opacity === "0";
+    const fading = style.opacity <= FAINTEST ? fadingOf(element, style) : "";
+    faded ||= Boolean(fading) && fading !== "arriving";
     if (faded && element.ariaHidden === "true" && element.type !== "file") return;
+    const mayBeClipped = around.overflows || isMoved(style) || style.clipPath !== "none" || (!inline && role !== "row" && parseFloat(style.marginLeft) < -50);
+    const clipping = mayBeClipped && !around.control && !fading ? clippingOf(element, style) : "";
+    if ((fading === "closed" || clipping === "closed") && !around.control) return;
+    const hidesOverflow = !inline && display !== "table-cell" && style.overflow !== "visible";
+    const overflows = hidesOverflow && (element.scrollHeight > element.clientHeight + 1 || element.scrollWidth > element.clientWidth + 1);
+    if (overflows && /auto|scroll/.test(style.overflow) && element !== windowOverflow()) found.scrollers.push(element);
+    if (shadowOf(element)) found.shadowRoots.push(shadowOf(element));
+    const inside = { control: around.control || (CONTROLS.has(role) && role !== "listbox"), overflows: clipping === "partly" || (overflows && /hidden|clip/.test(style.overflow)) };
 
     const children = [];
+    const firstText = texts.length;
     const field = role === "combobox" && tag === "select" || tag === "textarea" || (role === "textbox" && element.isContentEditable);
     if (!field && role !== "iframe" && role !== "video") {
       const readable = shown && (!faded || CONTROLS.has(role));
       const lines = element.firstChild && (tag === "pre" || tag === "code");
-      for (const child of childrenOf(element, tag)) {
-        if (child.nodeType === Node.ELEMENT_NODE) visit(child, children, cursor, faded && !CONTROLS.has(role));
-        else if (child.nodeType === Node.TEXT_NODE && readable) append(children, lines ? child.data : squeeze(child.data));
+      for (const child of inScreenOrder(childrenOf(element, tag), tag, style)) {
+        if (child.nodeType === Node.ELEMENT_NODE) visit(child, children, cursor, faded && !CONTROLS.has(role), inside);
+        else if (child.nodeType === Node.TEXT_NODE && readable) {
+          append(children, lines ? child.data : squeeze(child.data));
+          texts.push(child);
+        }
       }
     }
     if (!shown || (faded && !CONTROLS.has(role)) || (role === "img" && element.alt === "" && element.hasAttribute("alt"))) role = "";
 
     const attributes = {};
+    if (clipping === "cut") attributes.cut = true;
+    const readable = inside.overflows && !inside.control && element.clientHeight > 4 ? lettersAboveEdge(texts.slice(firstText)) : null;
+    if (readable !== null) attributes.readable = readable;
+    if (fading === "arriving") attributes.arriving = true;
+    if (role && faded && !element.matches(FIELD_TAGS) && !lineOf(element).some((above) => styleOf(above).opacity <= FAINTEST && fadesInOnHover(above))) attributes.faded = true;
+    if (role && element.ariaRowCount) attributes.rowcount = Number(element.ariaRowCount);
     const answersClicks = (cursor === "pointer" && parentCursor !== "pointer") || listening.has(element) || element.onclick || element.draggable;
     if (shown && !faded && answersClicks && !role && !/^(body|img|label)$/.test(tag) && element.ariaHidden !== "true" && !holdsControl(children)) {
       if (element.textContent.length < 200 && !element.querySelector("[role=alert], [role=status]")) role = "clickable";
@@ -202,12 +230,13 @@ function readTree(selectors) {
       if ((!role || /^(list|paragraph)$/.test(role)) && !faded && shown && !inline && element.matches(MESSAGE) && element.textContent.length < LONGEST_FLASH) attributes.message = true;
     }
     const announces = attributes.message || /^(alert|alertdialog|status)$/.test(role) || (role === "region" && element.ariaLive && element.ariaLive !== "off");
+    if (announces && element.textContent.length < 3 * LONGEST_FLASH) messages.push(element);
     if (announces && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
     if (role === "row" && element.parentNode.localName === "thead") attributes.header = true;
     if (tag === "dt") attributes.term = true;
     if (tag === "label" && onlyNames(element)) attributes.label = true;
-    if ((overflow === "auto" || overflow === "scroll") && !field && element.scrollHeight > element.clientHeight + 20) attributes.scrolls = true;
+    if ((overflow === "auto" || overflow === "scroll") && !field && element.scrollHeight > element.clientHeight + 20) attributes.scrolls = element.scrollHeight;
     if (shown && selectors.length) {
       const matched = selectors.filter((selector) => element.matches(selector));
       if (matched.length && (!faded || role)) attributes.css = matched;
@@ -237,12 +266,15 @@ function readTree(selectors) {
     if (inline) attributes.inline = true;
     else if (!role && [element.previousElementSibling, element.nextElementSibling].map(shapeOf).includes(shapeOf(element))) attributes.repeats = true;
     emit(element, role, attributes, children, out);
+    found.texts.set(idOf(element), texts.splice(firstText));
     if (gap) append(out, gap);
   }
 
   const top = [];
   const root = document.body ?? document.documentElement;
-  if (root) visit(root, top, "auto", false);
-  elements = known;
+  if (root) visit(root, top, "auto", false, {});
+  found.texts.set(0, texts);
+  [elements, reading] = [known, found];
+  for (const message of messages.slice(0, MESSAGES_KEPT / 2)) if (isInSight(message)) noteMessage(message);
   return top;
 }
