@@ -9,7 +9,7 @@ PAGE = """<title>%(name)s</title><meta name=viewport content="width=device-width
 <script>
 const did = (value) => fetch("%(origin)s/did/%(name)s", {method: "POST", body: value}).then((reply) => reply.text())
   .then((text) => (document.getElementById("out").innerText = `Server has ${text}`));
-</script>%(body)s<p id=out></p>"""
+</script>%(body)s<p id=out style="margin-bottom:300px"></p>"""
 SHADOW = """<div id=host></div><script>
 const outer = host.attachShadow({mode: "open"}); outer.innerHTML = "<span></span>";
 const inner = outer.firstChild.attachShadow({mode: "closed"}); inner.innerHTML = "<input aria-label=Deep><button>Send</button>";

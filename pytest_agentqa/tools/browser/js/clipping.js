@@ -14,6 +14,12 @@ const remembering = (work) => (element) => {
   return answers.get(element);
 };
 
+// Whether it is so of the element or of any around it.
+function inheriting(test) {
+  const holds = remembering((element) => test(styleOf(element), element) || (lineOf(element).length > 1 && holds(lineOf(element)[1])));
+  return holds;
+}
+
 const styleOf = remembering((element) => getComputedStyle(element));
 const pageScroller = () => document.scrollingElement ?? document.documentElement;
 

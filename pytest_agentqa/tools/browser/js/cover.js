@@ -1,7 +1,7 @@
 // What lies over and under a point of an element.
 
 const OPAQUE = 0.9;
-const UNREADABLE_BLUR = 4;
+const LARGE_PAGE = 3000;
 
 const tagOf = (element) => `<${element.localName}${element.hasAttribute("id") ? ` id="${element.getAttribute("id")}"` : ""}>`;
 
@@ -9,6 +9,9 @@ let solidSheet;
 
 // Hit tests pass through what has `pointer-events: none`, and eyes do not.
 function withEverythingSolid(work) {
+  // Restyling a large page is slow, and is done only if something on it lets the pointer through.
+  const veils = (box) => drawnParts(box).some((part) => part.pointerEvents === "none" && hasBackground(part));
+  if (elements.size > LARGE_PAGE && !reading.passesPointer && ![...document.querySelectorAll("html, body, body > *, main, main > *, table")].slice(0, 200).some(veils)) return work();
   if (!solidSheet) (solidSheet = new CSSStyleSheet()).replaceSync("@layer { *, ::before, ::after { pointer-events: auto !important } }");
   const roots = [document, ...reading.shadowRoots];
   for (const root of roots) root.adoptedStyleSheets.push(solidSheet);
@@ -77,7 +80,7 @@ function nativeModalOver(element) {
 // `cover` is what hides the point. Otherwise `under` is the element and what lies behind it.
 function layersOver(element, point) {
   const layers = layersAt(point, element.getRootNode(), new Set(rootsAround(element)));
-  const boxed = lineOf(element).find((above) => styleOf(above).display !== "contents");
+  const boxed = lineOf(element).find((above) => styleOf(above).display !== "contents" && styleOf(above).pointerEvents !== "none") ?? element;
   let at = layers.findIndex((layer) => isWithin(layer, boxed));
   const isHit = at >= 0;
   const floats = (layer) => !isWithin(element, layer) && lineOf(layer).some((above) => styleOf(above).position === "fixed" && !isWithin(element, above));

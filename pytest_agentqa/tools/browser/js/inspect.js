@@ -1,6 +1,6 @@
 // Answers the host's questions about what a check matched, and leaves the page as it was.
 
-const ALL_HIT_TESTED = 40;
+const ALL_HIT_TESTED = 25;
 const MOST_FRUITLESS_WAITS = 2;
 const ARRIVAL_MS = 1500;
 
@@ -50,7 +50,7 @@ async function afterApproach(question, verdict) {
   const element = elements.get(question.id);
   if (!element?.isConnected) return null;
   const [word] = question.letters ? findWords(textsOf(question.id), question.letters, question.offset) : [];
-  const pointNow = () => centreOf((word ?? element).getBoundingClientRect());
+  const pointNow = () => centreOf(word?.box() ?? element.getBoundingClientRect());
   const moved = new Map();
   bringIntoView(pointNow, () => clipsAround(element), 0.5, moved);
   const scrolled = [...moved].some(([scroller, { left, top }]) => scroller.scrollTop !== top || scroller.scrollLeft !== left);
@@ -62,7 +62,7 @@ async function afterApproach(question, verdict) {
     verdict = freshly(() => answer(question, {}));
   }
   if (hovers) sendPointer(element, ["pointerout", "pointerleave", "mouseout", "mouseleave"]);
-  if (verdict.transparent) lineOf(word ? elementAbove(word.startContainer) : element).forEach((above) => ownOpacity(styleOf(above)) <= FAINTEST && stayingFaded.add(above));
+  if (verdict.transparent) lineOf(word ? elementAbove(word.node) : element).forEach((above) => ownOpacity(styleOf(above)) <= FAINTEST && stayingFaded.add(above));
   scrollBack(moved);
   return scrolled || hovers ? { ...verdict, point: null } : null;
 }

@@ -16,7 +16,7 @@ function inScreenOrder(nodes, tag, style) {
   }
   if (boxes.length < 2) return ordered;
   const wrapsBack = isFlex && (style.flexWrap === "wrap-reverse" || (style.flexWrap === "wrap" && style.flexDirection === "row-reverse"));
-  const isPlaced = (own) => wrapsBack || isDisplaced(own) || own.float === "right" || (isGrid && /^\d/.test(own.gridRowStart)) || (own.position === "relative" && Math.abs(parseFloat(own.top)) > 8);
+  const isPlaced = (own) => wrapsBack || isDisplaced(own) || (tag !== "tbody" && (own.float === "right" || (isGrid && /^\d/.test(own.gridRowStart)) || (own.position === "relative" && Math.abs(parseFloat(own.top)) > 8)));
   const placed = boxes.filter((box) => isPlaced(styleOf(box)) && box.textContent.trim());
   // One badge in a corner is no row.
   const isRow = (box) => box.matches(ITEM_TAGS) || placed.some((other) => other !== box && likenessOf(other) === likenessOf(box)) ||

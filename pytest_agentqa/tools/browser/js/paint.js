@@ -2,6 +2,7 @@
 
 const FAINTEST = 0.1;
 const LEAST_CONTRAST = 18; // In any one channel, of 255.
+const UNREADABLE_BLUR = 4;
 const PICTURES = "img, svg, canvas, video, iframe, object, embed";
 const COLOUR = /(?:rgba?|(?:ok)?l(?:ab|ch)|color)\([^()]*\)/g;
 
@@ -35,10 +36,10 @@ function ownOpacity(style) {
 }
 
 const opacityOfAll = (elements) => elements.reduce((opacity, element) => opacity * ownOpacity(styleOf(element)), 1);
-const opacityOf = remembering((element) => opacityOfAll(lineOf(element)));
+const opacityOf = remembering((element) => ownOpacity(styleOf(element)) * (lineOf(element).length > 1 ? opacityOf(lineOf(element)[1]) : 1));
 const blurOf = (filter) => Number(/blur\(([\d.]+)px/.exec(filter)?.[1] ?? 0);
 
-const drawnParts = (element) => ["::before", "::after"].map((part) => getComputedStyle(element, part)).filter((style) => style.content !== "none" && style.display !== "none");
+const drawnParts = remembering((element) => ["::before", "::after"].map((part) => getComputedStyle(element, part)).filter((style) => style.content !== "none" && style.display !== "none"));
 const hasBackground = (style) => style.backgroundImage !== "none" || colourOf(style.backgroundColor)[3] > 0;
 const paintsBox = (style) => hasBackground(style) || style.boxShadow !== "none" || ["Top", "Right", "Bottom", "Left"].some((side) => parseFloat(style[`border${side}Width`]) > 0);
 
@@ -51,34 +52,41 @@ function fillsOf(style) {
   return stops.length ? stops.map((stop) => laidOver(stop, colour)) : [colour];
 }
 
+const hasBackgroundForInk = inheriting((style) => style.backgroundClip.includes("text") && hasBackground(style));
+const isRecoloured = inheriting((style) => style.mixBlendMode !== "normal" || /invert|brightness|drop-shadow|url/.test(style.filter));
+const isBlurred = inheriting((style) => blurOf(style.filter) >= UNREADABLE_BLUR);
+
+const groundsOf = remembering((element) => {
+  const fillsBox = (part) => part.position !== "static" && hasBackground(part) && parseFloat(part.height) > 8 && parseFloat(part.width) > 8;
+  return drawnParts(element).some(fillsBox) || styleOf(element).boxShadow.includes("inset") ? null : fillsOf(styleOf(element));
+});
+
 // The colours in which an element's text is drawn. Null when they can't be told.
 const inksOf = remembering((element) => {
   const style = styleOf(element);
   if (element instanceof SVGElement) return /url\(/.test(style.fill) ? null : coloursIn(`${style.fill} ${style.stroke}`);
-  const line = lineOf(element).map(styleOf);
-  if (line.some((above) => above.backgroundClip.includes("text") && hasBackground(above))) return null;
+  if (hasBackgroundForInk(element)) return null;
   const stroke = parseFloat(style.webkitTextStrokeWidth) ? style.webkitTextStrokeColor : "";
   return coloursIn(`${style.webkitTextFillColor} ${stroke} ${style.textShadow}`);
 });
 
 // Behind everything. A frame lets the page around it show through.
-function canvasColour() {
+const canvasColour = remembering(() => {
   const declared = styleOf(document.documentElement).colorScheme;
   const scheme = declared === "normal" ? (document.querySelector("meta[name=color-scheme]")?.content ?? "") : declared;
   if (scheme.includes("dark") && (!scheme.includes("light") || matchMedia("(prefers-color-scheme: dark)").matches)) return [18, 18, 18, 1];
   return [255, 255, 255, window.top === window ? 1 : 0];
-}
+});
 
 // Whether any ink differs from the layers behind it, nearest first. Null when the page around this frame decides.
 function standsOut(inks, element, layers) {
-  const recolours = (above) => styleOf(above).mixBlendMode !== "normal" || /invert|brightness|drop-shadow|url/.test(styleOf(above).filter);
-  if (lineOf(element).some(recolours)) return true;
+  if (isRecoloured(element)) return true;
   let grounds = [[0, 0, 0, 0]];
   for (const layer of new Set([...layers, document.body, document.documentElement].filter(Boolean))) {
-    const fills = fillsOf(styleOf(layer));
+    const fills = groundsOf(layer);
     const isPicture = layer !== element && (layer.matches(PICTURES) || layer instanceof SVGElement);
-    const fillsBox = (part) => part.position !== "static" && hasBackground(part) && parseFloat(part.height) > 8 && parseFloat(part.width) > 8;
-    if (!fills || isPicture || drawnParts(layer).some(fillsBox) || styleOf(layer).boxShadow.includes("inset")) return true;
+    if (!fills || isPicture) return true;
+    if (fills.every((fill) => !fill[3])) continue;
     const opacity = isWithin(element, layer) ? 1 : opacityOf(layer);
     grounds = grounds.flatMap((ground) => fills.map((fill) => laidOver(ground, thinned(fill, opacity)))).slice(0, 64);
     if (grounds.every((ground) => ground[3] > 0.99)) break;

@@ -11,13 +11,14 @@ const centreOf = (box) => [box.left + box.width / 2, box.top + box.height / 2];
 const isTiny = (box) => box.width <= 2 || box.height <= 2;
 const spreadOver = (all, most) => (all.length <= most ? all : Array.from({ length: most }, (_, at) => all[Math.round((at * (all.length - 1)) / (most - 1))]));
 
-// A range for each word of a text node, between two offsets.
+// Every live range slows the page's own changes, so one serves all.
+const measuring = document.createRange();
+
+// The words of a text node between two offsets. Long ones come in pieces.
 function wordsIn(node, from = 0, to = node.length) {
-  return Array.from(node.data.slice(from, to).matchAll(/[^\s\u200b]{1,12}/gu), ({ 0: word, index }) => {
-    const range = document.createRange();
-    range.setStart(node, from + index);
-    range.setEnd(node, from + index + word.length);
-    return range;
+  return Array.from(node.data.slice(from, to).matchAll(/[^\s\u200b]{1,12}/gu), ({ 0: text, index }) => {
+    const range = () => (measuring.setStart(node, from + index), measuring.setEnd(node, from + index + text.length), measuring);
+    return { node, text, box: () => range().getBoundingClientRect(), lines: () => [...range().getClientRects()] };
   });
 }
 
@@ -46,15 +47,17 @@ function clipProblem({ by }) {
 }
 
 // `how.hovering`: a control that the pointer would bring out counts as shown.
-const showsOnHover = (element, how) => how.hovering && lineOf(element).some((above) => (ownOpacity(styleOf(above)) <= FAINTEST ? fadesInOnHover(above) : false));
+const showsOnHover = (element, how) => how.hovering && opacityOf(element) <= FAINTEST && lineOf(element).some((above) => (ownOpacity(styleOf(above)) <= FAINTEST ? fadesInOnHover(above) : false));
 const slidesOnHover = (element, how) => how.hovering && lineOf(element).slice(0, 4).some((above) => isMoved(styleOf(above)) && movesOnHover(above));
+
+const isUndisplayed = inheriting((style) => style.display === "none");
 
 function styleProblem(element, how) {
   const line = lineOf(element);
-  if (styleOf(element).visibility !== "visible" || line.some((above) => styleOf(above).display === "none")) return { problem: "is hidden" };
+  if (styleOf(element).visibility !== "visible" || isUndisplayed(element)) return { problem: "is hidden" };
   const opacity = showsOnHover(element, how) ? opacityOfAll(line.filter((above) => !fadesInOnHover(above))) : opacityOf(element);
   if (opacity <= FAINTEST) return { problem: "is transparent", mayArrive: true, transparent: true };
-  if (line.some((above) => blurOf(styleOf(above).filter) >= UNREADABLE_BLUR)) return { problem: "is blurred", mayArrive: true };
+  if (isBlurred(element)) return { problem: "is blurred", mayArrive: true };
   const modal = nativeModalOver(element);
   return modal && { problem: `is behind the modal ${tagOf(modal)}`, cover: modal };
 }
@@ -87,46 +90,46 @@ function lookAt(element, pointNow, clipsNow, inks, how) {
 }
 
 function wordProblem(word, how) {
-  const element = elementAbove(word.startContainer);
+  const element = elementAbove(word.node);
   const problem = styleProblem(element, how);
   if (problem) return problem;
-  const box = word.getBoundingClientRect();
+  const box = word.box();
   if (!element.checkVisibility({ contentVisibilityAuto: true }) && element.checkVisibility()) return { problem: "is not drawn yet", mayArrive: true };
-  if (box.height < SMALLEST_TEXT || box.width < String(word).length / 2) {
+  if (box.height < SMALLEST_TEXT || box.width < word.text.length / 2) {
     // Joiners and accents take no room of their own.
-    return /[\p{L}\p{N}\p{S}]/u.test(word) ? { problem: "has no size on the page", mayArrive: true } : null;
+    return /[\p{L}\p{N}\p{S}]/u.test(word.text) ? { problem: "has no size on the page", mayArrive: true } : null;
   }
   if (inksOf(element)?.every((ink) => ink[3] * opacityOf(element) <= FAINTEST) && !showsOnHover(element, how)) return { problem: "is transparent", mayArrive: true, inkless: true };
   const left = clipped(box, clipsInside(element));
-  const lettersLost = (1 - left.across) * String(word).length;
+  const lettersLost = (1 - left.across) * word.text.length;
   return (lettersLost > 0.6 || left.down < 0.5) && !slidesOnHover(element, how) ? clipProblem(left) : null;
 }
 
 function lookAtWord(word, how) {
-  const element = elementAbove(word.startContainer);
-  const pointNow = () => centreOf(clipped([...word.getClientRects()].find((box) => box.width) ?? word.getBoundingClientRect(), clipsInside(element)).box);
+  const element = elementAbove(word.node);
+  const pointNow = () => centreOf(clipped(word.lines().find((box) => box.width) ?? word.box(), clipsInside(element)).box);
   return lookAt(element, pointNow, () => clipsInside(element), inksOf(element)?.map((ink) => thinned(ink, opacityOf(element))), how);
 }
 
 // A title is known by its start, but an amount is not.
 function isShortenedTitle(words, problems) {
   const box = problems.find(Boolean).shortenedBy;
-  if (!box || problems.some((problem) => problem && problem.shortenedBy !== box) || AMOUNT.test(words.filter((_, at) => problems[at]).join(" "))) return false;
-  const inside = words.filter((word) => isWithin(word.startContainer, box));
-  const [said, whole] = [inside.join(""), box.textContent.replace(INVISIBLE, "")];
-  const first = clipped(inside[0].getBoundingClientRect(), clipsInside(elementAbove(inside[0].startContainer)));
-  return first.down >= 0.5 && first.across * String(inside[0]).length >= Math.min(String(inside[0]).length - 0.6, 4) && (whole.startsWith(said) || said.length >= 0.6 * whole.length);
+  if (!box || problems.some((problem) => problem && problem.shortenedBy !== box) || AMOUNT.test(words.filter((_, at) => problems[at]).map((word) => word.text).join(""))) return false;
+  const inside = words.filter((word) => isWithin(word.node, box));
+  const [said, whole] = [inside.map((word) => word.text).join(""), box.textContent.replace(INVISIBLE, "")];
+  const first = clipped(inside[0].box(), clipsInside(elementAbove(inside[0].node)));
+  return first.down >= 0.5 && first.across * inside[0].text.length >= Math.min(inside[0].text.length - 0.6, 4) && (whole.startsWith(said) || said.length >= 0.6 * whole.length);
 }
 
 function judgeWords(words, how) {
-  if (!words.length || !words.every((word) => word.startContainer.isConnected && !word.collapsed)) return GONE;
+  if (!words.length || !words.every((word) => word.node.isConnected && word.node.data.includes(word.text))) return GONE;
   const problems = words.map((word) => wordProblem(word, how));
   // A name may have a part for screen readers.
   const spoken = words.filter((_, at) => problems[at]?.forReaders);
   if (how.isName && spoken.length && spoken.length < words.length) return judgeWords(words.filter((word) => !spoken.includes(word)), how);
   const first = problems.findIndex(Boolean);
-  if (first >= 0 && !isShortenedTitle(words, problems)) return { ...problems[first], word: problems.every(Boolean) ? undefined : String(words[first]) };
-  const whole = words.filter((word, at) => (!problems[at] || at === 0) && word.getBoundingClientRect().width);
+  if (first >= 0 && !isShortenedTitle(words, problems)) return { ...problems[first], word: problems.every(Boolean) ? undefined : words[first].text };
+  const whole = words.filter((word, at) => (!problems[at] || at === 0) && word.box().width);
   const verdicts = spreadOver(whole, WORDS_TRIED).map((word) => lookAtWord(word, how));
   const seen = verdicts.find((verdict) => !verdict.problem);
   const isUnderBar = ({ cover }) => seen && cover && lineOf(cover).some((above) => styleOf(above).position === "fixed");

@@ -75,9 +75,9 @@ function clippingOf(element, style) {
 
 // How many letters of these text nodes stand above the edge that cuts them off. Null if all do.
 function lettersAboveEdge(nodes) {
-  const isCut = (word) => word.getBoundingClientRect().height > 0 && !clipped(word.getBoundingClientRect(), clipsInside(elementAbove(word.startContainer))).down;
-  const last = nodes.findLast((node) => node.data.trim());
-  if (!last || !isCut(wordsIn(last, last.data.trimEnd().length - 1).at(-1) ?? document.createRange())) return null;
+  const isCut = (word) => word.box().height > 0 && !clipped(word.box(), clipsInside(elementAbove(word.node))).down;
+  const last = nodes.findLast((node) => node.data.replace(INVISIBLE, ""));
+  if (!last || !isCut(wordsIn(last).at(-1))) return null;
   const words = nodes.flatMap((node) => wordsIn(node));
   let [shown, cut] = [0, words.length - 1];
   while (shown < cut) {
@@ -85,5 +85,5 @@ function lettersAboveEdge(nodes) {
     if (isCut(words[middle])) cut = middle;
     else shown = middle + 1;
   }
-  return words.slice(0, cut).join("").length;
+  return words.slice(0, cut).map((word) => word.text).join("").length;
 }

@@ -19,7 +19,7 @@ const STATES = ["checked", "selected", "expanded", "pressed", "invalid", "curren
 const ids = new WeakMap();
 let elements = new Map();
 let lastId = 0;
-// Of the latest reading: each node's own text nodes, and the shadow roots and scrollers that it met.
+// Of the latest reading: each node's own text nodes, the shadow roots and scrollers that it met, and whether it `passesPointer` anywhere.
 let reading = { texts: new Map(), shadowRoots: [], scrollers: [] };
 
 const idOf = (node) => ids.get(node) ?? (ids.set(node, ++lastId), lastId);
@@ -189,6 +189,7 @@ function readTree(selectors) {
     const hidesOverflow = !inline && display !== "table-cell" && style.overflow !== "visible";
     const overflows = hidesOverflow && (element.scrollHeight > element.clientHeight + 1 || element.scrollWidth > element.clientWidth + 1);
     if (overflows && /auto|scroll/.test(style.overflow) && element !== windowOverflow()) found.scrollers.push(element);
+    if (!found.passesPointer && !around.control && style.pointerEvents === "none") found.passesPointer = tag === "img" || hasBackground(style) || Boolean(element.textContent.trim());
     if (shadowOf(element)) found.shadowRoots.push(shadowOf(element));
     const inside = { control: around.control || (CONTROLS.has(role) && role !== "listbox"), overflows: clipping === "partly" || (overflows && /hidden|clip/.test(style.overflow)) };
 
