@@ -14,9 +14,10 @@ from pytest_agentqa.tools.browser.locating import Locator
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.sight import Sight
 from pytest_agentqa.tools.browser.sweeping import Swept, refuse_if_rows_are_missing, sweep
-from pytest_agentqa.tools.browser.tree import ITEMS, MESSAGES, Node, Snapshot
+from pytest_agentqa.tools.browser.tree import CELLS, ITEMS, MESSAGES, Node, Snapshot
 
 _NEVER_IN_A_LIST = MESSAGES | {"dialog", "download", "progressbar", "tooltip", "menu", "form", "navigation"}
+_OF_A_GRID = CELLS | {"grid", "treegrid", "table", "row"}
 
 
 class Examiner:
@@ -112,11 +113,7 @@ class Examiner:
                 self.page = _offering(expected, self._swept.whole)
                 if expected.about_absence and (found := self._in_the_way(expected, _opened(expected, self.page))):
                     return found
-            if (
-                expected.target
-                and not expected.count
-                and expected.target[0].kind in ("grid", "treegrid", "table", "row")
-            ):
+            if any(part.kind in _OF_A_GRID for part in expected.target):
                 refuse_if_rows_are_missing(self._scopes(expected))
             if not (self._swept and expected.count):
                 return drawn
