@@ -125,6 +125,16 @@ def test_a_dark_scheme_has_a_dark_canvas(page, qa_browser, refusal):
     assert "colour" in refusal(text="Dark")
 
 
+def test_a_list_box_shows_its_options_and_a_toast_hides_nothing(page, qa_browser):
+    page(
+        """<a href=#>Help</a><p><select multiple><option>Can view</select>
+        <p role=status style='position:fixed;top:0;left:0;margin:0;padding:20px;background:red;
+        pointer-events:none'>Saved"""
+    )
+    qa_browser.check("listbox", text="Can view")
+    qa_browser.click('link "Help"')
+
+
 def test_controls_pictures_counts_and_captures(page, site, qa_browser, refusal):
     site["/lazy.svg"] = Response(
         '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>', headers={"Content-Type": "image/svg+xml"}

@@ -54,6 +54,13 @@ function fillsWindow(layer) {
   return box.width >= 0.9 * innerWidth && box.height >= 0.9 * innerHeight;
 }
 
+// It floats over a small part of the window for a while, and hides nothing for good.
+function isInSmallToast(layer) {
+  const message = layer.closest(MESSAGE);
+  const box = layer.getBoundingClientRect();
+  return message && box.width * box.height < 0.1 * innerWidth * innerHeight && lineOf(layer).some((above) => styleOf(above).position === "fixed") && isToast(message);
+}
+
 const isSetAside = (element) => lineOf(element).some((above) => above.inert || above.ariaHidden === "true");
 const inAllRoots = (selector) => [document, ...reading.shadowRoots].flatMap((root) => [...root.querySelectorAll(selector)]);
 
@@ -87,7 +94,7 @@ function layersOver(element, point) {
   const isInert = !isHit && lineOf(element).some((above) => above.inert);
   const over = isHit ? layers.slice(0, at) : layers.filter((layer) => isInert && floats(layer));
   let clear = 1;
-  for (const layer of over) {
+  for (const layer of over.filter((above) => !isInSmallToast(above))) {
     const density = densityOf(layer, element, point);
     clear *= 1 - density;
     if (clear <= 1 - OPAQUE) return { cover: layer };

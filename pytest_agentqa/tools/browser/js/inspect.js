@@ -11,7 +11,7 @@ function answer({ id, letters, offset, isName, value, point, inks }, how) {
   const element = id ? elements.get(id) : document.body;
   if (!element?.isConnected) return GONE;
   how = { ...how, isName, hovering: Boolean(element.closest("a, button, input, select, [role=button], [role=link], [role=checkbox], [role=menuitem]")) };
-  if (value || (letters && element.matches("input, select"))) return judgeValue(element, how);
+  if (value || (letters && element.matches("input, select, option"))) return judgeValue(element, how);
   if (letters) return judgeWords(findWords(textsOf(id), letters, offset), how);
   if (!point && inks) return judgeBox(element, how).problem ? judgeBox(element, how) : lookAt(element, () => centreOf(element.getBoundingClientRect()), () => clipsAround(element), inks, how);
   if (!point) return judgeElement(element, how);
