@@ -41,7 +41,8 @@ class Witness:
         session = self._session
         happened = session.traffic.take()
         app = self._bench.guards.app_url
-        if happened.app_down or (happened.dropped and await asyncio.to_thread(has_died, app)):
+        died = bool(happened.dropped) and await asyncio.to_thread(has_died, app)
+        if died or happened.app_down:
             raise HarnessError(f"The app at {app} stopped answering ({happened.dropped}). See its log.")
         before, moved = self._told, self._told.root.document != session.snapshot.root.document
         if happened.writes or moved:
