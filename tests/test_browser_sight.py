@@ -57,6 +57,7 @@ SEEN = [
     "<p>@</p><div class=over style='background:#0006'></div>",
     "<p style='pointer-events:none'>@</p>",
     "<p inert>@</p>",
+    "<div>@</div><div class=over style='bottom:45%;background:green'></div>",
     "<div style='height:30px;overflow:auto'><p style='margin-top:400px'>@</p></div>",
     "<div style='height:30px;overflow:auto;display:flex;flex-direction:column-reverse'><p>a<p>b<p>@</div>",
     "<div dir=rtl style='width:200px;overflow:auto'><p style='width:900px;text-align:left'>@</p></div>",

@@ -107,8 +107,13 @@ function wordProblem(word, how) {
 
 function lookAtWord(word, how) {
   const element = elementAbove(word.node);
-  const pointNow = () => centreOf(clipped(word.lines().find((box) => box.width) ?? word.box(), clipsInside(element)).box);
-  return lookAt(element, pointNow, () => clipsInside(element), inksOf(element)?.map((ink) => thinned(ink, opacityOf(element))), how);
+  const lookDown = (share) => lookAt(element, () => {
+    const { box } = clipped(word.lines().find((line) => line.width) ?? word.box(), clipsInside(element));
+    return [box.left + box.width / 2, box.top + box.height * share];
+  }, () => clipsInside(element), inksOf(element)?.map((ink) => thinned(ink, opacityOf(element))), how);
+  const middle = lookDown(0.5);
+  // A word can still be read when a badge overlaps half its height.
+  return middle.cover ? ([0.65, 0.35].map(lookDown).find((verdict) => !verdict.problem) ?? middle) : middle;
 }
 
 // A title is known by its start, but an amount is not.
