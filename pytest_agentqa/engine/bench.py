@@ -1,56 +1,28 @@
 """The Workbench that one trial's toolsets get."""
 
-import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from functools import lru_cache
 from typing import TypeVar, cast
-from urllib.parse import unquote, urlsplit
 
 from pytest_agentqa.checks.places import Where
 from pytest_agentqa.checks.timeline import Timeline
 from pytest_agentqa.core.case import Case
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
 from pytest_agentqa.core.evals import NamedData
 from pytest_agentqa.core.guards import Guards, origin_of
+from pytest_agentqa.core.placeholders import PLACEHOLDER
 from pytest_agentqa.core.receipt import Actor, Artifact
-from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import Toolset, ToolsetT
+from pytest_agentqa.engine.binary_text import texts_in
 from pytest_agentqa.engine.host import Host
 from pytest_agentqa.engine.ledger import Ledger
-from pytest_agentqa.engine.redaction import Redactor
+from pytest_agentqa.engine.secret_values import password_in, redactor_for, secrets_of
 from pytest_agentqa.engine.variables import fill, fresh_variables, names_in
 
 T = TypeVar("T")
-_MODEL_KEY = re.compile(r"_API_KEY$|^AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)$|_AUTH_TOKEN$")
-_SHORTEST_KEY = 12
-
-
-def secrets_of(settings: Settings, environment: Mapping[str, str]) -> dict[str, str]:
-    return {f"secret.{name}": environment[name] for name in settings.secrets if environment.get(name)}
-
-
-def redactor_for(settings: Settings, environment: Mapping[str, str]) -> Redactor:
-    named = (settings.model_key_env, settings.evaluator_key_env, settings.figure_key_env, settings.embedding_key_env)
-    keys = {
-        f"hidden.{name}": value
-        for name in filter(None, (*named, *_model_keys(tuple(environment))))
-        # Local servers take dummy keys such as "unused", which are ordinary words.
-        if len(value := environment.get(name, "")) >= _SHORTEST_KEY
-    }
-    return Redactor(
-        secrets_of(settings, environment) | keys | {"hidden.url.password": _password_in(settings.url or "")}
-    )
-
-
-@lru_cache(maxsize=4)
-def _model_keys(variables: tuple[str, ...]) -> list[str]:
-    return list(filter(_MODEL_KEY.search, variables))
-
-
-def _password_in(url: str) -> str:
-    return unquote(urlsplit(url).password or "")
+_HOLDS_A_SECRET = b"This file holds a secret that can't be taken out of it, so it was not kept.\n"
 
 
 class Bench:
@@ -67,7 +39,8 @@ class Bench:
         self.where: list[Where] = []
         self.timeline = Timeline()
         self.live = False
-        self.redactor = redactor_for(host.settings, host.environment)
+        # A script may run the project's code, which can read the secrets for itself.
+        self.redactor = redactor_for(host.settings, host.environment, sent=case.script is not None)
         self.toolsets: dict[str, Toolset] = {}
         self._host = host
         self._ledger = ledger
@@ -76,7 +49,7 @@ class Bench:
     async def app_url(self) -> str:
         if not self.guards.app_url:
             self.guards.app_url = await self._find_app()
-            self.hide("url.password", _password_in(self.guards.app_url))
+            self.hide("url.password", password_in(self.guards.app_url))
             self.variables["url"] = origin_of(self.guards.app_url)
         return self.guards.app_url
 
@@ -93,12 +66,16 @@ class Bench:
         return "\n".join([fill(written, self.variables), *self.variables.values()])
 
     def keep(self, name: str, content: bytes | str) -> Artifact:
-        return self._ledger.keep(
-            self.redact(name), self.redact(content).encode() if isinstance(content, str) else content
-        )
+        if isinstance(content, str):
+            content = self.redact(content).encode()
+        elif name.startswith("download-") and any(self.redact(text) != text for text in texts_in(content)):
+            name, content = f"{name}.txt", _HOLDS_A_SECRET
+        return self._ledger.keep(self.redact(name), content)
 
     def fill(self, text: str, *, quoted: bool = False) -> str:
         """Secrets go in here, at the last moment."""
+        if self.actor in ("test", "setup"):
+            self.redactor.note_sent(text)
         if "{{" not in text:
             return text
         secrets = secrets_of(self.settings, self.environment)
@@ -110,10 +87,18 @@ class Bench:
                 if variable in self.settings.secrets:
                     raise HarnessError(f"The secret {variable} has no value. Set it in the environment or in .env.")
                 raise Blocked(f'{variable} is not a secret that steps may use. To allow it, add it to "secrets".')
+        for found in PLACEHOLDER.finditer(text):
+            self.redactor.note_sent(secrets.get(found[1], ""), after=text[: found.start()])
         return fill(text, self.variables | secrets, quoted=quoted)
 
     def redact(self, text: str) -> str:
         return self.redactor.text(text)
+
+    def redact_arguments(self, arguments: Json, durable: Json, by: Actor) -> Json:
+        """A model or a recording doesn't know a secret, so a word that it writes is one only in a password's field."""
+        field = str(durable.get("target") or arguments.get("target") or "")
+        redacted: Json = self.redactor.deep(arguments, field, can_echo=by in ("test", "setup"))
+        return redacted
 
     def clean(self, text: str) -> str:
         """Fit to be kept and shown."""

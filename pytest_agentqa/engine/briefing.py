@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_agentqa.core.case import Scenario
-from pytest_agentqa.engine.bench import Bench, secrets_of
+from pytest_agentqa.engine.bench import Bench
+from pytest_agentqa.engine.secret_values import secrets_of
 
 if TYPE_CHECKING:
     import jinja2

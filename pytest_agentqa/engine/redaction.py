@@ -1,64 +1,93 @@
-"""Removes secrets from text, in the encodings in which apps echo them."""
+"""Replaces secrets in text by their placeholders."""
 
-import base64
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from html.entities import codepoint2name
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-_TELLING = 8
-"""So many characters of a secret are no coincidence, in any case."""
-_CONTROL_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
+from pytest_agentqa.core.placeholders import PLACEHOLDER
+from pytest_agentqa.engine.spellings import CutEnds, Found, Tokens, pattern_of
+from pytest_agentqa.engine.word_secrets import WordSecret, is_word
+
+_LEAD_IN = 12
 
 
 class Redactor:
     """Each value is replaced by its {{placeholder}}, which a recording can fill in again."""
 
-    def __init__(self, values: Mapping[str, str]) -> None:
+    def __init__(self, values: Mapping[str, str], *, sent: bool = True) -> None:
+        """`sent`: the values may be in use already. If not, `note_sent` tells when one is."""
+        self.on_add: Callable[[str, str], None] = lambda name, value: None
         self._names: dict[str, str] = {}
-        self._longest_first: list[str] = []
+        self._placeholders: set[str] = set()
+        self._tokens = Tokens()
+        self._cut_ends = CutEnds()
+        self._others: dict[str, re.Pattern[str]] = {}
+        self._words: dict[str, WordSecret] = {}
         for name, value in values.items():
-            self.add(name, value)
+            self.add(name, value, sent=sent)
 
-    def add(self, name: str, value: str) -> None:
-        if value.strip():
-            self._names.setdefault(value.strip(), name)
-            self._longest_first = sorted(self._names, key=len, reverse=True)
+    def add(self, name: str, value: str, *, sent: bool = True) -> None:
+        value = value.strip()
+        if is_word(value):
+            self._words.setdefault(value, WordSecret(value, sent=sent)).sent |= sent
+        if not value or value in self._names:
+            return
+        self._names[value] = name
+        self._placeholders.add(name)
+        self._cut_ends.add(name, value)
+        if value not in self._words and Tokens.takes(value):
+            self._tokens.add(name, value)
+        else:
+            self._others[value] = pattern_of(value)
+        self.on_add(name, value)
 
-    def text(self, text: str) -> str:
-        # Longest first, so that a secret inside another leaves nothing of the outer one.
-        for value in self._longest_first:
-            text = self._replace(value, text)
-        return text
+    def note_sent(self, value: str, after: str = "") -> None:
+        """A step is sending this text to the app. `after`: what it writes just before."""
+        if word := self._words.get(value.strip()):
+            word.sent = True
+            if after.strip():
+                word.sent_after.add(after[-_LEAD_IN:])
 
-    def deep(self, data: Any) -> Any:
-        return map_strings(data, self.text)
-
-    def _replace(self, value: str, text: str) -> str:
-        placeholder = "{{" + self._names[value] + "}}"
-        pattern = _pattern(value)
-        if "..." in text:
-            text = _without_cut_ends(value, text, placeholder)
-        if not pattern.search(text):
+    def text(self, text: str, label: str = "", *, can_echo: bool = True) -> str:
+        """`label` and `can_echo` matter only to a secret that is an ordinary word. See WordSecret."""
+        # Of those that start together the longest comes first, so that nothing is left of a secret around another.
+        places = sorted(self._find(text, label, can_echo), key=lambda place: (place.start, -place.end))
+        if not places:
             return text
-        known = "|".join(
-            re.escape("{{" + name + "}}") for name in self._names.values() if pattern.search("{{" + name + "}}")
-        )
-        pieces = re.split(f"({known})", text) if known else [text]
-        return "".join(
-            piece if index % 2 else pattern.sub(lambda _: placeholder, piece) for index, piece in enumerate(pieces)
-        )
+        ours = (found for found in PLACEHOLDER.finditer(text) if found[1] in self._placeholders)
+        replaced = {at for found in ours for at in range(*found.span())}
+        pieces, done = [], 0
+        for start, end, name in places:
+            if end > done and not (start in replaced and end - 1 in replaced):
+                pieces += [text[done:start], "{{" + name + "}}"]
+                done = end
+        return "".join([*pieces, text[done:]])
+
+    def deep(self, data: Any, label: str = "", *, can_echo: bool = True) -> Any:
+        if isinstance(data, str):
+            return self.text(data, label, can_echo=can_echo)
+        if isinstance(data, dict):
+            return {
+                self.deep(key, can_echo=False): self.deep(value, _label_of(key, label), can_echo=can_echo)
+                for key, value in data.items()
+            }
+        if isinstance(data, list | tuple):
+            return [self.deep(value, label, can_echo=can_echo) for value in data]
+        return data
+
+    def _find(self, text: str, label: str, can_echo: bool) -> Iterator[Found]:
+        yield from self._tokens.find(text)
+        yield from self._cut_ends.find(text)
+        for value, pattern in self._others.copy().items():  # Another thread may be adding one.
+            word = self._words.get(value)
+            for found in pattern.finditer(text):
+                if not word or word.is_password(text, *found.span(), label, can_echo=can_echo):
+                    yield Found(*found.span(), self._names[value])
 
 
-def _without_cut_ends(value: str, text: str, placeholder: str) -> str:
-    """pytest shortens a long value to 'its start...its end'."""
-    if value[:_TELLING] in text or value[-_TELLING:] in text:
-        for length in range(len(value) - 1, _TELLING - 1, -1):
-            text = text.replace(f"{value[:length]}...", f"{placeholder}...").replace(
-                f"...{value[-length:]}", f"...{placeholder}"
-            )
-    return text
+def _label_of(key: object, outer: str) -> str:
+    """A step's `text` or `value` belongs to its target."""
+    return outer if outer and key in ("text", "value") else str(key)
 
 
 def map_strings(data: Any, change: Any) -> Any:
@@ -69,37 +98,3 @@ def map_strings(data: Any, change: Any) -> Any:
     if isinstance(data, list | tuple):
         return [map_strings(value, change) for value in data]
     return data
-
-
-@lru_cache(maxsize=256)
-def _pattern(value: str) -> re.Pattern[str]:
-    spelled = "".join(_spellings(character) for character in re.sub(r" +", " ", value))
-    return re.compile("|".join([f"(?i:{spelled})" if len(value) >= _TELLING else spelled, *_base64_forms(value)]))
-
-
-def _spellings(character: str) -> str:
-    """One character as itself, or URL-, JSON-, Python- or HTML-escaped, once or repeatedly."""
-    if character.isascii() and character.isalnum():
-        return character
-    code, utf8, utf16 = ord(character), character.encode(), character.encode("utf-16-be").hex()
-    entity = {"'": "apos"}.get(character) or codepoint2name.get(code, "#")
-    escapes = [
-        "".join(f"%(?:25)*{byte:02x}" for byte in utf8),
-        "".join(rf"\\{{1,8}}(?:x|u00){byte:02x}" for byte in utf8),
-        "".join(rf"\\{{1,8}}u{utf16[at : at + 4]}" for at in range(0, len(utf16), 4)),
-        rf"\\{{1,8}}(?:x{code:02x}|{_CONTROL_ESCAPES.get(character) or re.escape(character)})",
-        f"&(?:amp;)*(?:{entity}|#0*{code}|#x0*{code:x});",
-        re.escape(utf8.decode("cp1252", errors="replace")),
-    ]
-    plain = r"\s+|\+|%2[bB]" if character.isspace() else re.escape(character)
-    return f"(?:(?i:{'|'.join(escapes)})|{plain})"
-
-
-def _base64_forms(value: str) -> Iterator[str]:
-    """In a longer encoded text the value may start at any of three offsets. Short stretches match by chance."""
-    raw = value.encode()
-    for offset, skipped in ((0, 0), (1, 2), (2, 3)):
-        encoded = base64.b64encode(b"\0" * offset + raw).decode()
-        certain = encoded[skipped : (offset + len(raw)) * 4 // 3]
-        if len(certain) >= 7:
-            yield re.sub(r"[+/]", "(?:[-+/_]|%2[bBfF])", certain) + r"(?:[A-Za-z0-9]={1,2})?"

@@ -126,7 +126,7 @@ class Toolbox:
                 seen[key] = clip(seen[key], MAX_OBSERVED)
         if observation.check and not seen.get("observed", "").strip():
             seen["observed"] = "(nothing)"
-        step = step.but(args=self.bench.redactor.deep({key: _plain(value) for key, value in step.args.items()}))
+        step = step.but(args=self.bench.redact_arguments(_plain(step.args), observation.durable, facts["by"]))
         read = observation.content
         content = (lambda: self.bench.clean(read())) if read else None
         seconds = round(time.monotonic() - started, 3)

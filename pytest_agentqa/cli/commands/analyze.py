@@ -11,7 +11,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import as_json
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import clip, plural, printable
-from pytest_agentqa.engine.bench import redactor_for
+from pytest_agentqa.engine.secret_values import redactor_for
 from pytest_agentqa.engine.trial_models import TrialModels
 from pytest_agentqa.evaluators.scores.asking import Form, answered
 from pytest_agentqa.files import about_file, write_whole

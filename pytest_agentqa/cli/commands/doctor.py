@@ -13,7 +13,7 @@ from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import printable
-from pytest_agentqa.engine.bench import redactor_for
+from pytest_agentqa.engine.secret_values import redactor_for
 from pytest_agentqa.plugin.configuration import read_environment, read_settings
 from pytest_agentqa.tools.browser.launcher import launching
 
