@@ -160,5 +160,7 @@ def test_the_viewer_serves_only_artifacts_and_only_to_its_own_name(viewer):
         ]:
             assert client.get(path).status_code == 404, path
         assert "NOT_VERIFIED: 1 trial could not run" in client.get("/runs/killed/").text
+        for path, status in [("/", 403), ("/runs/killed/", 404), ("/guessed/runs/killed/", 404)]:
+            assert client.get(httpx.URL(address).copy_with(path=path)).status_code == status
         for path in ["/", "/events", "/runs/killed/"]:
             assert client.get(path, headers={"Host": "other.test"}).status_code == 400

@@ -25,10 +25,11 @@ def command(port: int, open_browser: bool) -> None:
         raise click.ClickException(
             f"Port {port} can't be used: {error.strerror}. Choose another with --port."
         ) from None
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    viewer = Viewer(root, lambda: library(root, settings))
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}{viewer.home}"
     click.echo(f"The viewer is at {address} (Ctrl-C stops it)")
     if open_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    app = Viewer(root, lambda: library(root, settings)).app
+    config = uvicorn.Config(viewer.app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
     with listener, suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)).run([listener])
+        uvicorn.Server(config).run([listener])

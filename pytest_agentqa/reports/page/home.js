@@ -3,7 +3,7 @@
 const runs = h("div.card.rows");
 
 function drawRuns(listed) {
-  const row = (run) => h(`a.row.${run.tone}`, { href: `/runs/${encodeURIComponent(run.id)}/` },
+  const row = (run) => h(`a.row.${run.tone}`, { href: `runs/${encodeURIComponent(run.id)}/` },
     icon(run.tone),
     h("div.what", h("b", run.title), h("span.soft.file", when(run.started))),
     h("div.facts", tag(run.id), shares(run.groups), badge(run.verdict, run.tone)));
@@ -20,9 +20,9 @@ function shelf(title, items, none) {
 }
 
 drawRuns(data.runs);
-showPage("/",
+showPage("./",
   h("h1", data.project),
   section("Runs", runs),
   shelf("Datasets", data.datasets, "No datasets."),
   shelf("Recordings", data.recordings, "No recordings. A live PASS makes one."));
-new EventSource("/events").onmessage = (event) => drawRuns(JSON.parse(event.data));
+new EventSource("events").onmessage = (event) => drawRuns(JSON.parse(event.data));

@@ -111,7 +111,7 @@ function followRun() {
 
 drawSummary();
 drawTrials();
-showPage(data.served && "/",
+showPage(data.served && "../../",
   hero,
   section("Trials", h("div.line.filters", chips, search), list, more),
   findings,

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import mimetypes
+import secrets
 from collections.abc import AsyncIterator, Callable
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
@@ -25,7 +26,9 @@ from pytest_agentqa.reports.viewer.follower import Follower
 
 MOST_RUNS = 100
 _POLL_SECONDS = 0.4
+_NO_KEY = "Open the whole address that `agentqa view` printed."
 _HEADERS = {
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -38,14 +41,17 @@ class Viewer:
         """`library` lists the project's datasets and recordings."""
         self._root = root
         self._library = library
+        self.home = f"/{secrets.token_urlsafe(16)}/"
+        """Other users of this computer can reach the port, but can't guess this path."""
+        routes = [
+            Route("/", self._home),
+            Route("/events", self._home_events),
+            Route("/runs/{run}/", self._report),
+            Route("/runs/{run}/events", self._report_events),
+            Route("/runs/{run}/trials/{trial}/artifacts/{name}", self._artifact),
+        ]
         self.app = Starlette(
-            routes=[
-                Route("/", self._home),
-                Route("/events", self._home_events),
-                Route("/runs/{run}/", self._report),
-                Route("/runs/{run}/events", self._report_events),
-                Route("/runs/{run}/trials/{trial}/artifacts/{name}", self._artifact),
-            ],
+            routes=[Mount(self.home, routes=routes), Route("/", lambda request: PlainTextResponse(_NO_KEY, 403))],
             # Else any web page could read the runs, by pointing a name of its own at this computer.
             middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
             exception_handlers={UsageError: lambda request, error: PlainTextResponse(str(error), 422, _HEADERS)},
