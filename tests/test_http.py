@@ -316,7 +316,7 @@ def test_a_read_only_app_gets_no_write(monkeypatch, project, site):
                 qa_http.request(method, path, **more)
         """,
     )
-    project.run().expect(0, passed=4)
+    project.run(flag=False).expect(0, passed=4)
     assert [(each.path, each.json) for each in site.requests] == [("/graphql", {"query": "{ orders }"})]
 
 

@@ -108,7 +108,7 @@ def test_screenshots_mask_it(project, site):
             assert picture("plain one") != picture("plain two")
         """,
     )
-    project.run(env={"ONE": "first-secret", "TWO": "other-hidden"}).expect(0, passed=1)
+    project.run(flag=False, env={"ONE": "first-secret", "TWO": "other-hidden"}).expect(0, passed=1)
 
 
 def test_only_listed_variables_are_secrets(project, leaky, model):

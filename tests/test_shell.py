@@ -162,7 +162,7 @@ def test_steps_and_checks(notes, site):
                         step(path)
         """,
     )
-    notes.run().expect(0, passed=11)
+    notes.run(flag=False).expect(0, passed=11)
     assert (notes.root / "notes.db").read_text() == "Alpha\n"
 
 
@@ -300,7 +300,7 @@ def test_what_a_workspace_holds(project, tmp_path):
             open("where", "w").write(qa_shell.variables["workspace"])
         """,
     )
-    project.run("-p", "no:cacheprovider").expect(0, passed=1)
+    project.run("-p", "no:cacheprovider", flag=False).expect(0, passed=1)
     assert (project.root / "a/kept.txt").read_text() == "x"
     assert not (project.root / (project.root / "where").read_text()).exists()
 

@@ -59,7 +59,7 @@ class Rehearing:
             "evaluator"
         ):
             raise UsageError('There is no evaluator to ask. Name one with --model, or set "model".')
-        trial = Trial(self._host, stored.case, Slot(result.id, result.rerun, None), _no_app)
+        trial = Trial(self._host, stored.case, Slot(result.id, result.rerun, None, result.folder), _no_app)
         trial.ledger.reopen(self._run.folder / result.folder, receipts_of(result, self._run.folder))
         trial.bench.variables = dict(stored.variables)
         prover = trial.prover

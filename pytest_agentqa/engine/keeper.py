@@ -25,6 +25,8 @@ class Slot:
     """The command that runs it alone."""
     file: Path | None
     """The trial's own. None for an ordinary test that only borrows the tools."""
+    folder: str = ""
+    """For its evidence, relative to the run's folder."""
 
     @cached_property
     def recording(self) -> Path | None:

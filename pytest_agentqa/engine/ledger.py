@@ -29,7 +29,7 @@ class Ledger:
             try:
                 folder.mkdir(parents=True)
             except FileExistsError:
-                # A rerun of the item, or a reused `out`, must not continue another chain.
+                # In a reused `out`, an earlier run's chain must not be continued.
                 (folder / "receipts.jsonl").unlink(missing_ok=True)
             self._folder = folder
         return self._folder

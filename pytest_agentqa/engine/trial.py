@@ -12,7 +12,6 @@ from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import AgentQAError, HarnessError, exit_as_error
 from pytest_agentqa.core.result import CriterionResult, Result
-from pytest_agentqa.core.text import file_name
 from pytest_agentqa.core.toolset import Toolset
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.bench import Bench
@@ -43,7 +42,7 @@ class Trial:
         self.ended = math.inf
         """When its proving did, by time.monotonic."""
         self._host = host
-        self._folder = f"trials/{file_name(slot.id)}"
+        self._folder = slot.folder
         self.ledger = Ledger(host.run_folder, self._folder, on_disk=slot.file is not None)
         self.bench = Bench(host, case, self.ledger, find_app)
         self.toolbox = Toolbox(self.bench, self.ledger, Vocabulary(host.toolsets()))

@@ -13,10 +13,7 @@ from pytest_agentqa.plugin import unrewritten  # noqa: F401 - first, so that it 
 
 # isort: split
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.plugin import fixtures, hookspecs
-
-_ASKING_FOR_TRIALS = ("conformance", "contract", "coverage", "mission", "ticket", "reproduce")
-_SETTING_UP_A_RUN = ("mode", "strict", "model")
+from pytest_agentqa.plugin import fixtures, flags, hookspecs, privacy
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -61,16 +58,21 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "trial(tasks=, criteria=, ...): a behavioural trial, run with --agent-qa")
     # pytest-asyncio comes with us, and this warning of its would stop a project that turns warnings into errors.
     warnings.filterwarnings("ignore", message='The configuration option "asyncio_default_fixture_loop_scope" is unset')
-    config.option.agent_qa |= any(getattr(config.option, f"agentqa_{key}", None) for key in _ASKING_FOR_TRIALS)
-    if config.option.agent_qa and not config.option.help:
+    config.option.agent_qa |= flags.ask_for_trials(config)
+    if config.option.help:
+        return
+    if config.option.agent_qa:
         from pytest_agentqa.plugin.builtins import activate
 
         activate(config)
+    else:
+        flags.refuse_unused(config)
+        privacy.protect_plain_run(config)
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
-    if not config.option.agent_qa and any(getattr(config.option, f"agentqa_{key}") for key in _SETTING_UP_A_RUN):
-        terminalreporter.write_line("No trial was run: --agent-qa itself was not given.", yellow=True, bold=True)
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if "agentqa_trial" in getattr(item, "fixturenames", ()):
+        privacy.privacy_of(item.config)  # A project may use the fixtures and have no settings.
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from pytest_agentqa.core.data import Json, explain
@@ -34,6 +35,10 @@ def read_environment(root: Path) -> dict[str, str]:
 
     written = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in written.items() if value is not None} | dict(os.environ)
+
+
+def flags_of(config: pytest.Config) -> dict[str, Any]:
+    return {key: getattr(config.option, f"agentqa_{key}", None) for key in FIELDS}
 
 
 def read_settings(root: Path, environment: Mapping[str, str], flags: Mapping[str, Any]) -> Settings:

@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 import shlex
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
@@ -21,13 +21,16 @@ from anyio.from_thread import start_blocking_portal
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import NoApp, UsageError, exit_as_error
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.engine.bench import redactor_for
 from pytest_agentqa.engine.host import Host
 from pytest_agentqa.engine.keeper import Slot
+from pytest_agentqa.engine.redaction import Redactor
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.llm import RunModels
 from pytest_agentqa.plugin import builtins
-from pytest_agentqa.plugin.configuration import FIELDS, read_environment, read_settings
+from pytest_agentqa.plugin.attempts import folder_of
+from pytest_agentqa.plugin.configuration import FIELDS, flags_of, read_environment, read_settings
+from pytest_agentqa.plugin.privacy import privacy_of
+from pytest_agentqa.reports import out_folder
 from pytest_agentqa.targets.server import Server
 
 T = TypeVar("T")
@@ -64,9 +67,18 @@ def _as_typed(path: Path, here: Path) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path) if path.exists() else ""
 
 
-async def _awaited(work: Callable[[], Awaitable[T]]) -> T:
-    with exit_as_error():
-        return await work()
+def _redactor_of_trial(item: pytest.Item) -> Redactor | None:
+    trial = item.stash.get(TRIAL, None)
+    return trial.bench.redactor if trial else None
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if TRIAL in item.stash and report.when == "teardown":
+        vars(report)["agentqa_had_tools"] = True
+        del item.stash[TRIAL]  # Its last use: pytest keeps items to the end, and would keep every page with them.
+    return report
 
 
 class Runtime:
@@ -74,15 +86,21 @@ class Runtime:
         self.config = config
         self.root = config.rootpath
         self.environment = read_environment(self.root)
-        flags = {key: getattr(config.option, f"agentqa_{key}", None) for key in FIELDS}
-        self.settings = read_settings(self.root, self.environment, flags)
-        self.redactor = redactor_for(self.settings, self.environment)
+        self.settings = read_settings(self.root, self.environment, flags_of(config))
+        self._privacy = privacy_of(config)
+        self._privacy.hide(self.settings, self.environment)
+        self._privacy.redactor_of_trial = _redactor_of_trial
+        self.redactor = self._privacy.redactor
         self.worker: Mapping[str, Any] = getattr(config, "workerinput", {})
         self._stack = ExitStack()
         if self.worker.get("agentqa_apart"):
             self.settings = _share_of(
                 self.settings, self.worker["workercount"], Path(self._stack.enter_context(TemporaryDirectory()))
             )
+        elif self.settings.out:
+            chosen = self.worker.get("agentqa_out") or out_folder.folder_for(self.settings.out)
+            self.settings = replace(self.settings, out=Path(chosen))
+        self._claimed = False
         self.run_id = self.worker.get("agentqa_run") or f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.out = self.settings.out or self.root / ".agentqa" / "runs" / self.run_id
         self.registry = builtins.Registry(config)
@@ -99,15 +117,26 @@ class Runtime:
 
     def folder(self) -> Path:
         """The run's folder, made on first use: private, and ignored by git."""
-        if not os.access(self.out, os.F_OK):
-            self.out.mkdir(mode=0o700, parents=True, exist_ok=True)
-            ignoring = self.out if self.settings.out else self.root / ".agentqa"
-            (ignoring / ".gitignore").write_text("*\n")
+        if not (self._claimed and os.access(self.out, os.F_OK)):
+            self.claim_folder()
         return self.out
+
+    def claim_folder(self) -> None:
+        """Call it again once every conftest.py has named its reports."""
+        if self.settings.out:
+            out_folder.claim(self.out, self.registry.reports())
+        else:
+            self.out.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.root / ".agentqa" / ".gitignore").write_text("*\n")
+        self._claimed = True
 
     def start(self, work: Callable[[], Awaitable[T]]) -> Future[T]:
         # Not the portal's own way, which waits for the loop to answer each time.
-        return asyncio.run_coroutine_threadsafe(_awaited(work), self._loop)
+        return asyncio.run_coroutine_threadsafe(self._awaited(work), self._loop)
+
+    async def _awaited(self, work: Callable[[], Awaitable[T]]) -> T:
+        with exit_as_error(), self._privacy.logs.held_back():
+            return await work()
 
     def wait(self, work: Callable[[], Awaitable[T]]) -> T:
         future = self.start(work)
@@ -118,8 +147,10 @@ class Runtime:
 
     def new_trial(self, item: pytest.Item, case: Case, url: str | None) -> Trial:
         """`url`: what the item's fixtures say of the app, if anything."""
-        slot = Slot(item.nodeid, self.rerun(item), case.path if CASE in item.stash else None)
-        return Trial(self.host, case, slot, partial(self.app_url, url))
+        slot = Slot(item.nodeid, self.rerun(item), case.path if CASE in item.stash else None, folder_of(item))
+        trial = Trial(self.host, case, slot, partial(self.app_url, url))
+        trial.bench.redactor.on_add = self._privacy.remember
+        return trial
 
     async def app_url(self, from_fixture: str | None = None) -> str:
         if self.settings.serve and (self.settings.url or not from_fixture):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -15,6 +16,8 @@ from pytest_agentqa.reports.runs import FORMAT, StoredRun, read_stored
 from pytest_agentqa.reports.stored import receipts_of
 
 CASE_FILE = "case.json"
+EARLIER_ATTEMPTS = "earlier_attempts"
+"""In a Result's details: the folders of the attempts before it."""
 SNAPSHOT_FILE = "snapshot.json"
 
 
@@ -77,13 +80,19 @@ def alterations(run: StoredRun) -> list[str]:
 
 
 def _results(run: StoredRun, report: Run | None) -> list[Result]:
-    if report:
-        return list(report.trials)
-    folders = sorted(path.parent.name for path in run.folder.glob("trials/*/receipts.jsonl"))
-    return [
-        Result(id=name, verdict="NOT_VERIFIED", outcome="error", summary="", folder=f"trials/{name}")
-        for name in folders
-    ]
+    if not report:
+        folders = sorted(path.parent.name for path in run.folder.glob("trials/*/receipts.jsonl"))
+        return [_result_in(run, f"trials/{name}") for name in folders]
+    earlier = (folder for result in report.trials for folder in result.details.get(EARLIER_ATTEMPTS, ()))
+    return [*report.trials, *(_result_in(run, folder) for folder in earlier)]
+
+
+def _result_in(run: StoredRun, folder: str) -> Result:
+    """Without a readable result.json, only its receipts can be checked."""
+    if run.record.ended:
+        with suppress(UsageError):
+            return read_stored(run.folder / folder / "result.json", Result)
+    return Result(id=folder, verdict="NOT_VERIFIED", outcome="error", summary="", folder=folder)
 
 
 def _alterations_in(result: Result, run_folder: Path) -> Iterator[str]:

@@ -18,6 +18,8 @@ DataT = TypeVar("DataT", bound=Data)
 
 FORMAT = 1
 RECORD = "run.json"
+INNER_FOLDER = "agentqa-run"
+"""Where a run goes when its `out` holds other files."""
 _POINTERS = Path(".agentqa", "elsewhere")
 _CLOCK_DRIFT = 2
 _COARSE_FILE_CLOCK = 0.05
@@ -110,7 +112,8 @@ def runs_of(root: Path) -> list[StoredRun]:
 def find_run(root: Path, name: str | None = None) -> StoredRun:
     """`name`: a run's folder, its id, or a part of its id. With none, the newest active run, or else the latest."""
     if name and Path(name).is_dir():
-        return StoredRun.at(Path(name).absolute())
+        inner = Path(name, INNER_FOLDER)
+        return StoredRun.at((inner if (inner / RECORD).exists() else Path(name)).absolute())
     runs = runs_of(root)
     if not runs:
         raise UsageError(f"There is no run in {root}. Start one with: pytest --agent-qa")

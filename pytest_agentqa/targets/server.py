@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.guards import is_local
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.files import write_whole
 
 _GRACE_SECONDS = 5
 # A server that listens on "localhost" may get either address, as Node's do.
@@ -55,10 +56,18 @@ class Server:
             yield self
         finally:
             await self._stop()
+            self._redact_log()
 
     @property
     def last_words(self) -> str:
-        return "".join(self._last_lines).strip()
+        return self.redact("".join(self._last_lines).strip())
+
+    def _redact_log(self) -> None:
+        """Again, since the app logs a cookie or token before the trial that gets it can hide it."""
+        with suppress(OSError):
+            written = self.log.read_text(encoding="utf-8", errors="replace")
+            if (clean := self.redact(written)) != written:
+                write_whole(self.log, clean)
 
     async def url(self) -> str:
         """An app that has died is started again. One that is already up at `url`, or is elsewhere, is used as it is."""
@@ -101,7 +110,7 @@ class Server:
                 await self._stop()
                 output = self.last_words or "(nothing)"
                 self._failure = (
-                    f'The app is down: "serve" ({command}) {what}. Mend it, or set "url". It wrote:\n{output}'
+                    f'The app is down: "serve" ({command}) {what}. Fix it, or set "url". It wrote:\n{output}'
                 )
                 return
             await asyncio.sleep(0.02)

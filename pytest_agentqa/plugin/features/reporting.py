@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pytest_agentqa.core.result import Result, Run, Usage, overall
 from pytest_agentqa.core.text import clip, file_name, printable
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
+from pytest_agentqa.reports.evidence import EARLIER_ATTEMPTS
 from pytest_agentqa.reports.wording import totals
 
 _COLOURS = {"passed": "green", "failed": "red", "error": "red", "xfailed": "yellow", "skipped": "yellow"}
@@ -32,6 +34,16 @@ def pytest_configure(config: pytest.Config) -> None:
         config.add_cleanup(_restore_sigterm)
 
 
+def pytest_deselected(items: list[pytest.Item]) -> None:
+    """Under pytest-xdist, only the workers know what they left out."""
+    if _has_trial(items):
+        getattr(items[0].config, "workeroutput", {})["agentqa_passed_over"] = True
+
+
+def _has_trial(items: list[pytest.Item]) -> bool:
+    return any(CASE in item.stash for item in items)
+
+
 def _restore_sigterm() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
@@ -40,8 +52,10 @@ class Reporter:
     def __init__(self, runtime: Runtime) -> None:
         self.results: dict[str, Result] = {}
         self._runtime = runtime
-        self._begun: set[str] = set()
-        self._other_receipts = self._passed_over = False
+        self._begun: dict[str, str] = {}
+        """The folder of each trial's latest attempt."""
+        self._earlier: dict[str, list[Result]] = {}
+        self._passed_over = False
         self._all_collected = True
         self._started, self._clock = datetime.now().astimezone(), time.monotonic()
         self._run: Run | None = None
@@ -51,21 +65,31 @@ class Reporter:
 
             (runtime.out / tally.FILE_NAME).unlink(missing_ok=True)
 
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        # Under --lf, pytest runs everything if nothing failed last time.
+        if session.config.getoption("lf", False) and session.config.cache.get("cache/lastfailed", {}):
+            self._passed_over = True
+
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self._passed_over |= any(CASE in each.stash for each in items)
+        self._passed_over |= _has_trial(items)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: object) -> None:
+        self._passed_over |= getattr(node, "workeroutput", {}).get("agentqa_passed_over", False)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._all_collected &= not report.failed
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._other_receipts |= getattr(report, "agentqa_receipts", False)
         if hasattr(report, "agentqa_began"):
-            self._begun.add(report.nodeid)
+            self._begun[report.nodeid] = getattr(report, "agentqa_folder", f"trials/{file_name(report.nodeid)}")
+            if earlier := self.results.pop(report.nodeid, None):
+                self._earlier.setdefault(report.nodeid, []).append(earlier)
         known = self.results.get(report.nodeid)
         if hasattr(report, "agentqa"):
             self._keep(Result.model_validate(report.agentqa))
         elif (
-            report.failed
+            report.outcome in ("failed", "rerun")
             and report.when != "call"
             and report.nodeid in self._begun
             and (not known or known.outcome != "failed")
@@ -75,10 +99,10 @@ class Reporter:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         cut_off = {each.nodeid: each.stash[TRIAL] for each in session.items if TRIAL in each.stash}
-        for nodeid in self._begun - self.results.keys():
+        for nodeid in self._begun.keys() - self.results.keys():
             self.results |= {nodeid: cut_off[nodeid].result()} if nodeid in cut_off else {}
             self._keep(self._broken(nodeid, "The run was interrupted."))
-        results = tuple(self.results.values())
+        results = tuple(map(self._with_earlier_attempts, self.results.values()))
         verdict = overall(results)
         complete = self._all_collected and exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         self._run = Run(
@@ -90,10 +114,13 @@ class Reporter:
             trials=results,
         )
         if results or self._runtime.settings.out:
+            with suppress(OSError):  # Each report says so below.
+                self._runtime.claim_folder()
             for name, report in self._runtime.registry.reports().items():
                 self._write(name, report(self._run, self._runtime.out))
-        if exitstatus == pytest.ExitCode.OK and not any(each.verdict in ("PASS", "FAIL") for each in results):
-            self._warnings += [_NOTHING_PROVEN] if results else [_NONE_FOUND] * self._asked_for_trials()
+        settled = any(result.verdict in ("PASS", "FAIL") for result in results)
+        if exitstatus == pytest.ExitCode.OK and not settled and (results or self._asked_for_trials()):
+            self._warnings.append(_NOTHING_PROVEN if results else _NONE_FOUND)
         if exitstatus == pytest.ExitCode.OK and self._warnings:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -121,28 +148,34 @@ class Reporter:
             write(warning, red=True, bold=True)
 
     def _asked_for_trials(self) -> bool:
-        """Not when the user picked other tests by name, or these tests took receipted steps of their own."""
+        """Not when the user picked other tests by name."""
         option = self._runtime.config.option
-        apart = option.keyword and getattr(option, "tx", None)  # Only the workers know what they left out.
-        narrowed = (
-            self._passed_over
-            or apart
-            or getattr(option, "lf", False)
-            or any("::" in each for each in option.file_or_dir)
-        )
-        return not (narrowed or self._other_receipts or option.setuponly or option.showfixtures)
+        narrowed = self._passed_over or any("::" in path for path in option.file_or_dir)
+        return not (narrowed or option.setuponly or option.showfixtures)
 
     def _broken(self, nodeid: str, why: str) -> Result:
-        blank = Result(
-            id=nodeid, verdict="NOT_VERIFIED", outcome="error", summary="", folder=f"trials/{file_name(nodeid)}"
-        )
+        blank = Result(id=nodeid, verdict="NOT_VERIFIED", outcome="error", summary="", folder=self._begun[nodeid])
         return self.results.get(nodeid, blank).but(
             verdict="NOT_VERIFIED", outcome="error", summary=printable(clip(why, 1000))
         )
 
     def _keep(self, result: Result) -> None:
         self.results[result.id] = result
-        self._write(f"{result.folder}/result.json", result.model_dump_json(indent=2) + "\n")
+        text = self._with_earlier_attempts(result).model_dump_json(indent=2)
+        self._write(f"{result.folder}/result.json", text + "\n")
+
+    def _with_earlier_attempts(self, result: Result) -> Result:
+        if not (attempts := self._earlier.get(result.id)):
+            return result
+        notes = (
+            f"An earlier attempt was {attempt.verdict} (evidence in {attempt.folder}): {clip(attempt.summary, 300)}"
+            for attempt in attempts
+        )
+        return result.but(
+            notes=(*result.notes, *notes),
+            usage=Usage.total(attempt.usage for attempt in (*attempts, result)),
+            details=result.details | {EARLIER_ATTEMPTS: [attempt.folder for attempt in attempts]},
+        )
 
     def _write(self, name: str, text: str) -> None:
         try:

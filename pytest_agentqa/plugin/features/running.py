@@ -8,8 +8,9 @@ import pytest
 
 from pytest_agentqa.core.errors import AgentQAError
 from pytest_agentqa.core.result import CriterionResult, Outcome, Result, Verdict
-from pytest_agentqa.core.text import clip, file_name, printable
+from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.plugin.attempts import begin_attempt, folder_of
 from pytest_agentqa.plugin.handles import Handles, Unproven
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
 from pytest_agentqa.reports.failure import explanation, headline
@@ -37,6 +38,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     __tracebackhide__ = True
     item.stash[_CALL] = _Call()
+    begin_attempt(item)
     prepared = TRIAL in item.stash  # It was started ahead of its turn.
     try:
         yield
@@ -105,6 +107,8 @@ def _establish(trial: Trial, error: BaseException) -> BaseException | None:
 
 
 def _in_brief(trial: Trial, error: BaseException) -> str:
+    for name in trial.bench.settings.secrets:  # The test's own code can read them for itself.
+        trial.bench.redactor.note_sent(trial.bench.environment.get(name, ""))
     return clip(trial.bench.redact(f"{type(error).__name__}: {error}"), 1000)
 
 
@@ -114,9 +118,9 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if CASE not in item.stash:
-        vars(report)["agentqa_receipts"] = TRIAL in item.stash and bool(item.stash[TRIAL].ledger.receipts)
-    elif report.when == "setup":
-        vars(report)["agentqa_began"] = True
+        return report
+    if report.when == "setup":
+        vars(report).update(agentqa_began=True, agentqa_folder=folder_of(item))
         if not report.passed:
             attach(item, report, _not_run(item, report))
     elif report.when == "call":
@@ -168,7 +172,7 @@ def _not_run(item: pytest.Item, report: pytest.TestReport) -> Result:
         outcome=outcome,
         summary=printable(runtime_of(item.config).redactor.text(_reason(report))),
         criteria=tuple(criteria),
-        folder=f"trials/{file_name(item.nodeid)}",
+        folder=folder_of(item),
         rerun=runtime_of(item.config).rerun(item),
     )
 
