@@ -16,6 +16,7 @@ def seeded():
 @pytest.mark.parametrize("number", [1, 2, pytest.param(3, marks=pytest.mark.skip)])
 def test_it(seeded, qa_http, number):
     qa_http.request("GET", "/")
+    qa_http.check(200)
 """
 OPEN = ("signing.read_inbox()", "signing.open_signing_link()")
 
