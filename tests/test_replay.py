@@ -123,7 +123,7 @@ def test_a_change_that_the_server_no_longer_takes_is_no_pass(project, record, si
     site["/"] = page % "fetch('/notes', {method: 'POST'})"
     record("click('button')", "check(text='Listed')")
     site["POST /notes"] = Response(status=403)
-    assert "now got 403" in project.run().expect(1, failed=1).trial["summary"]
+    assert "403 from POST /notes" in project.run().expect(1, failed=1).trial["summary"]
     site["/"] = page % "0"
     assert "POST /notes, which was not sent" in project.run().expect(1, failed=1).trial["summary"]
 
@@ -131,7 +131,7 @@ def test_a_change_that_the_server_no_longer_takes_is_no_pass(project, record, si
 def test_leftovers_satisfy_nothing(project, app, record):
     record(ADD[0].replace(" {{unique}}", ""), ADD[1], "check(text='Gamma')")
     app.saves = False
-    assert "recorded as a change" in project.run().expect(1, failed=1).trial["summary"]
+    assert "it was true already" in project.run().expect(1, failed=1).trial["summary"]
 
 
 def test_new_errors_fail_a_replay_and_known_ones_do_not(project, app, record):
@@ -157,7 +157,7 @@ def test_an_edited_criterion_is_flown_again_and_is_red_with_no_model(project, re
     [
         (lambda text: text[:200], "cut short"),
         (lambda text: text.replace('  "steps"', '<<<<<<< HEAD\n  "steps"'), "line 8 is a merge marker"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade pytest-agentqa"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "Upgrade pytest-agentqa"),
     ],
 )
 def test_a_damaged_recording_is_an_error_and_is_left_alone(project, record, model, damage, words):
