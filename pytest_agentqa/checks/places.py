@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_agentqa.checks.text import claim, phrase, plain
 from pytest_agentqa.core.data import Data, Json
@@ -57,9 +57,13 @@ class Where(Data):
 
 
 def places_with(words: str, places: Iterable[Place]) -> list[Place]:
+    """The words before them in their own line may be a label too, as in "Total $42.00"."""
     wanted = claim(words)
+    parts = (part for place in places if wanted.search(place.value) for part in place.parts())
     return [
-        part for place in places if wanted.search(place.value) for part in place.parts() if wanted.search(part.value)
+        replace(part, near=[part.value[: found.start()].strip(), *part.near])
+        for part in parts
+        if (found := wanted.search(part.value))
     ]
 
 

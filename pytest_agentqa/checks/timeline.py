@@ -72,6 +72,10 @@ class Timeline:
         self.note(key, seen)
         self._at_start_of_step[key] = seen
 
+    def note_stand_in(self, key: Hashable, seen: Any) -> None:
+        """What the step under way acts on. It stands in for what is first seen after this action, and no other."""
+        self._at_start_of_step[key] = seen
+
     def watch(self, key: Hashable, read: Callable[[], Any]) -> None:
         """For what costs nothing to read: it is noted before every step from now on."""
         self._watched[key] = read

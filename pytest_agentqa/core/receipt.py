@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -15,6 +15,7 @@ Actor = Literal["pilot", "test", "replay", "host", "setup"]
 Status = Literal["done", "failed", "missing", "refused", "blocked", "skipped"]
 StepKind = Literal["act", "check", "look"]
 
+COMPARABLE_PICTURE = "comparable.png"
 MOST_SCREENSHOTS = 4
 """An evaluator is shown the last so many."""
 _ID_SEGMENT = re.compile(r"(?<=/)(?![vV]\d+(?:/|$))[^/]*\d[^/]*")
@@ -173,7 +174,7 @@ class Receipt(Observation):
     @property
     def picture_to_compare(self) -> Artifact:
         """Its screenshot, or a toolset's own version of it that looks the same on each run."""
-        return next((each for each in self.artifacts if each.name == "comparable.png"), self.screenshots[-1])
+        return next((each for each in self.artifacts if each.name == COMPARABLE_PICTURE), self.screenshots[-1])
 
     @property
     def digest(self) -> str:
@@ -193,6 +194,21 @@ class Receipt(Observation):
             not any(start < found.start() + len(wanted) and found.start() < end for start, end in spans)
             for found in re.finditer(f"(?={re.escape(wanted)})", seen)
         )
+
+
+def writes_by_step(receipts: Sequence[Receipt]) -> dict[str, list[Write]]:
+    """By receipt. A write that is answered after its step is reported again then, and here counts once."""
+    writes: dict[str, list[Write]] = {}
+    unanswered: dict[tuple[str, str], tuple[str, int]] = {}
+    for receipt in receipts:
+        own = writes[receipt.id] = []
+        for write in receipt.writes:
+            if write.status is not None and (begun := unanswered.pop((write.method, write.path), None)):
+                writes[begun[0]][begun[1]] = write
+            else:
+                own.append(write)
+        unanswered |= {(it.method, it.path): (receipt.id, at) for at, it in enumerate(own) if it.status is None}
+    return writes
 
 
 def _flat(text: str) -> str:

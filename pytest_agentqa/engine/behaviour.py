@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_agentqa.core.receipt import Receipt, Write, general_path
+from pytest_agentqa.core.receipt import Receipt, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import RecordedStep, Recording
 from pytest_agentqa.engine.variables import fill, templated
 
@@ -169,7 +169,8 @@ class Behaviour:
         return self._receipts[start : end + 1]
 
     def _of_kind(self, kind: str, receipts: Sequence[Receipt]) -> list[Write]:
-        return [write for receipt in receipts for write in receipt.writes if self._is(kind, write)]
+        writes = writes_by_step(self._receipts)
+        return [write for receipt in receipts for write in writes[receipt.id] if self._is(kind, write)]
 
     def _is(self, kind: str, write: Write) -> bool:
         method, _, path = kind.partition(" ")

@@ -11,7 +11,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
 from pytest_agentqa.core.evals import NamedData
 from pytest_agentqa.core.guards import Guards, origin_of
-from pytest_agentqa.core.placeholders import PLACEHOLDER
+from pytest_agentqa.core.placeholders import PLACEHOLDER, fresh_variables
 from pytest_agentqa.core.receipt import Actor, Artifact
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import Toolset, ToolsetT
@@ -19,7 +19,7 @@ from pytest_agentqa.engine.binary_text import texts_in
 from pytest_agentqa.engine.host import Host
 from pytest_agentqa.engine.ledger import Ledger
 from pytest_agentqa.engine.secret_values import password_in, redactor_for, secrets_of
-from pytest_agentqa.engine.variables import fill, fresh_variables, names_in
+from pytest_agentqa.engine.variables import fill, names_in
 
 T = TypeVar("T")
 _HOLDS_A_SECRET = b"This file holds a secret that can't be taken out of it, so it was not kept.\n"

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_agentqa.checks.text import plain
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, todays_dates
 from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
-from pytest_agentqa.engine.variables import UNIQUE_VALUE, templated, todays_dates
+from pytest_agentqa.engine.variables import templated
 
 _VOLATILE = re.compile(
     r"""\b\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:\ ?[ap]\.?m\b\.?)? | (?<=\d)T\d\d:[\d:.]+    # A time

@@ -5,13 +5,14 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from pytest_agentqa.core.case import Case, Criterion
-from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path
+from pytest_agentqa.core.placeholders import todays_dates
+from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
 from pytest_agentqa.engine.behaviour import general_fault
 from pytest_agentqa.engine.judged import pictured, text_digest
 from pytest_agentqa.engine.redaction import map_strings
-from pytest_agentqa.engine.variables import templated, todays_dates
+from pytest_agentqa.engine.variables import templated
 from pytest_agentqa.engine.verdict import checks_of
 
 _OWN_CODE = ("test", "setup")
@@ -27,6 +28,8 @@ def record(
     reproduction: bool,
 ) -> tuple[Recording, dict[int, Artifact]]:
     """With the pictures that belong beside it, by number. `judgments`: only those that decided a criterion."""
+    writes = writes_by_step(receipts)
+    receipts = [receipt.but(writes=tuple(writes[receipt.id])) for receipt in receipts]
     by_sight = {name: judgment for name, judgment in judgments.items() if _rests_on_sight(judgment, receipts)}
     shots = {name: pictured(judgment.receipt, receipts) for name, judgment in by_sight.items()}
     quoted = {judgment.receipt for judgment in by_sight.values()} | {

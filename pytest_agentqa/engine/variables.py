@@ -1,27 +1,12 @@
 """{{placeholders}}: filled in when a step runs, and put back when it is recorded."""
 
 import re
-import secrets
 from collections.abc import Mapping
 from datetime import date, timedelta
 
-from pytest_agentqa.core.placeholders import ISO_DATE, PLACEHOLDER, date_in
+from pytest_agentqa.core.placeholders import PLACEHOLDER, date_in, written_date
 
-_DATE_FORMATS = (ISO_DATE, "%B %-d, %Y", "%b %-d, %Y", "%b. %-d, %Y", "%-d %B %Y", "%-d %b %Y", "%d.%m.%Y")
-# With these, 01/01 does not tell which format the app uses.
-_AMBIGUOUS_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%-d/%-m/%Y", "%-m/%-d/%Y")
 _SHORTEST_RECOGNISED = 3
-_DIGITS = "23456789"
-_UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
-UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
-"""The {{unique}} of any run."""
-
-
-def fresh_variables() -> dict[str, str]:
-    # Lower-case letters and digits, a letter first, are valid in nearly any field.
-    *middle, last = secrets.token_bytes(7)
-    unique = "q" + "".join(_UNIQUE[each % len(_UNIQUE)] for each in middle) + _DIGITS[last % len(_DIGITS)]
-    return {"unique": unique, "unique.upper": unique.upper(), "unique.title": unique.capitalize()}
 
 
 def names_in(text: str) -> list[str]:
@@ -36,16 +21,10 @@ def fill(text: str, values: Mapping[str, str], *, quoted: bool = False) -> str:
             return re.sub(r"""(["'\\])""", r"\\\1", values[found[1]]) if quoted else values[found[1]]
         if when := date_in(found[1]):
             days, pattern = when
-            return _format(date.today() + timedelta(days=days), pattern)
+            return written_date(date.today() + timedelta(days=days), pattern)
         return found[0]
 
     return PLACEHOLDER.sub(value_of, text)
-
-
-def todays_dates() -> dict[str, str]:
-    today = date.today()
-    formats = _DATE_FORMATS + (_AMBIGUOUS_FORMATS if today.day != today.month else ())
-    return {"today" if each == ISO_DATE else f"today:{each}": _format(today, each) for each in formats}
 
 
 def templated(text: str, values: Mapping[str, str]) -> str:
@@ -57,8 +36,3 @@ def templated(text: str, values: Mapping[str, str]) -> str:
     ]
     either = "|".join([r"\{\{[^{}]*\}\}", *patterns])
     return re.sub(either, lambda found: "{{" + names[found[0]] + "}}" if found[0] in names else found[0], text)
-
-
-def _format(day: date, pattern: str) -> str:
-    # Windows has no %-d.
-    return day.strftime(pattern.replace("%-d", str(day.day)).replace("%-m", str(day.month)))

@@ -4,14 +4,18 @@ import re
 import time
 from dataclasses import replace
 
+from pytest_agentqa.checks import proof
+from pytest_agentqa.checks.places import Where, as_argument, is_named, where_found
+from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.browser.examining import Examiner
 from pytest_agentqa.tools.browser.expectation import Expectation, Finding, is_no_page
-from pytest_agentqa.tools.browser.history import History
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.pictures import fingerprint_of, same_image
+from pytest_agentqa.tools.browser.places import places_in
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.sight import Sight
 from pytest_agentqa.tools.browser.targets import Target, quoted, selectors_in, written
@@ -19,11 +23,12 @@ from pytest_agentqa.tools.browser.toasts import Toasts
 from pytest_agentqa.tools.browser.tree import MESSAGES, Node, Snapshot
 from pytest_agentqa.tools.browser.views import Views, heading_of, line_around, messages_on
 
+ACTED_ON = "the page acted on"
 _LINGERING = "It is only in a toast left from an earlier action. Check a toast right after the action that brings it."
 
 
 class Checker:
-    def __init__(self, bench: Workbench, session: Session, locator: Locator, views: Views, history: History) -> None:
+    def __init__(self, bench: Workbench, session: Session, locator: Locator, views: Views) -> None:
         self.redirected = False
         """The page is not the one that was asked for."""
         self.anchored = False
@@ -33,7 +38,6 @@ class Checker:
         self._session = session
         self._locator = locator
         self._views = views
-        self._history = history
         self._examiner = Examiner(session, locator, self.toasts.expiry)
 
     async def check(self, expected: Expectation) -> Observation:
@@ -41,10 +45,9 @@ class Checker:
         if expected.wants_none and any(part.kind == "ref" for part in expected.target):
             raise ToolError("Name what must be absent by role and name. A ref goes with its element.")
         deadline = time.monotonic() + self._bench.settings.wait
-        if expected.about_absence:
-            await self._session.traffic.loaded(self._bench.settings.wait)
         snapshot = await self._session.look(settle=expected.about_absence)
         while True:
+            expected = replace(expected, where=self._where_asked(snapshot))
             finding = await self._examiner.examine(expected, snapshot)
             lingering = self.toasts.are_all_that_holds(expected, finding)
             if (finding.held and not lingering) or time.monotonic() >= deadline:
@@ -55,22 +58,24 @@ class Checker:
         snapshot = self._examiner.page
         unseen = "" if finding.held else await self._examiner.why_unseen(expected)
         expected = self._lasting(expected, finding, snapshot)
-        finding = self._examiner.test(expected) if finding.held else finding
-        held_before = finding.held and self._held_before(expected, snapshot)
-        # What was on this very page before the action, and is gone now, is not missing for being on the wrong page.
-        vanished = not held_before and self._history.was_here(snapshot.path) and self._bench.actor == "test"
-        vanished = vanished and not snapshot.refused
-        bare = not (expected.is_anchored(self._locator.finder(snapshot)) or vanished or self.anchored)
+        if finding.held:
+            finding = self._examiner.test(expected)
+            if expected.where.image and not await self._has_image(finding, expected.where.image):
+                observed = f"it is another image than the one that was recorded: {self._views.describe(finding.nodes)}"
+                return Observation(observed=observed, check=Check(held=False))
+            expected = await self._placed(expected, finding, snapshot)
+        anchored = self.anchored or expected.is_anchored(self._locator.finder(snapshot))
+        check = self._weighed(expected, finding, snapshot, anchored=anchored)
+        bare = not anchored and (check.bare_absence or not check.held or snapshot.refused)
         if bare and (self.redirected or (snapshot.refused and self._bench.actor == "test")):
             observed = f"The app answered with {heading_of(snapshot)}. Check that this page is right before an absence."
             return Observation(observed=observed, check=Check(held=False))
         self.anchored = self.anchored or (finding.held and not bare)
-        typed = expected.value is not None and any("typed" in each.attributes for each in finding.nodes)
         return Observation(
             observed=self._held(expected, finding, snapshot)
             if finding.held
             else f"{unseen}\n{self._failed(expected, finding, snapshot)}".strip(),
-            check=Check(held=finding.held, held_before=held_before, bare_absence=bare, own_input=typed),
+            check=check,
             durable=_durable(expected),
         )
 
@@ -143,8 +148,40 @@ class Checker:
             return replace(expected, target=(*scope, replace(last, name=expected.text)))
         return None
 
-    def _held_before(self, expected: Expectation, snapshot: Snapshot) -> bool:
-        expected = replace(expected, ignoring_typing=True)
+    def _where_asked(self, snapshot: Snapshot) -> Where:
+        """A label that the trial does not name may be reworded. It binds while the page still has it."""
+        where = self._bench.where[0] if self._bench.where else Where()
+        if where.under and self._bench.actor == "replay" and not is_named(where.under, self._bench.asked()):
+            return where if phrase(where.under, any_case=True).search(snapshot.root.text) else where.but(under="")
+        return where
+
+    async def _has_image(self, finding: Finding, recorded: str) -> bool:
+        fingerprints = [await fingerprint_of(self._bench, self._session, node) for node in finding.nodes[:20]]
+        return any(same_image(recorded, fingerprint) for fingerprint in fingerprints)
+
+    async def _placed(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> Expectation:
+        """A pilot's check, tied to the place of its words or to its image."""
+        if self._bench.actor != "pilot" or expected.wants_none:
+            return expected
+        if expected.text:
+            # Everything on a page stands under its title.
+            places = [
+                replace(place, near=[label for label in place.near if label != snapshot.heading])
+                for _, place in places_in(finding.nodes, expected.text)
+            ]
+            where = where_found(expected.text, places, self._bench.asked(), self._bench.variables["unique"])
+            placed = replace(expected, where=where)
+            return placed if self._examiner.test(placed).held else expected
+        if [node.role for node in finding.nodes] == ["img"] and expected.target[-1].name:
+            return replace(
+                expected, where=Where(image=await fingerprint_of(self._bench, self._session, finding.nodes[0]))
+            )
+        return expected
+
+    def _weighed(self, expected: Expectation, finding: Finding, snapshot: Snapshot, *, anchored: bool) -> Check:
+        # The answer to a form may only put back in its fields what was typed there.
+        shown = self._session.traffic.shown.get(self._session.page)
+        expected = replace(expected, ignoring_typing=not shown or shown.method == "GET")
 
         def holds(earlier: Snapshot) -> bool:
             # Where it is unclear, it held: an earlier page may not have been asked about this selector, or be blank.
@@ -158,15 +195,21 @@ class Checker:
                 expected.about_absence and is_no_page(earlier)
             )
 
-        own_data = self._bench.variables["unique"] in repr(expected) and not expected.about_absence
-        return self._history.held_before(holds, snapshot.path, own_data=own_data)
+        part = proof.Finding(
+            finding.held,
+            absence=not anchored,
+            expected=None if expected.about_absence else repr(expected),
+            echo=expected.value is not None and any("typed" in node.attributes for node in finding.nodes),
+        )
+        sighting = self._bench.timeline.note(snapshot.key, self._session.snapshot)
+        return proof.check_of(self._bench, sighting, [part], holds, stand_in=ACTED_ON)
 
     def _held(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> str:
         nodes = finding.nodes if expected.target else list(dict.fromkeys(map(line_around, finding.nodes)))
         scoped = len(expected.target) > 1 or (expected.target and (expected.text or not expected.wants_none))
         where = "in the target, on" if scoped else "on"
         lines = [
-            f"{len(finding.nodes)} found:" * bool(expected.count),
+            f"{finding.count} found:" * bool(expected.count),
             self._views.describe(nodes, around=expected.text or ""),
             "(shown briefly, and gone now)"
             * any(each.role != "download" and "passing" in each.attributes for each in nodes),
@@ -178,6 +221,10 @@ class Checker:
     def _failed(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> str:
         if is_no_page(snapshot):
             return f"{heading_of(snapshot)} is blank or an error page."
+        if finding.misplaced and expected.text:
+            lines = dict.fromkeys(line_around(node) for node, _ in places_in(finding.nodes, expected.text))
+            found = self._views.describe(list(lines) or finding.nodes, around=expected.text)
+            return f"the words are there, but not {expected.where}: {found}"
         there = finding.nodes or (self._locator.finder(snapshot).find(expected.target) if expected.target else [])
         if expired := [node for node in there if "expired" in node.attributes]:
             return f"the latest action brought this, though it may have gone since: {self._views.describe(expired)}"
@@ -204,4 +251,4 @@ def _main_text(snapshot: Snapshot) -> str:
 
 
 def _durable(expected: Expectation) -> Json:
-    return {"target": written(expected.target)} if expected.target else {}
+    return ({"target": written(expected.target)} if expected.target else {}) | as_argument([expected.where])

@@ -14,10 +14,9 @@ from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.browser import downloads, pictures
 from pytest_agentqa.tools.browser.arrival import Arrival
-from pytest_agentqa.tools.browser.checking import Checker
+from pytest_agentqa.tools.browser.checking import ACTED_ON, Checker
 from pytest_agentqa.tools.browser.expectation import Expectation
 from pytest_agentqa.tools.browser.fetches import Turn
-from pytest_agentqa.tools.browser.history import History
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Aimed, Locator
 from pytest_agentqa.tools.browser.reader import call
 from pytest_agentqa.tools.browser.session import Session
@@ -33,11 +32,8 @@ class Driver:
         self.views = Views(bench.redact)
         self.locator = Locator(bench, session, self.views)
         self.witness = Witness(bench, session, self.views)
-        self._history = History()
-        self.checker = Checker(bench, session, self.locator, self.views, self._history)
+        self.checker = Checker(bench, session, self.locator, self.views)
         self._arrival = Arrival(bench, session, self.locator, self.checker)
-        self.acted_at = 0.0
-        """When the latest action began, by time.monotonic."""
         self._bench = bench
         self._tracing = False
         self._pictured = ""
@@ -70,10 +66,11 @@ class Driver:
             with suppress(ToolError):  # A page that can't be read can still be left.
                 before = await session.look(begin=True, lazily=True)
         self.witness.begin_action(before)
+        self._bench.timeline.note_before(before.key, before)
+        self._bench.timeline.note_stand_in(ACTED_ON, before)
         passwords = [each for each in before.having("type") if each.attributes["type"] == "password"]
         self._bench.guards.at_login_form = len(passwords) == 1 and "typed" in passwords[0].attributes
         tabs = len(session.tabs)
-        self.acted_at = self.acted_at if only_looks else time.monotonic()
         session.traffic.happened.arrivals, session.traffic.happened.began_a_page = 0, False
         turn = session.traffic.fetches.turn = Turn(is_action=not only_looks)
         own = Observation(durable=_lasting(aimed) | durable)
@@ -96,7 +93,6 @@ class Driver:
         seen = await self.witness.testify(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
-        self._history.note(before, acted=not only_looks, wrote=bool(seen.writes))
         self.checker.toasts.note(before, session.snapshot, acted=not only_looks)
         self.checker.redirected = self.checker.anchored = False
         return seen if seen.observed or seen.view else seen.but(observed="nothing changed")

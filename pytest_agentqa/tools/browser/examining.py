@@ -69,8 +69,8 @@ class Examiner:
         finder = self._locator.finder(_offering(expected, without_clipped_lines(without(earlier, unseen))))
         if not expected.count:
             return expected.test(finder).held
-        matches = len(replace(expected, count=None).test(finder).nodes)
-        return 0 <= matches - expected.count <= self._unseen_count and replace(expected, count=None).test(finder).held
+        found = replace(expected, count=None).test(finder)
+        return found.held and 0 <= found.count - expected.count <= self._unseen_count
 
     async def why_unseen(self, expected: Expectation) -> str:
         """After a check that failed: what it would have matched, had that been shown."""

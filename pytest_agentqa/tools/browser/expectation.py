@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote, urlsplit
 
-from pytest_agentqa.checks.text import Phrase, phrase
+from pytest_agentqa.checks.places import Where
+from pytest_agentqa.checks.text import Phrase, claim, phrase
 from pytest_agentqa.core.errors import ToolError
+from pytest_agentqa.tools.browser.places import places_in
 from pytest_agentqa.tools.browser.targets import Finder, Target, holders_of
 from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, Node, Snapshot, squeeze
 
@@ -18,6 +20,9 @@ class Finding:
     held: bool
     nodes: Sequence[Node] = ()
     """What matched, or what stands in the way of an absence."""
+    count: int = 0
+    misplaced: bool = False
+    """The words are there, but not where they must be."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Expectation:
     value: str | bool | None = None
     url: str | None = None
     enabled: bool | None = None
+    where: Where = Where()
     ignoring_typing: bool = False
     """Ask of the values that the page itself had put in its fields."""
 
@@ -52,7 +58,9 @@ class Expectation:
 
     @property
     def wanted(self) -> Phrase | None:
-        return phrase(self.text, any_case=self.wants_none) if self.text else None
+        if not self.text:
+            return None
+        return phrase(self.text, any_case=True) if self.wants_none else claim(self.text)
 
     def test(self, finder: Finder) -> Finding:
         snapshot = finder.snapshot
@@ -60,8 +68,14 @@ class Expectation:
         finder = replace(
             finder, exact=finder.exact and not self.wants_none, passing=not self.wants_none and self.count is None
         )
-        nodes = finder.shown(self._matches(finder))
-        held = not nodes if self.wants_none else len(nodes) == self.count if self.count is not None else bool(nodes)
+        matches = self._matches(finder)
+        if matches and self.text and str(self.where):
+            placed = [node for node, place in places_in(matches, self.text) if self.where.admits(self.text, place)]
+            if not finder.shown(list(dict.fromkeys(placed))):
+                return Finding(False, matches, misplaced=not placed)
+        nodes = finder.shown(matches)
+        count = self._count(snapshot, matches, nodes)
+        held = not nodes if self.wants_none else count == self.count if self.count is not None else bool(nodes)
         if held and isinstance(self.absent, str):
             scopes = nodes if self.target else [snapshot.root]
             unwanted = phrase(self.absent, any_case=True)
@@ -71,9 +85,17 @@ class Expectation:
                 return Finding(False, found)
         if (self.about_absence or not (self.target or self.text)) and is_no_page(snapshot):
             return Finding(False)
-        return Finding(
-            held and (self.url is None or is_at(snapshot, self.url)), nodes if self.target or self.text else ()
+        held = held and (self.url is None or is_at(snapshot, self.url))
+        return Finding(held, nodes if self.target or self.text else (), count)
+
+    def _count(self, snapshot: Snapshot, matches: list[Node], shown: list[Node]) -> int:
+        """With a target, its matches. With only text, each time that the words stand on the page."""
+        if self.target or not (wanted := self.wanted):
+            return len(shown)
+        everywhere, *unseen = (
+            sum(1 for _ in wanted.finditer(node.raw_text)) for node in (snapshot.root, *set(matches) - set(shown))
         )
+        return everywhere - sum(unseen)
 
     def is_anchored(self, finder: Finder) -> bool:
         """Whether, beside any absence, it shows something that tells this page from others."""
@@ -103,11 +125,11 @@ class Expectation:
         """A field that is the target also says its value. What was typed there can only spoil an absence."""
         attributes = node.attributes
         if node.role not in FIELDS or attributes.get("type") == "password":
-            return node.text
+            return node.raw_text
         value = attributes.get("value", "")
         if "typed" in attributes:
             value = attributes["typed"] if self.ignoring_typing else value if with_typing else ""
-        return squeeze(f"{node.text} {value}")
+        return f"{node.raw_text}\n{value}"
 
 
 def is_no_page(snapshot: Snapshot) -> bool:

@@ -1,11 +1,16 @@
 """Screenshots with secrets blacked out, and Playwright's trace."""
 
+import re
 import tempfile
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pytest_agentqa.core.receipt import Artifact
+from playwright.async_api import Error
+
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, todays_dates
+from pytest_agentqa.core.receipt import COMPARABLE_PICTURE, Artifact
 from pytest_agentqa.core.toolset import Workbench
 from pytest_agentqa.tools.browser.reader import call
 from pytest_agentqa.tools.browser.session import Session
@@ -34,6 +39,43 @@ async def screenshot(bench: Workbench, session: Session, name: str, *, full_page
         type="jpeg", quality=70, scale="css", style=_MASK, full_page=full_page, timeout=10_000
     )
     return bench.keep(f"{name}.jpg", picture)
+
+
+async def comparable_screenshot(bench: Workbench, session: Session, *, full_page: bool) -> Artifact:
+    """After `screenshot`, which marks the secrets. It looks the same on each run while the page does."""
+    own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
+    values = sorted([*own, *todays_dates().values()], key=len, reverse=True)
+    varying = "|".join(
+        [UNIQUE_VALUE.pattern, r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?", *(rf"\b{re.escape(it)}\b" for it in values)]
+    )
+    frames = [frame for frame in session.page.frames if frame.url]
+    try:
+        for frame in frames:
+            await call(frame, "steady", varying)
+        picture = await session.page.screenshot(
+            scale="css", style=_MASK, animations="disabled", full_page=full_page, timeout=10_000
+        )
+    finally:
+        for frame in frames:
+            with suppress(Error):
+                await call(frame, "unsteady")
+    return bench.keep(COMPARABLE_PICTURE, picture)
+
+
+async def fingerprint_of(bench: Workbench, session: Session, image: Node) -> str:
+    """Empty for what is no <img>, and for one that is drawn from this run's own data."""
+    with suppress(Error):
+        found = await call(session.reader.frame_of(image), "fingerprint", image.id)
+        if bench.variables["unique"] not in f"{image.name} {found.get('address')}".lower():
+            return str(found.get("image", ""))
+    return ""
+
+
+def same_image(one: str, other: str) -> bool:
+    """Another size or format may shift each colour a little."""
+    if len(one) == len(other) and re.fullmatch("[0-9a-f]+", one + other):
+        return all(abs(int(mine, 16) - int(theirs, 16)) <= 1 for mine, theirs in zip(one, other, strict=True))
+    return one == other
 
 
 def wants_trace(bench: Workbench) -> bool:

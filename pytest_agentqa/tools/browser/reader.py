@@ -16,7 +16,7 @@ from pytest_agentqa.tools.browser.tree import BLANK, Message, Node, Snapshot
 
 _FILES = (
     *("activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
-    *("sight", "inspect", "messages", "virtual", "api"),
+    *("sight", "inspect", "messages", "virtual", "pictures", "api"),
 )
 _API = 'window[Symbol.for("agentqa")]'
 _FRAME_SECONDS = 4

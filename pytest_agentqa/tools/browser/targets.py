@@ -164,7 +164,7 @@ class Finder:
 
 
 def holders_of(pattern: Phrase, nodes: Sequence[Node]) -> list[Node]:
-    return innermost([each for each in nodes if each.children and pattern.search(each.text)])
+    return innermost([each for each in nodes if each.children and pattern.search(each.raw_text)])
 
 
 def innermost(nodes: list[Node]) -> list[Node]:

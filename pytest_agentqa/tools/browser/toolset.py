@@ -219,7 +219,8 @@ class Browser(Toolset):
         """needed for a criterion about looks"""
         driver = await self.driver()
         picture = await pictures.screenshot(self.bench, driver.session, "screenshot", full_page=full_page)
-        return await driver.witness.testify(Observation(observed="screenshot taken", artifacts=(picture,)))
+        comparable = await pictures.comparable_screenshot(self.bench, driver.session, full_page=full_page)
+        return await driver.witness.testify(Observation(observed="screenshot taken", artifacts=(picture, comparable)))
 
     @step("look")
     async def capture(self, name: str, target: str | None = None, pattern: str | None = None) -> Observation:

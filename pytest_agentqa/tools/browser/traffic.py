@@ -105,10 +105,6 @@ class Traffic:
         """An arrival won't do: the link that opens the tab may also jump to a fragment of its own page."""
         await self.until(lambda: self.happened.began_a_page or bool(self.happened.blocked), 1)
 
-    async def loaded(self, seconds: float) -> None:
-        """Navigations and writes, which may bring the very thing that must be absent."""
-        await self.until(lambda: not self.busy, seconds)
-
     def never_sent(self, request: Request) -> None:
         self._unsent.add(request)
         self._writes.forget(request, self.happened.writes)

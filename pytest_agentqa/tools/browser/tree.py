@@ -150,6 +150,11 @@ class Snapshot:
         return urlsplit(self.url).path
 
     @property
+    def key(self) -> tuple[str, str]:
+        """Equal for two readings of one page."""
+        return "page", self.path
+
+    @property
     def refused(self) -> bool:
         """An error page has the right address and none of the content."""
         return (self.status or 0) >= 400

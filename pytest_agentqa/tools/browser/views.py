@@ -154,6 +154,14 @@ def echoes_in(*snapshots: Snapshot) -> tuple[str, ...]:
     return tuple({typed_echo(node): None for each in snapshots for node in each.having("typed")})
 
 
+def content_of(snapshot: Snapshot) -> str:
+    """Without the navigation and footer around it, where the page says which part is its main one."""
+    parts = [node for node in snapshot.nodes if node.role in ("main", "dialog", "alertdialog")]
+    if not any(part.role == "main" for part in parts):
+        parts = [snapshot.root]
+    return "\n".join(line for part in parts for line in Outline().lines(part))
+
+
 def state_of(snapshot: Snapshot) -> str:
     return hashlib.sha256(
         f"{snapshot.address} {snapshot.root.raw_text} {echoes_in(snapshot)}".encode(errors="replace")

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.receipt import Artifact, Observation
@@ -12,7 +13,7 @@ from pytest_agentqa.tools.browser.redirects import redirected_to
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.traffic import Happenings
 from pytest_agentqa.tools.browser.tree import BLANK, Snapshot, passing_node
-from pytest_agentqa.tools.browser.views import Views, echoes_in, heading_of, messages_on, state_of
+from pytest_agentqa.tools.browser.views import Views, content_of, echoes_in, heading_of, messages_on, state_of
 from pytest_agentqa.tools.liveness import has_died
 
 _MOST_EVENTS = 12
@@ -50,6 +51,7 @@ class Witness:
         artifacts, lines = await self._downloads(happened)
         session.passing += [passing_node("alertdialog", message) for message in happened.dialogs]
         after = self._told = session.snapshot = replace(session.snapshot, passing=session.passing_on(session.snapshot))
+        self._bench.timeline.note(after.key, after)
         elsewhere = before.path != after.path or before is BLANK
         lines = [*happened.blocked[:3], own.observed, *self._events(happened, before, after), *lines]
         lines += [heading_of(after)] * (moved or before.url != after.url)
@@ -74,6 +76,7 @@ class Witness:
             artifacts=(*own.artifacts, *artifacts),
             own_input=(*own.own_input, *(each for each in echoes_in(before, after) if each in f"{observed}\n{view}")),
             state=state_of(after),
+            content=partial(content_of, after),
         )
 
     def _events(self, happened: Happenings, before: Snapshot, after: Snapshot) -> list[str]:

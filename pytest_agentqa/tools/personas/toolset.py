@@ -116,7 +116,7 @@ class Personas(Toolset):
         await self.become(to)
         said = f"The persona is now {to}."
         if not browser.running:
-            return Observation(observed=said)
+            return Observation(observed=said, only_looked=True)
         # As an action, so that the page being left is remembered, and a later check can show a change against it.
         left = await browser.running.act(partial(self._start_afresh, browser.running), only_looks=True)
         if left.status == "refused":

@@ -72,6 +72,9 @@ const api = {
   whyUnread,
   findVirtual,
   sweepOn,
+  steady,
+  unsteady,
+  fingerprint,
   mask: (masked) => masked.forEach((id) => elements.get(id)?.setAttribute("data-agentqa-mask", "")),
 };
 

@@ -1,0 +1,44 @@
+// Makes a page's pictures comparable from run to run.
+const THUMBNAIL_SIDE = 6;
+let restoreText = () => {};
+
+// Writes one fixed word in place of each value that every run has its own of, until `unsteady`.
+function steady(pattern) {
+  const varying = new RegExp(pattern, "gi");
+  const undo = [];
+  function rewrite(owner, property) {
+    const own = owner[property];
+    const fixed = own.replace(varying, "xxxxx");
+    if (fixed === own) return;
+    owner[property] = fixed;
+    undo.push(() => owner[property] === fixed && (owner[property] = own));
+  }
+  for (const root of [document, ...reading.shadowRoots]) {
+    const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) if (!UNSEEN.has(texts.currentNode.parentNode.localName)) rewrite(texts.currentNode, "data");
+    for (const field of root.querySelectorAll("textarea, input")) if (/^(text|search|email|url)/.test(field.type)) rewrite(field, "value");
+  }
+  restoreText = () => undo.forEach((step) => step());
+  observer.takeRecords();
+}
+
+function unsteady() {
+  restoreText();
+  observer.takeRecords();
+}
+
+// An image's colours on a coarse grid, as hex digits. Another origin's pixels can't be read, so its path stands in.
+function fingerprint(id) {
+  const image = elements.get(id);
+  if (image?.localName !== "img" || !image.complete) return {};
+  const canvas = new OffscreenCanvas(THUMBNAIL_SIDE, THUMBNAIL_SIDE).getContext("2d");
+  Object.assign(canvas, { fillStyle: "white", imageSmoothingQuality: "high" }).fillRect(0, 0, THUMBNAIL_SIDE, THUMBNAIL_SIDE);
+  const address = image.currentSrc.slice(0, 500);
+  try {
+    canvas.drawImage(image, 0, 0, THUMBNAIL_SIDE, THUMBNAIL_SIDE);
+    const channels = [...canvas.getImageData(0, 0, THUMBNAIL_SIDE, THUMBNAIL_SIDE).data].filter((_, at) => at % 4 < 3);
+    return { address, image: channels.map((value) => (value >> 4).toString(16)).join("") };
+  } catch {
+    return { address, image: new URL(image.currentSrc, location).pathname };
+  }
+}
