@@ -89,7 +89,9 @@ class Output:
             for at, cell in enumerate(row):
                 # Outside CSV, the first of several like lines may be a row like the rest.
                 label, near = (header[at], []) if self.csv and in_table else ("", [header[at]] if in_table else [])
-                yield Place(cell, label, row[:at] + row[at + 1 :], [*near, *row[:at][-1:]])
+                if not self.csv and (at, len(row)) == (1, 2):
+                    near.append(row[0])
+                yield Place(cell, label, row[:at] + row[at + 1 :], near)
             if not (in_table or is_rule):
                 header = row
 

@@ -1,0 +1,183 @@
+"""A recording is red over each regression, and green over the harmless change that is nearest to it."""
+
+import json
+
+import pytest
+from support.batches import Change, record_and_replay
+from support.mcp_kit import page_tool
+from support.model import fly, judge
+from support.servers import Response, redirect
+
+
+def page(html):
+    return {"@/": f"<main><h1>Shop</h1>{html}</main>"}
+
+
+def table(*rows, head="Who,Status,Amount,Refund"):
+    cells = ("<tr><td>" + "<td>".join(row.split(",")) for row in rows)
+    return page(f"<table><tr><th>{'<th>'.join(head.split(','))}{''.join(cells)}</table>")
+
+
+def shown(words, before, after, criterion="Alice's order is as it should be"):
+    return Change([f"check(text={words!r})"], before, after, criterion)
+
+
+def api(check, before, after, criterion="Alice's order is as it should be", **more):
+    steps = ["http.request('GET', '@/api')", f"http.check({check})"]
+    return Change(steps, {"@/api": before}, {"@/api": after} | more, criterion, ("http",))
+
+
+def image(colour, name="a.svg", size=40):
+    drawing = f"<svg xmlns='http://www.w3.org/2000/svg' width='{size}' height='{size}'><circle cx='50%' cy='50%' r='40%' fill='{colour}'/></svg>"
+    return page(f"<img alt=Lamp src={name}>") | {
+        f"@/{name}": Response(drawing, headers={"Content-Type": "image/svg+xml"})
+    }
+
+
+def sends(*requests, then=""):
+    calls = "".join("fetch('{1}', {{method: '{0}'}});".format(*each.split()) for each in requests)
+    return page(f"<p id=out></p><button onclick=\"{calls} out.innerText = 'Placed'\">Pay</button>{then}")
+
+
+def webmcp(answer):
+    return page(page_tool("order", f"return {json.dumps(answer)}", readOnlyHint=True))
+
+
+def look(style, words="Go"):
+    return page(f"<input aria-label=Name><button style='{style}'>{words}</button>")
+
+
+ORDERS = table("Alice,Paid,$10.00,$0.00", "Bob,Open,$20.00,$0.00")
+TERMS = "<dl><dt>Amount due<dd>{}<dt>Refund<dd>{}</dl>".format
+CARDS = "<div><div class=c><b>Alice</b><p>{}</p></div><div class=c><b>Bob</b><p>{}</p></div></div>".format
+ROWS = [{"who": "Alice", "status": "paid"}, {"who": "Bob", "status": "open"}]
+SWAPPED = [{"who": "Alice", "status": "open"}, {"who": "Bob", "status": "paid"}]
+CSV = "who,amount,refund\nAlice,{},{}\n".format
+PAY = ["click('button \"Pay\"')", "check(text='Placed')"]
+PHOTO = ["check('img \"Lamp\"')"]
+LOOK = ["fill('textbox', 'Ada {{unique}}')", "check('button')", "screenshot()"]
+BY_SIGHT = {"receipt": "r4", "quote": "screenshot taken", "covered": False, "effect": False}
+OPINION = {"receipt": "r1", "quote": "Alice", "covered": False, "effect": False}
+LOGIN = {"@/login": "<main><h1>Shop</h1><p>Paid</main>"}
+REFUSED = {"POST @/pay": Response(status=422)}
+ORDER_TOOL = ["webmcp.call('order')", "webmcp.check('paid')"]
+
+REGRESSIONS = {
+    "longer_value": (shown("Paid", ORDERS, table("Alice,Partly Paid,$10.00,$0.00")), "as a whole value"),
+    "other_row": (shown("Paid", ORDERS, table("Alice,Open,$10.00,$0.00", "Bob,Paid,$20.00,$0.00")), "row of"),
+    "other_column": (shown("$10.00", ORDERS, table("Alice,Paid,$0.00,$10.00")), 'under "Amount"'),
+    "other_term": (shown("$42", page(TERMS("$42", "$0")), page(TERMS("$0", "$42"))), 'under "Amount due"'),
+    "other_card": (shown("Paid", page(CARDS("Paid", "Open")), page(CARDS("Open", "Paid"))), "row of"),
+    "twice": (Change(["check(text='Milk', count=1)"], page("Milk"), page("Milk<br>Milk")), "Milk"),
+    "json_row": (api("text='paid'", ROWS, SWAPPED), "row of"),
+    "csv_column": (api("text='5'", Response(CSV(5, 7)), Response(CSV(7, 5))), 'under "amount"'),
+    "tool_value": (
+        Change(ORDER_TOOL, webmcp({"is": "paid"}), webmcp({"is": "half_paid"}), tools=("browser", "webmcp")),
+        "whole",
+    ),
+    "other_image": (Change(PHOTO, image("red"), image("blue")), "another image"),
+    "lost_style": (shown("Paid", page("<p>Paid"), page("<link rel=stylesheet href=a.css><p>Paid")), "404 from GET"),
+    "sent_to_login": (shown("Paid", page("<p>Paid"), {"@/": redirect("login")} | LOGIN), "now sent on to"),
+    "api_refuses": (api("text='Alice'", Response("Alice"), Response("Alice", 403)), "ended with status 403"),
+    "doubled": (Change(PAY, sends("POST pay"), sends("POST pay", "POST pay")), "2 times"),
+    "replaced": (Change(PAY, sends("POST pay"), sends("POST report")), "was not sent"),
+    "no_longer_refused": (Change(PAY, sends("POST pay") | REFUSED, {"POST @/pay": Response()}), "now accepts"),
+    "also_deletes": (Change(PAY, sends("POST pay"), sends("POST pay", "DELETE cart")), "now sends DELETE"),
+    "other_look": (
+        Change(LOOK, look(""), look("color: red"), judgment=BY_SIGHT),
+        "picture from which it was judged has changed",
+    ),
+    "other_order": (
+        Change(["check('table')"], ORDERS, table("Bob,Open,$20.00,$0.00", "Alice,Paid,$10.00,$0.00"), judgment=OPINION),
+        "text around what the evaluator quoted",
+    ),
+}
+HARMLESS = {
+    "more_rows": shown("Paid", ORDERS, table("Cy,Open,$1.00,$0.00", "Alice,Paid,$10.00,$0.00")),
+    "moved_column": shown("$10.00", ORDERS, table("Alice,$0.00,$10.00", head="Who,Refund,Amount ▲")),
+    "reworded_column": shown("$10.00", ORDERS, table("Alice,Paid,$10.00,$0.00", head="Who,Status,Sum,Refund")),
+    "button_beside": shown("Milk", page("<ul><li>Milk</ul>"), page("<ul><li><b>Mi</b>lk <button>Edit</button></ul>")),
+    "json_reordered": api("text='paid'", ROWS, [{"id": 7} | row for row in reversed(ROWS)]),
+    "image_resized": Change(PHOTO, image("red"), image("red", "b.svg", 120)),
+    "no_favicon": shown("Paid", page("<p>Paid"), page("<link rel=icon href=favicon.png><p>Paid")),
+    "analytics": Change(PAY, sends("POST pay", "POST analytics"), sends("POST pay", "POST events", "PUT draft")),
+    "other_id": Change(PAY, sends("POST o/XKQPLM/pay"), sends("POST o/MTUz/pay")),
+    "same_look": Change(LOOK, look(""), {}, judgment=BY_SIGHT),
+    "other_footer": Change(["check('table')"], ORDERS, {"@/": ORDERS["@/"] + "<footer>v2</footer>"}, judgment=OPINION),
+}
+
+
+def test_regressions_are_red_and_harmless_changes_green(tmp_path):
+    changes = {name: change for name, (change, _) in REGRESSIONS.items()} | HARMLESS
+    results = record_and_replay(tmp_path, changes)
+    said = {name: f"{result['outcome']}: {result['summary']} {result['criteria']}" for name, result in results.items()}
+    missed = {
+        name: said[name]
+        for name, (_, why) in REGRESSIONS.items()
+        if not (said[name].startswith("failed") and why in said[name])
+    }
+    assert missed == {}
+    assert {name: said[name] for name in HARMLESS if not said[name].startswith("passed")} == {}
+    pictures = {artifact["name"] for artifact in results["other_look"]["artifacts"]}
+    assert {"recorded-1.png", "comparable.png"} <= pictures
+
+
+PROGRAMS = {
+    "exits_1": ("text='Imported 5'", "echo Imported 5", "echo Imported 5; exit 1", "ended with exit code 1"),
+    "other_code": ("'nonzero'", "exit 2", "exit 3", "ended with exit code 3"),
+    "cannot_be_parsed": ("'nonzero'", "exit 2", "if then", "crashed"),
+    "complains": ("0", "true", "echo 'Error: database is locked' >&2", "database is locked"),
+    "stack_trace": ("0", "true", "echo 'Traceback (most recent call last):' >&2", "printed a stack trace"),
+}
+
+
+def test_a_command_must_end_as_it_did(project, model):
+    def install(version):
+        for name, program in PROGRAMS.items():
+            project.write(f"bin/{name}", f"#!/bin/sh\n{program[version]}\n").chmod(0o755)
+
+    project.configure(commands=[f"./bin/{name}" for name in PROGRAMS])
+    project.write(
+        "trial.toml", "".join(f'[[scenario]]\nname = "{name}"\ncriteria = ["It ends"]\n' for name in PROGRAMS)
+    )
+    install(1)
+    model.evaluator = [judge(effect=False)]
+    model.will(*(fly(f"shell.run(['./bin/{name}'])", f"shell.check({it[0]})") for name, it in PROGRAMS.items()))
+    project.run(model=model).expect(0, passed=len(PROGRAMS))
+    install(2)
+    trials = project.run().expect(1, failed=len(PROGRAMS)).report["trials"]
+    assert [why in trial["summary"] for trial, (*_, why) in zip(trials, PROGRAMS.values(), strict=True)] == [True] * 5
+
+
+def test_a_changed_picture_is_judged_again_and_an_older_recording_has_none(project, model, site):
+    site["/"] = look("")["@/"]
+    project.configure(url=site.url)
+    project.write("trial.toml", '[[scenario]]\nname = "look"\ncriteria = ["The button looks calm"]')
+    model.evaluator = [judge(**BY_SIGHT)]
+    project.run(model=model.will(fly(*LOOK))).expect(0, passed=1)
+    (path,) = project.recordings
+    assert path.with_suffix(".1.png").is_file()
+
+    site["/"], model.evaluator = look("color: red")["@/"], [judge(**BY_SIGHT, answer="contradicts")]
+    assert project.run(model=model).expect(1, failed=1).trial["verdict"] == "FAIL"
+
+    site["/"] = look("")["@/"]
+    path.write_text(path.read_text().replace('"format": 2', '"format": 1').replace(', "pictures": [1]', ""))
+    summary = project.run().expect(1, failed=1).trial["summary"]
+    assert "judged from a screenshot" in summary and "--agent-qa-mode=live" in summary
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_reproduction_fails_only_by_the_check_that_failed(project, model, site, format):
+    site["/"] = "<h1>Cart</h1><p>Total: $9"
+    project.configure(url=site.url)
+    project.write("trial.toml", '[[scenario]]\nname = "total"\ncriteria = ["The total is $7"]')
+    model.evaluator = [judge(receipt="r1", quote="Cart")]
+    failed = project.run(model=model.will(fly("check(text='$7')"))).expect(1, failed=1)
+    path = failed.folder / failed.trial["folder"] / "reproduction.json"
+    if format == 1:
+        kept = json.loads(path.read_text())
+        kept["criteria"][0] |= {"quote": "Cart", "step": 1}
+        path.write_text(json.dumps(kept | {"format": 1}))
+    site["/"] = "<h1>Cart</h1><p>Total: $7"
+    assert project.run(f"--agent-qa-reproduce={path}").trial["verdict"] == "NOT_VERIFIED"
