@@ -6,7 +6,7 @@ from pytest_agentqa.checks.expectation import check_output
 from pytest_agentqa.core.case import Case, Criterion, Scenario
 from pytest_agentqa.core.errors import Blocked, HarnessError, Missing, StepFailed, ToolError, UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation, NamedData, Runnable
-from pytest_agentqa.core.extensions import Court, Evaluator, Report, Source
+from pytest_agentqa.core.extensions import Evaluator, EvaluatorContext, Report, Source
 from pytest_agentqa.core.receipt import Check, Observation, Receipt, Step
 from pytest_agentqa.core.result import Evidence, Judgment, Result, Run
 from pytest_agentqa.core.settings import Settings
@@ -20,11 +20,11 @@ __all__ = [
     "Blocked",
     "Case",
     "Check",
-    "Court",
     "Criterion",
     "Evaluable",
     "Evaluation",
     "Evaluator",
+    "EvaluatorContext",
     "Evidence",
     "HarnessError",
     "Judgment",

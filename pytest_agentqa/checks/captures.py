@@ -9,7 +9,7 @@ from pytest_agentqa.checks.proof import Finding
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 SHORTEST_CREDENTIAL = 12
 CREDENTIAL = re.compile(r"(token|secret|passw(or)?d|api.?key|authorization|session.?id|jwt)$", re.IGNORECASE)
@@ -17,7 +17,7 @@ _WEB_TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]*")
 _RESERVED = ("unique", "url", "today", "workspace")
 
 
-def withhold(bench: Workbench, name: str, value: str) -> None:
+def withhold(bench: TrialContext, name: str, value: str) -> None:
     """The value shows as {{hidden.NAME}} from now on, and a step can send it back under that name."""
     if len(value) >= SHORTEST_CREDENTIAL:
         name = re.sub(r"[^\w.-]", "_", name)
@@ -25,7 +25,7 @@ def withhold(bench: Workbench, name: str, value: str) -> None:
         bench.variables[f"hidden.{name}"] = value
 
 
-def withhold_credentials(bench: Workbench, output: Output, sent: str = "") -> None:
+def withhold_credentials(bench: TrialContext, output: Output, sent: str = "") -> None:
     """What the step itself `sent` was not handed out, and must stay in the step if that is to replay."""
     for key, value in entries(output.json) if output.json is not NOT_JSON else ():
         if isinstance(value, str) and (CREDENTIAL.search(key) or _WEB_TOKEN.fullmatch(value)):
@@ -35,7 +35,7 @@ def withhold_credentials(bench: Workbench, output: Output, sent: str = "") -> No
 
 
 class Captures:
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         self.numbers: set[str] = set()
         self._bench = bench
         self._taken: list[tuple[Output, str]] = []

@@ -13,7 +13,7 @@ from pytest_agentqa.checks.text import Phrase, claim, phrase, plain
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 Words = str | list[str] | None
 _AROUND = 80
@@ -27,7 +27,7 @@ _ACKNOWLEDGEMENT = re.compile(
 
 @dataclass(frozen=True)
 class Expectation:
-    bench: Workbench
+    bench: TrialContext
     text: Words = None
     absent: Words = None
     equals: str | None = None
@@ -178,7 +178,7 @@ def is_echo(finding: Finding, sent: str, *, of_a_write: bool) -> bool:
 
 
 def check_output(
-    bench: Workbench,
+    bench: TrialContext,
     key: Hashable,
     seen: str,
     *,

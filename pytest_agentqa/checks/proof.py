@@ -8,7 +8,7 @@ from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 T = TypeVar("T")
 LONGEST_LINE = 600
@@ -38,7 +38,7 @@ def all_hold(findings: Sequence[Finding]) -> bool:
 
 
 def check_of(
-    bench: Workbench,
+    bench: TrialContext,
     sighting: Sighting[T],
     findings: Sequence[Finding],
     holds: Callable[[T], bool],
@@ -75,7 +75,7 @@ def check_of(
 
 
 def observation_of(
-    bench: Workbench, subject: str, findings: Sequence[Finding], check: Check, *, no_proof: str = ""
+    bench: TrialContext, subject: str, findings: Sequence[Finding], check: Check, *, no_proof: str = ""
 ) -> Observation:
     """`no_proof`: why nothing that this check finds is about the product."""
     if not findings:
@@ -89,7 +89,7 @@ def observation_of(
     return Observation(observed=observed, check=check, own_input=(observed,) if check.own_input else ())
 
 
-def _line(bench: Workbench, finding: Finding) -> str:
+def _line(bench: TrialContext, finding: Finding) -> str:
     seen = clip(bench.redact(finding.seen), LONGEST_LINE)
     if not finding.held:
         return f"NOT as expected; seen: {seen}"

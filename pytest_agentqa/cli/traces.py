@@ -14,7 +14,7 @@ from pytest_agentqa.core.capture import Capture
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.usercode.app import App, plain
-from pytest_agentqa.usercode.guest import Crashed, Guest
+from pytest_agentqa.usercode.runner import Crashed, UserCodeRunner
 
 FORMAT = 1
 
@@ -30,7 +30,7 @@ def take_trace(reference: str, arguments: Json, root: Path, limit: float) -> Tra
     trace, capture = Trace(), Capture(plain, alone=True)
 
     async def run() -> Any:
-        async with Guest.lifetime(limit) as guest:
+        async with UserCodeRunner.lifetime(limit) as guest:
             app = App(reference, root, Path.cwd(), guest)
             try:
                 return await app.run(arguments, capture)

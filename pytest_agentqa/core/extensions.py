@@ -9,7 +9,7 @@ from pytest_agentqa.core.case import Case, Criterion
 from pytest_agentqa.core.model import Models
 from pytest_agentqa.core.result import Evidence, Judgment, Run
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 
 class Source:
@@ -29,7 +29,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Court:
+class EvaluatorContext:
     """What the host lends to an evaluator."""
 
     models: Models
@@ -38,11 +38,13 @@ class Court:
     root: Path
     folder: Path
     """Artifacts' paths start here."""
-    bench: Workbench
+    bench: TrialContext
 
 
 class Evaluator(Protocol):
-    async def judge(self, criteria: Sequence[Criterion], evidence: Evidence, court: Court) -> Sequence[Judgment]:
+    async def judge(
+        self, criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext, /
+    ) -> Sequence[Judgment]:
         """One Judgment for each criterion. Raise HarnessError when there can be none."""
 
 

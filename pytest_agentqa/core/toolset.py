@@ -21,7 +21,7 @@ ToolsetT = TypeVar("ToolsetT", bound="Toolset")
 StepMethod = TypeVar("StepMethod", bound=Callable[..., Awaitable[Observation]])
 
 
-class Workbench(Protocol):
+class TrialContext(Protocol):
     """What the host lends to one trial's toolsets."""
 
     case: Case
@@ -102,7 +102,7 @@ class Toolset:
     guide: ClassVar[str] = ""
     """What the pilot must know beyond the steps' signatures."""
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         self.bench = bench
 
     @classmethod

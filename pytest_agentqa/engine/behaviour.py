@@ -1,7 +1,7 @@
 """Compares how the app behaves in a replay with how it behaved when the trial was recorded."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_agentqa.core.receipt import Receipt, Write, general_path, writes_by_step
@@ -33,7 +33,7 @@ class Behaviour:
         receipts: Sequence[Receipt],
         played: Mapping[int, Receipt],
         variables: Mapping[str, str],
-        noise: Sequence[str],
+        is_noise: Callable[[str], bool],
     ) -> None:
         """`receipts` and `played`, which is by the step's number, grow as the replay goes on."""
         self._recording = recording
@@ -44,7 +44,7 @@ class Behaviour:
             _Sent(number, kind, refused=kind not in step.accepted)
             for number, step in enumerate(recording.steps, 1)
             for kind in (" ".join(written.split(" ")[:2]) for written in step.sends)
-            if not any(part in kind for part in noise)
+            if not is_noise(kind)
         ]
 
     def difference(self) -> str:

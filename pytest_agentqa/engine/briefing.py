@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_agentqa.core.case import Scenario
-from pytest_agentqa.engine.bench import Bench
+from pytest_agentqa.engine.context import TrialResources
 from pytest_agentqa.engine.secret_values import secrets_of
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def is_deep(scenario: Scenario) -> bool:
     return any((scenario.user_identity, scenario.business_context, scenario.phases, scenario.adoption_criteria))
 
 
-def briefing(bench: Bench) -> str:
+def briefing(bench: TrialResources) -> str:
     case = bench.case
     criteria = {criterion.text for criterion in case.criteria}
     return render(

@@ -9,15 +9,15 @@ from pytest_agentqa.core.model import Model
 from pytest_agentqa.core.receipt import Actor, Receipt, Step
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.engine.briefing import render
-from pytest_agentqa.engine.instruments import Instrument, tool_schema
 from pytest_agentqa.engine.pilot import Pilot
+from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
+from pytest_agentqa.engine.steps import StepDefinition
 from pytest_agentqa.engine.toolbox import Toolbox
-from pytest_agentqa.engine.vocabulary import Word
 
 MAX_REPAIRS = 5
 
 
-class Resume(Instrument):
+class Resume(PilotTool):
     schema = tool_schema(
         "resume", "Hand back to the recording.", {"at": {"type": "integer", "description": "The next step to replay"}}
     )
@@ -51,7 +51,7 @@ class Healer:
             # The quota outlasts the repair, so that a resumed step can't redo what the pilot did ahead of it.
             self._toolbox.bench.guards.write_quota = self._quota()
         remaining = [each.step for each in self._steps[number - 1 :]]
-        kinds = [self._toolbox.vocabulary.word(step.name).spec.kind for step in remaining]
+        kinds = [self._toolbox.registry.definition(step.name).spec.kind for step in remaining]
         resume = Resume(number, number + next((at for at, kind in enumerate(kinds) if kind != "act"), len(kinds)))
         orders = render("healing.md.j2", number=number, remaining=remaining)
         await Pilot(self._toolbox, self._model, [resume]).fly(orders, opening=False)
@@ -64,8 +64,8 @@ class Healer:
         )
 
 
-def _only_what_the_page_offers(word: Word, step: Step, by: Actor) -> None:
-    if by == "pilot" and word.spec.address:
+def _only_what_the_page_offers(definition: StepDefinition, step: Step, by: Actor) -> None:
+    if by == "pilot" and definition.spec.address:
         raise ToolError("A repair may not type an address. Use what the page offers, or give up.")
-    if by == "pilot" and word.spec.kind == "check":
+    if by == "pilot" and definition.spec.kind == "check":
         raise ToolError("The recorded checks run as they are, after you resume.")

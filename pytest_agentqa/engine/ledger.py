@@ -36,7 +36,7 @@ class Ledger:
 
     def reopen(self, folder: Path, receipts: list[Receipt]) -> None:
         """Evidence that an earlier run stored."""
-        self._folder, self.receipts = folder, receipts
+        self._folder, self.receipts[:] = folder, receipts
 
     @property
     def last_hash(self) -> str:

@@ -10,7 +10,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Receipt, without_refs
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.engine.instruments import Instrument, SubmitVerdict, tool_schema
+from pytest_agentqa.engine.pilot_tools import PilotTool, SubmitVerdict, tool_schema
 
 MOST_FRICTION = 100
 _LONGEST = 1000
@@ -29,7 +29,7 @@ def _said(value: object) -> str:
     return clip(str(value or "").strip(), _LONGEST)
 
 
-class RecordFriction(Instrument):
+class RecordFriction(PilotTool):
     schema = tool_schema(
         "record_friction",
         "Note one thing that hindered or pleased you.",

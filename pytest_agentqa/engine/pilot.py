@@ -15,9 +15,9 @@ from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.core.toolset import Toolset
 from pytest_agentqa.engine.briefing import briefing, rules
 from pytest_agentqa.engine.chat import Chat, account_of
-from pytest_agentqa.engine.instruments import Instrument, tool_schema
+from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
+from pytest_agentqa.engine.steps import manual
 from pytest_agentqa.engine.toolbox import Toolbox
-from pytest_agentqa.engine.vocabulary import manual
 
 ACT = tool_schema(
     "act",
@@ -37,12 +37,12 @@ class Ending:
 
 
 class Pilot:
-    def __init__(self, toolbox: Toolbox, model: Model, instruments: Sequence[Instrument]) -> None:
+    def __init__(self, toolbox: Toolbox, model: Model, pilot_tools: Sequence[PilotTool]) -> None:
         self._toolbox = toolbox
         self._bench = toolbox.bench
         self._receipts = toolbox.ledger.receipts
         self._model = model
-        self._instruments = {each.schema["function"]["name"]: each for each in instruments}
+        self._pilot_tools = {each.schema["function"]["name"]: each for each in pilot_tools}
         self._offered: list[Toolset] = []
         self._unseen: list[Receipt] = []
         self._stumbled = False
@@ -50,7 +50,7 @@ class Pilot:
         self._turns = self._steps = self._tokens = self._useless_turns = 0
         self._repeats: Counter[str] = Counter()
         self._last_words = ""
-        self._reserved = [each.schema for each in instruments if each.reserved]
+        self._reserved = [each.schema for each in pilot_tools if each.reserved]
         self._last_tokens = 0
         self._started = time.monotonic()
 
@@ -62,7 +62,7 @@ class Pilot:
                 await self._toolbox.call(step, "host")
         await self._offer()
         chat, briefed = self._chat(await task, orders), len(self._offered)
-        tools = [ACT, *(each.schema for each in self._instruments.values())]
+        tools = [ACT, *(each.schema for each in self._pilot_tools.values())]
         while not (ending := self._ending()):
             await self._turn(chat, await self._now(briefed), tools)
         if self._reserved and ending.why and not ending.unusable:
@@ -83,7 +83,7 @@ class Pilot:
         return Chat(system, self._bench.redact("\n\n".join(filter(None, [task, so_far, orders]))))
 
     async def _offer(self) -> None:
-        kinds, named = self._toolbox.vocabulary.toolsets, self._bench.case.scenario.tools
+        kinds, named = self._toolbox.registry.toolsets, self._bench.case.scenario.tools
         for name in named:
             if name not in kinds:
                 raise UsageError(f'"tools" names "{name}", which is no toolset. {nearest(name, kinds)}')
@@ -122,7 +122,7 @@ class Pilot:
         for call in reply.calls:
             try:
                 answer = await self._answer(call)
-                useful = useful or call.name in self._instruments
+                useful = useful or call.name in self._pilot_tools
             except ToolError as error:
                 answer = str(error)
             chat.answer(call.id, self._bench.redact(answer))
@@ -141,7 +141,7 @@ class Pilot:
             raise ToolError(f"The arguments could not be read: {call.problem}")
         if self._landed or self._stumbled:
             raise ToolError(f"{call.name} was not run, because of what came before it. Send it again if it still fits.")
-        if instrument := self._instruments.get(call.name):
+        if instrument := self._pilot_tools.get(call.name):
             answer = instrument.use(call.arguments, self._receipts, self._unseen)
             self._landed = instrument.ends
             return answer
@@ -166,16 +166,16 @@ class Pilot:
         )
 
     async def _step(self, written: Any) -> Receipt:
-        vocabulary = self._toolbox.vocabulary
-        step = vocabulary.read(written)
-        word = vocabulary.word(step.name)
-        if not (word.spec.offered and any(type(each) is word.toolset for each in self._offered)):
+        registry = self._toolbox.registry
+        step = registry.read(written)
+        definition = registry.definition(step.name)
+        if not (definition.spec.offered and any(type(each) is definition.toolset for each in self._offered)):
             raise ToolError(f"The step {step.name} is not offered in this trial.")
         limit, share = self._spent()
         # Checks go on to the end of the turn: they only look, and without them the actions prove nothing.
-        if share >= 1 and word.spec.kind != "check":
+        if share >= 1 and definition.spec.kind != "check":
             raise ToolError(f"The limit in {limit} is reached.")
-        self._steps += word.spec.kind != "check"
+        self._steps += definition.spec.kind != "check"
         return await self._toolbox.call(step, "pilot")
 
     def _spent(self) -> tuple[str, float]:

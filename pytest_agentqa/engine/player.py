@@ -30,9 +30,7 @@ class Player:
         self._played: dict[int, Receipt] = {}
         self._advisory = {each.id for each in toolbox.bench.case.criteria if each.advisory}
         bench = toolbox.bench
-        self.behaviour = Behaviour(
-            recording, self._receipts, self._played, bench.variables, bench.settings.ignore_errors
-        )
+        self.behaviour = Behaviour(recording, self._receipts, self._played, bench.variables, bench.settings.is_noise)
 
     async def play(self, heal: Heal | None = None) -> None:
         stop_at_failure = not self._toolbox.bench.guards.auditing

@@ -2,38 +2,47 @@
 
 from collections.abc import Sequence
 
-from pytest_agentqa.core.result import CriterionResult, Outcome, Verdict
+from pytest_agentqa.core.result import CriterionResult, Mode, Outcome, Verdict
 from pytest_agentqa.engine.verdict import Circumstances
+
+_NOTHING_REQUIRED = "All its criteria are advisory or inferred, so nothing can be proven. Add a required one."
 
 
 def summarise(
     verdict: Verdict,
     outcome: Outcome,
+    mode: Mode,
     criteria: Sequence[CriterionResult],
-    facts: Circumstances,
-    cut_short: str,
-    fly_again: str,
+    circumstances: Circumstances,
+    *,
+    pilot_stopped: str,
+    record_command: str,
 ) -> str:
-    required = [each for each in criteria if not each.advisory]
+    required = [criterion for criterion in criteria if not criterion.advisory]
+    if verdict == "PASS" and outcome == "failed":
+        return "It passed only after healing, which strict mode forbids. Review and commit the new recording."
     if verdict == "PASS":
-        if outcome == "failed":
-            return "It passed only after healing, which strict mode forbids. Review and commit the new recording."
         return _count(required) if criteria else "Its checks and asserts held."
     if outcome == "error":
-        return facts.hindrance or facts.obstacle
+        return could_not_run(circumstances.interruption or circumstances.run_error)
     if verdict == "STALE":
-        return facts.stale
+        return circumstances.stale
     if verdict == "FAIL":
-        reasons = [_about(each) for each in required if each.verdict == "FAIL"]
-        return " ".join(filter(None, [*reasons, facts.failure, facts.stale and f"Stale: {facts.stale}"]))
-    unproven = [_about(each) for each in required if each.verdict != "PASS"]
-    nothing_gates = "It has no required, stated criterion, so nothing can be proven."
-    why = facts.doubt or " ".join(filter(None, [cut_short, *unproven])) or nothing_gates
-    if facts.recorded:
-        return f"{why}\nIf the change is intended, fly it again: {fly_again}"
-    advice = "Try criteria that say what must be seen, or a more capable model."
-    flown = any(each.source in ("trial", "ticket", "user_request", "plan") for each in required)
-    return why if facts.doubt or cut_short or not flown else f"{why} {advice}"
+        reasons = [_about(criterion) for criterion in required if criterion.verdict == "FAIL"]
+        stale = circumstances.stale and f"Stale: {circumstances.stale}"
+        return " ".join(filter(None, [*reasons, circumstances.failure, stale]))
+    unproven = [_about(criterion) for criterion in required if criterion.verdict != "PASS"]
+    why = circumstances.incomplete or " ".join(filter(None, [pilot_stopped, *unproven])) or _NOTHING_REQUIRED
+    if circumstances.recorded and mode in ("replay", "none"):
+        return f"The recording no longer fits. {why}\nTo record it again: {record_command}"
+    written_by_hand = any(criterion.source in ("trial", "ticket", "user_request", "plan") for criterion in required)
+    if written_by_hand and mode != "replay" and not (circumstances.incomplete or pilot_stopped):
+        why += " Reword the criteria to say what must be seen, or try a more capable model."
+    return f"Undecided. {why}"
+
+
+def could_not_run(reason: str) -> str:
+    return f"Could not run. {reason}"
 
 
 def _count(required: Sequence[CriterionResult]) -> str:

@@ -15,24 +15,24 @@ from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Actor, Observation, Receipt, Step, StepKind, Write
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.engine.bench import Bench
+from pytest_agentqa.engine.context import TrialResources
 from pytest_agentqa.engine.ledger import Ledger
 from pytest_agentqa.engine.redaction import map_strings
-from pytest_agentqa.engine.vocabulary import Vocabulary, Word
+from pytest_agentqa.engine.steps import StepDefinition, StepRegistry
 
 MAX_OBSERVED = 20_000
 _TARGET_ARGUMENTS = ("target", "source")
 _SHOWN_TEXT = {"observed", "view", "url", "faults", "refusals", "redirected_to", "breaches", "own_input"}
 
-Rule = Callable[[Word, Step, Actor], None]
+Rule = Callable[[StepDefinition, Step, Actor], None]
 """Raises ToolError to refuse a step."""
 
 
 class Toolbox:
-    def __init__(self, bench: Bench, ledger: Ledger, vocabulary: Vocabulary) -> None:
+    def __init__(self, bench: TrialResources, ledger: Ledger, registry: StepRegistry) -> None:
         self.bench = bench
         self.ledger = ledger
-        self.vocabulary = vocabulary
+        self.registry = registry
         self.rules: list[Rule] = []
         self.on_step: Callable[[str], None] = lambda doing: None
         self._one_at_a_time = asyncio.Lock()
@@ -45,10 +45,10 @@ class Toolbox:
             criteria: tuple[str, ...] = ()
             self.bench.timeline.begin_step()
             try:
-                word = self.vocabulary.word(step.name)
-                step, kind = word.bind((), step.args), word.spec.kind
+                definition = self.registry.definition(step.name)
+                step, kind = definition.bind((), step.args), definition.spec.kind
                 criteria = self._criteria_of(step, by) if kind == "check" else ()
-                observation = await self._invoke(word, step, by)
+                observation = await self._invoke(definition, step, by)
                 if kind == "act" and not observation.only_looked:
                     self.bench.timeline.end_action(wrote=bool(observation.writes))
             except ToolError as error:
@@ -73,9 +73,9 @@ class Toolbox:
             raise ToolError(f"There is no criterion {given!r}. This trial has: {', '.join(known) or 'none'}.")
         return ids
 
-    async def _invoke(self, word: Word, step: Step, by: Actor) -> Observation:
+    async def _invoke(self, definition: StepDefinition, step: Step, by: Actor) -> Observation:
         for rule in self.rules:
-            rule(word, step, by)
+            rule(definition, step, by)
         self.bench.actor = by
         self.bench.optional = bool(step.args.get("optional"))
         if "{{url}}" in str(step.args):
@@ -87,16 +87,18 @@ class Toolbox:
             )
             for key, value in step.args.items()
         }
-        args = word.validated(filled)
+        args = definition.validated(filled)
         self.bench.where = _read_where(filled.get("where"))
         limit = self.bench.settings.step_timeout + self.bench.settings.serve_timeout * (not self.bench.guards.app_url)
         try:
-            async with asyncio.timeout(limit if word.spec.timed else None):
-                observation: Observation = await word.method(self.bench.toolset(word.toolset), **args)
+            async with asyncio.timeout(limit if definition.spec.timed else None):
+                observation: Observation = await definition.method(self.bench.toolset(definition.toolset), **args)
         except TimeoutError:
             raise ToolError(f'The step was given up after {limit:g} s, the limit in "step_timeout".') from None
-        if (word.spec.kind == "check") != (observation.check is not None) and observation.status == "done":
-            raise HarnessError(f"The step {word.name} must return a Check if, and only if, it is declared a check.")
+        if (definition.spec.kind == "check") != (observation.check is not None) and observation.status == "done":
+            raise HarnessError(
+                f"The step {definition.name} must return a Check if, and only if, it is declared a check."
+            )
         self.bench.variables.update(observation.captured)
         check = observation.check
         if check and check.held and "held_before" not in check.model_fields_set:
@@ -107,16 +109,17 @@ class Toolbox:
         return observation
 
     def _seal(self, observation: Observation, *, step: Step, started: float, **facts: Any) -> Receipt:
-        noise = self.bench.settings.ignore_errors
+        settings = self.bench.settings
         seen: Json = observation.model_dump(exclude_defaults=True)
         for key in seen.keys() & _SHOWN_TEXT:
             seen[key] = map_strings(seen[key], self.bench.clean)
         for key in seen.keys() & {"writes", "captured", "durable"}:
             seen[key] = self.bench.redactor.deep(seen[key])
-        if noise:
-            seen["writes"] = [each for each in seen.get("writes", ()) if not _is_noise(Write(**each), noise)]
-            for key in seen.keys() & {"faults", "refusals", "breaches"}:
-                seen[key] = [each for each in seen[key] if not any(part in each for part in noise)]
+        seen["writes"] = [
+            write for write in seen.get("writes", ()) if not _is_noise(Write(**write), settings.ignore_errors)
+        ]
+        for key in seen.keys() & {"faults", "refusals", "breaches"}:
+            seen[key] = [error for error in seen[key] if not settings.is_noise(error)]
         if seen.get("breaches"):
             seen["observed"] = "\n".join([*seen["breaches"], seen.get("observed", "")]).strip()
             seen["status"] = "blocked" if observation.status == "blocked" else "failed"

@@ -14,11 +14,11 @@ class Circumstances:
 
     failure: str = ""
     """The test's own assert failed, or a replay met a new server or page error."""
-    obstacle: str = ""
+    run_error: str = ""
     """It could not run."""
-    hindrance: str = ""
+    interruption: str = ""
     """A guard or an unusable model was in the way. Only a full proof stands in spite of it."""
-    doubt: str = ""
+    incomplete: str = ""
     """The proof is incomplete, whatever its criteria say."""
     stale: str = ""
     recorded: bool = False
@@ -26,29 +26,29 @@ class Circumstances:
     strict: bool = False
 
 
-def decide(criteria: Sequence[CriterionResult], facts: Circumstances) -> tuple[Verdict, Outcome]:
-    """A trial with no criteria is decided by its test's own checks, which reach here as `failure` or `doubt`."""
+def decide(criteria: Sequence[CriterionResult], circumstances: Circumstances) -> tuple[Verdict, Outcome]:
+    """A trial with no criteria is decided by its test's own checks, which reach here as `failure` or `incomplete`."""
     required = [each for each in criteria if not each.advisory]
-    contradicted = bool(facts.failure) or any(each.verdict == "FAIL" for each in required)
+    contradicted = bool(circumstances.failure) or any(each.verdict == "FAIL" for each in required)
     # What was only inferred can reveal a crash, and can neither carry a pass nor hold one back.
     stated = [each for each in required if each.source != "inferred_from_diff"]
     proven = all(each.verdict == "PASS" for each in stated) and (bool(stated) or not criteria)
-    proven = proven and not (contradicted or facts.doubt or facts.obstacle)
-    unsettled: Outcome = "failed" if facts.strict else "xfailed"
+    proven = proven and not (contradicted or circumstances.incomplete or circumstances.run_error)
+    unsettled: Outcome = "failed" if circumstances.strict else "xfailed"
 
-    if facts.hindrance and not proven:
+    if circumstances.interruption and not proven:
         return "NOT_VERIFIED", "error"
     if contradicted:
         return "FAIL", "failed"
-    if facts.obstacle:
+    if circumstances.run_error:
         return "NOT_VERIFIED", "error"
-    if facts.recorded and not proven:
+    if circumstances.recorded and not proven:
         return "NOT_VERIFIED", "failed"
-    if facts.stale:
+    if circumstances.stale:
         return "STALE", unsettled
     if not proven:
         return "NOT_VERIFIED", unsettled
-    return "PASS", "failed" if facts.healed and facts.strict else "passed"
+    return "PASS", "failed" if circumstances.healed and circumstances.strict else "passed"
 
 
 def decide_criterion(

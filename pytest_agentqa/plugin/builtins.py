@@ -29,7 +29,7 @@ def register_preparations(config: pytest.Config) -> None:
 
 
 def activate(config: pytest.Config) -> None:
-    _register(config, ["plugin.features.garbage", "plugin.warm_up", "tools.runnable", "plugin.runtime"])
+    _register(config, ["plugin.warm_up", "tools.runnable", "plugin.runtime"])
     folders = ("sources", "evaluators", "reports", "plugin.features")
     _register(config, ["engine.by_checks", *(name for folder in folders for name in _modules_in(folder))])
 

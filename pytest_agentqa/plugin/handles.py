@@ -13,8 +13,8 @@ from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, StepFailed, ToolError, UsageError
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import Result
+from pytest_agentqa.engine.steps import StepDefinition, steps_of
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.engine.vocabulary import Word, words_of
 from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
 
@@ -46,10 +46,10 @@ class Handles:
         self.trial: Trial = item.stash[TRIAL]
 
     def steps(self, toolset: str) -> "Steps":
-        kinds = self.trial.toolbox.vocabulary.toolsets
+        kinds = self.trial.toolbox.registry.toolsets
         if toolset not in kinds:
             raise UsageError(f'There is no toolset "{toolset}". {nearest(toolset, kinds)}')
-        return Steps(self._runtime, self.trial, words_of(kinds[toolset]))
+        return Steps(self._runtime, self.trial, steps_of(kinds[toolset]))
 
     def pilot(self) -> "PilotHandle":
         if not (self._is_trial and self.trial.case.criteria):
@@ -57,10 +57,7 @@ class Handles:
         return PilotHandle(self._runtime, self.trial)
 
     def close(self) -> None:
-        if self.trial.at_rest:
-            self.trial.bench.toolsets.clear()
-        else:
-            self._runtime.wait(self.trial.close)
+        self._runtime.wait(self.trial.close)
 
 
 class _Handle:
@@ -80,18 +77,19 @@ class _Handle:
         """`then` runs in the test's own thread, so that its exceptions have a short traceback."""
         __tracebackhide__ = True
 
-        self._trial.unawaited += self._asynchronous
+        if self._asynchronous:
+            self._trial.inputs.record_step_to_await()
 
         async def awaited() -> Any:
             __tracebackhide__ = True
-            self._trial.unawaited -= 1
+            self._trial.inputs.record_step_awaited()
             return then(await asyncio.wrap_future(self._runtime.start(work)))
 
         return awaited() if self._asynchronous else then(self._runtime.wait(work))
 
 
 class Steps(_Handle):
-    def __init__(self, runtime: Runtime, trial: Trial, words: dict[str, Word]) -> None:
+    def __init__(self, runtime: Runtime, trial: Trial, words: dict[str, StepDefinition]) -> None:
         super().__init__(runtime, trial)
         self._words = words
 

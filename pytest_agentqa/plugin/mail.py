@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from pytest_agentqa.plugin.runtime import TRIAL, runtime_of
-from pytest_agentqa.targets.mail_sink import sink_of
+from pytest_agentqa.project.mail_sink import sink_of
 from pytest_agentqa.tools.inbox.toolset import Delivery, Inbox
 
 DELIVERY = pytest.StashKey[Delivery]()
@@ -20,7 +20,7 @@ def watch_mail(item: pytest.Item, *, needed: bool) -> None:
     if mailbox := item.ihook.pytest_agentqa_mailbox(item=item):
         item.stash[DELIVERY] = Delivery(mailbox)
     elif needed or settings.smtp_port or "{smtp_port}" in (settings.serve or ""):
-        sink = runtime.wait(partial(sink_of, runtime.host.shared, settings))
+        sink = runtime.wait(partial(sink_of, runtime.context.shared, settings))
         item.stash[DELIVERY] = Delivery(sink.messages.copy, sink.port)
 
 

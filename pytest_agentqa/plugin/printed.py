@@ -37,7 +37,7 @@ class Printed:
         return [(name, "".join(texts)) for name, texts in list(self._texts.items())]
 
 
-class Switchboard:
+class OutputRouter:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._undo = ExitStack()

@@ -21,8 +21,8 @@ from anyio.from_thread import start_blocking_portal
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import NoApp, UsageError, exit_as_error
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.engine.host import Host
-from pytest_agentqa.engine.keeper import Slot
+from pytest_agentqa.engine.context import RunContext
+from pytest_agentqa.engine.recording_writer import TrialId
 from pytest_agentqa.engine.redaction import Redactor
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.llm import RunModels
@@ -30,8 +30,8 @@ from pytest_agentqa.plugin import builtins
 from pytest_agentqa.plugin.attempts import folder_of
 from pytest_agentqa.plugin.configuration import FIELDS, flags_of, read_environment, read_settings
 from pytest_agentqa.plugin.privacy import privacy_of
+from pytest_agentqa.project.server import Server
 from pytest_agentqa.reports import out_folder
-from pytest_agentqa.targets.server import Server
 
 T = TypeVar("T")
 
@@ -105,7 +105,7 @@ class Runtime:
         self.out = self.settings.out or self.root / ".agentqa" / "runs" / self.run_id
         self.registry = builtins.Registry(config)
         self.models = RunModels(self.settings, self.environment, self.folder)
-        self.host = Host(
+        self.context = RunContext(
             self.settings,
             self.root,
             self.environment,
@@ -147,18 +147,18 @@ class Runtime:
 
     def new_trial(self, item: pytest.Item, case: Case, url: str | None) -> Trial:
         """`url`: what the item's fixtures say of the app, if anything."""
-        slot = Slot(item.nodeid, self.rerun(item), case.path if CASE in item.stash else None, folder_of(item))
-        trial = Trial(self.host, case, slot, partial(self.app_url, url))
+        identity = TrialId(item.nodeid, self.rerun(item), case.path if CASE in item.stash else None, folder_of(item))
+        trial = Trial(self.context, case, identity, partial(self.app_url, url))
         trial.bench.redactor.on_add = self._privacy.remember
         return trial
 
     async def app_url(self, from_fixture: str | None = None) -> str:
         if self.settings.serve and (self.settings.url or not from_fixture):
             if "{smtp_port}" in self.settings.serve:
-                from pytest_agentqa.targets.mail_sink import sink_of
+                from pytest_agentqa.project.mail_sink import sink_of
 
-                self._server.smtp_port = (await sink_of(self.host.shared, self.settings)).port
-            return await (await self.host.shared("server", self._server.lifetime)).url()
+                self._server.smtp_port = (await sink_of(self.context.shared, self.settings)).port
+            return await (await self.context.shared("server", self._server.lifetime)).url()
         if url := self.settings.url or from_fixture:
             return url
         raise NoApp(
@@ -182,7 +182,7 @@ class Runtime:
     @cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
         portal = self._stack.enter_context(start_blocking_portal(name="agentqa"))
-        closers: list[Callable[[], Coroutine[Any, Any, None]]] = [self.models.close, self.host.close]
+        closers: list[Callable[[], Coroutine[Any, Any, None]]] = [self.models.close, self.context.close]
         for close in closers:
             self._stack.callback(portal.call, close)
         return portal.call(asyncio.get_running_loop)

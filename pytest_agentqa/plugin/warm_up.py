@@ -28,7 +28,7 @@ def _launch(runtime: Runtime) -> None:
     from pytest_agentqa.tools.browser.launcher import launching
 
     async def launch() -> None:
-        launcher = await runtime.host.shared("browser", partial(launching, runtime.settings))
+        launcher = await runtime.context.shared("browser", partial(launching, runtime.settings))
         await launcher.browser()
 
     runtime.start(launch)

@@ -16,8 +16,8 @@ from pytest_agentqa.core.capture import Capture, is_async
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.figure import Figure
-from pytest_agentqa.usercode.guest import Crashed, Guest
 from pytest_agentqa.usercode.references import resolve
+from pytest_agentqa.usercode.runner import Crashed, UserCodeRunner
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Ready:
 class App:
     """Imported and set up once, by the first entry that runs."""
 
-    def __init__(self, reference: str, root: Path, near: Path, guest: Guest) -> None:
+    def __init__(self, reference: str, root: Path, near: Path, guest: UserCodeRunner) -> None:
         self._reference, self._root, self._near = reference, root, near
         self._guest = guest
         self._starts: dict[int, asyncio.Task[_Ready]] = {}

@@ -14,8 +14,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.repositories import commit, git, write
 
 import pytest_agentqa
-from pytest_agentqa.targets.changes import changes_in
-from pytest_agentqa.targets.watch import Watch
+from pytest_agentqa.project.changes import changes_in
+from pytest_agentqa.project.watch import Watch
 
 FILES, TICKETS, ROUNDS = 20_000, 1000, 5
 TICKET = "# T-{0}\n\nAs a member I want thing {0}.\n\n## Acceptance criteria\n\n- [ ] It is listed\n- [ ] It can be edited\n- [ ] It can be removed\n"

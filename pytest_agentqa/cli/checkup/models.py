@@ -9,7 +9,7 @@ from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.model import Model, Role, image_part
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.engine.instruments import tool_schema
+from pytest_agentqa.engine.pilot_tools import tool_schema
 from pytest_agentqa.llm import RunModels
 from pytest_agentqa.llm.loose_json import parse
 

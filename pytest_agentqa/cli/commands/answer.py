@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from pytest_agentqa.cli.desk import WAIT_OPTION, Desk
+from pytest_agentqa.cli.agent_client import WAIT_OPTION, AgentClient
 from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.files import MAX_FILE_BYTES
@@ -16,7 +16,7 @@ from pytest_agentqa.files import MAX_FILE_BYTES
 @WAIT_OPTION
 def command(request: str, text: str | None, by: str, same_context: bool, wait: float) -> None:
     """Answer REQUEST with TEXT, or with the standard input, and print what follows."""
-    desk = Desk.of_request(project_root(), request)
+    desk = AgentClient.of_request(project_root(), request)
     by = ", ".join(filter(None, [" ".join(by.split())[:80], "in the pilot's context" * same_context]))
     question = desk.answer(request, _standard_input() if text is None else text, by)
     click.echo(desk.next(question.role, wait, after=question))

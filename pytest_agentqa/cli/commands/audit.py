@@ -28,8 +28,8 @@ class _Auditor:
         trial.bench.guards.auditing = True
 
     def pytest_agentqa_after_trial(self, trial: Trial) -> None:
-        name, player = trial.slot.id, trial.prover.player
-        if player is None or trial.prover.facts.obstacle:
+        name, player = trial.identity.id, trial.runner.player
+        if player is None or trial.inputs.run_error:
             self.unaudited[name] = trial.result().summary
             return
         findings = depending_on_writes(player)

@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from pytest_agentqa.cli.project import project_root, require_own_evaluator
-from pytest_agentqa.cli.rehearing import Rehearing
+from pytest_agentqa.cli.reevaluation import Reevaluation
 from pytest_agentqa.cli.verdicts import show_verdicts
 from pytest_agentqa.cli.with_pytest import with_runtime
 from pytest_agentqa.core.errors import UsageError
@@ -44,8 +44,8 @@ def command(name: str | None, model: str | None, wanted: str) -> None:
 def _judge(run: StoredRun, model: str | None, wanted: str) -> tuple[Run, Run]:
     def hear(runtime: Runtime) -> tuple[Run, list[Result]]:
         require_own_evaluator(runtime.settings)
-        rehearing = Rehearing(run, runtime.host)
-        return rehearing.report, runtime.wait(partial(rehearing.results, wanted))
+        reevaluation = Reevaluation(run, runtime.context)
+        return reevaluation.report, runtime.wait(partial(reevaluation.results, wanted))
 
     started, clock = datetime.now().astimezone(), time.monotonic()
     report, results = with_runtime(

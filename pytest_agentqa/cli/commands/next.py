@@ -1,6 +1,6 @@
 import click
 
-from pytest_agentqa.cli.desk import WAIT_OPTION, Desk
+from pytest_agentqa.cli.agent_client import WAIT_OPTION, AgentClient
 from pytest_agentqa.cli.project import project_root
 
 
@@ -10,5 +10,5 @@ from pytest_agentqa.cli.project import project_root
 @WAIT_OPTION
 def command(evaluator: bool, full: bool, wait: float) -> None:
     """Print the next request of a run with --agent-qa-model=agent, or how the run ended."""
-    desk = Desk.of_newest_run(project_root(), wait)
+    desk = AgentClient.of_newest_run(project_root(), wait)
     click.echo(desk.next("evaluator" if evaluator else "pilot", wait, full=full))

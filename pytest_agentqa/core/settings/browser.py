@@ -15,3 +15,6 @@ class BrowserSettings(Table):
     wait: float = setting(5, "Seconds that a step waits for its target, and a check for what it expects.", ge=0)
     step_timeout: float = setting(60, "Seconds after which any step is given up.", gt=0)
     ignore_errors: tuple[str, ...] = setting((), "Parts of page or server errors that are known noise.")
+
+    def is_noise(self, error: str) -> bool:
+        return any(part in error for part in self.ignore_errors)

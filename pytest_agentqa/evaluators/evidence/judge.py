@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pytest_agentqa.core.case import Criterion
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.model import image_part
 from pytest_agentqa.core.receipt import MOST_SCREENSHOTS
 from pytest_agentqa.core.result import Evidence, Judgment
@@ -63,9 +63,11 @@ class _Entry(BaseModel):
 
 
 class EvidenceJudge:
-    async def judge(self, criteria: Sequence[Criterion], evidence: Evidence, court: Court) -> list[Judgment]:
-        model = court.models.get("evaluator")
-        messages = _request(criteria, evidence, court.folder)
+    async def judge(
+        self, criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext
+    ) -> list[Judgment]:
+        model = context.models.get("evaluator")
+        messages = _request(criteria, evidence, context.folder)
         reply = await model.complete(messages, schema=SCHEMA)
         judgments, complaints = _read(reply.text, criteria)
         misquoted = [each for each in judgments.values() if not _cites_truly(each, evidence)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_agentqa.core.case import Criterion
 from pytest_agentqa.core.evals import OWN_EVALUATOR
-from pytest_agentqa.core.extensions import Court, Evaluator
+from pytest_agentqa.core.extensions import Evaluator, EvaluatorContext
 from pytest_agentqa.core.figure import FIGURE
 from pytest_agentqa.core.result import Evidence, Judgment
 
@@ -35,10 +35,12 @@ def built_in(name: str) -> Any:
 
 
 class Scores:
-    async def judge(self, criteria: Sequence[Criterion], evidence: Evidence, court: Court) -> Sequence[Judgment]:
+    async def judge(
+        self, criteria: Sequence[Criterion], evidence: Evidence, judging: EvaluatorContext
+    ) -> Sequence[Judgment]:
         from pytest_agentqa.evaluators.scores.judging import judge_all
 
-        return await judge_all(criteria, evidence, court)
+        return await judge_all(criteria, evidence, judging)
 
 
 @cache

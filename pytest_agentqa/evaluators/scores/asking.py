@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.evals import as_json
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.model import Model, Role
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.files import write_whole
@@ -47,19 +47,19 @@ def about(instructions: str, material: Json) -> list[Json]:
 
 
 async def ask(
-    court: Court, messages: list[Json], form: type[FormT], model: str | None, role: Role = "evaluator"
+    judging: EvaluatorContext, messages: list[Json], form: type[FormT], model: str | None, role: Role = "evaluator"
 ) -> FormT:
-    shown = court.bench.redact(_as_text(messages))
+    shown = judging.bench.redact(_as_text(messages))
     if len(shown) > LONGEST_PROMPT:
         raise UsageError(f"What is to be judged is longer than the limit of {LONGEST_PROMPT:,} characters.")
-    if court.settings.dry_run:
-        court.bench.keep("prompt.txt", shown)
+    if judging.settings.dry_run:
+        judging.bench.keep("prompt.txt", shown)
         raise DryRun
 
     async def afresh() -> Json:
-        return (await answered(court.models.get(role, model), messages, form)).model_dump()
+        return (await answered(judging.models.get(role, model), messages, form)).model_dump()
 
-    return await remembered(court, [court.models.identity(role, model), shown, _schema_of(form)], afresh, form)
+    return await remembered(judging, [judging.models.identity(role, model), shown, _schema_of(form)], afresh, form)
 
 
 async def answered(judge: Model, messages: list[Json], form: type[FormT]) -> FormT:
@@ -73,17 +73,19 @@ async def answered(judge: Model, messages: list[Json], form: type[FormT]) -> For
     raise HarnessError(f"{judge.name} gave two unusable replies: {flaw} It said: {clip(reply.text, 200)!r}")
 
 
-async def remembered(court: Court, question: Any, afresh: Callable[[], Awaitable[Json]], form: type[FormT]) -> FormT:
+async def remembered(
+    judging: EvaluatorContext, question: Any, afresh: Callable[[], Awaitable[Json]], form: type[FormT]
+) -> FormT:
     """Live mode asks again. A file that can't be read or written costs only a call."""
-    folder = court.settings.judge_cache or court.root / ".agentqa" / "judgments"
+    folder = judging.settings.judge_cache or judging.root / ".agentqa" / "judgments"
     path = folder / f"{hashlib.sha256(json.dumps([CACHE_FORMAT, question]).encode()).hexdigest()[:32]}.json"
-    if court.settings.mode != "live":
+    if judging.settings.mode != "live":
         with suppress(OSError, ValueError, KeyError, TypeError):
             return form.model_validate(json.loads(path.read_bytes())["answer"])
     answer = await afresh()
     with suppress(OSError):
         write_whole(path, json.dumps({"format": CACHE_FORMAT, "answer": answer}, indent=2) + "\n")
-        if not court.settings.judge_cache:
+        if not judging.settings.judge_cache:
             write_whole(folder / ".gitignore", "*\n")
     return form.model_validate(answer)
 

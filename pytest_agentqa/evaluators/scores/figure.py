@@ -10,7 +10,7 @@ from pytest_agentqa.core.case import Texts
 from pytest_agentqa.core.data import Data, Json, nearest
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation, NamedData, as_json, as_text
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.figure import FIGURE, Figure
 from pytest_agentqa.core.model import image_part
 from pytest_agentqa.core.receipt import Artifact, Receipt
@@ -53,11 +53,13 @@ class FigureJudge(Options):
                 raise ValueError(f'"{answer}" is not among the "choices"')
         return self
 
-    async def answer(self, question: str, evaluable: Evaluable | None, receipt: Receipt, court: Court) -> Evaluation:
+    async def answer(
+        self, question: str, evaluable: Evaluable | None, receipt: Receipt, judging: EvaluatorContext
+    ) -> Evaluation:
         if evaluable:
-            figures, others = self._among_outputs(evaluable, court)
+            figures, others = self._among_outputs(evaluable, judging)
         else:
-            figures, others = [read_figure(each.path, court.folder) for each in _figures_in(receipt)], {}
+            figures, others = [read_figure(each.path, judging.folder) for each in _figures_in(receipt)], {}
         if len(figures) > MOST_FIGURES:
             raise UsageError(f"One question can be about {MOST_FIGURES} figures at most, not {len(figures)}.")
         parts = [_text(prompt(FIGURE))]
@@ -66,19 +68,19 @@ class FigureJudge(Options):
         for example in self.examples:
             if example.question in (None, question):
                 label = f'An example, for which the answer is "{example.answer}". {example.why}'.strip()
-                parts += _labelled(label, read_figure(example.figure, court.root))
+                parts += _labelled(label, read_figure(example.figure, judging.root))
         for path in self.references:
-            parts += _labelled("A reference figure, for comparison.", read_figure(path, court.root))
+            parts += _labelled("A reference figure, for comparison.", read_figure(path, judging.root))
         for each in figures:
             parts += _labelled("The figure to judge.", each)
         if self.reveal and others:
             parts.append(_text(f"What the app computed, which may be wrong: {as_json(others)}"))
         parts.append(_text(f"Question: {question}\nAnswers: {as_json([*self.choices, UNSURE])}"))
-        chosen = await ask(court, [{"role": "user", "content": parts}], choice_of(self.choices), self.model, "figure")
+        chosen = await ask(judging, [{"role": "user", "content": parts}], choice_of(self.choices), self.model, "figure")
         score = None if chosen.answer == UNSURE else float(chosen.answer == self.expect)
         return Evaluation(score, f'The judge answered "{chosen.answer}". {chosen.reason}')
 
-    def _among_outputs(self, evaluable: Evaluable, court: Court) -> tuple[list[Figure], Json]:
+    def _among_outputs(self, evaluable: Evaluable, judging: EvaluatorContext) -> tuple[list[Figure], Json]:
         outputs = evaluable.eval_output
         if len(outputs) == 1 and isinstance(outputs[0].value, dict) and not _is_figure(outputs[0].value):
             outputs = list(map(NamedData._make, outputs[0].value.items()))
@@ -88,7 +90,7 @@ class FigureJudge(Options):
         chosen = {self.output} if self.output else {name for name, value in outputs if _is_figure(value)}
         if not chosen:
             raise UsageError("None of the app's outputs is a figure: an image, its path, or Plotly's JSON.")
-        figures = [figure_from(value, court.root) for name, value in outputs if name in chosen]
+        figures = [figure_from(value, judging.root) for name, value in outputs if name in chosen]
         return figures, {name: value for name, value in outputs if name not in chosen}
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pytest_agentqa.core.case import Criterion
 from pytest_agentqa.core.errors import AgentQAError, UsageError
 from pytest_agentqa.core.evals import OWN_EVALUATOR, Entry, Evaluable, Evaluation, NamedData
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.figure import FIGURE
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import Evidence, Judgment
@@ -18,11 +18,11 @@ from pytest_agentqa.evaluators.scores.asking import DryRun
 _QUOTE_LENGTH = 400
 
 
-async def judge_all(criteria: Sequence[Criterion], evidence: Evidence, court: Court) -> list[Judgment]:
+async def judge_all(criteria: Sequence[Criterion], evidence: Evidence, judging: EvaluatorContext) -> list[Judgment]:
     """One that can't be judged is an error, unless it is advisory or another has failed the trial already."""
     if len(criteria) == 1 and not criteria[0].advisory:
-        return [await _judge(criteria[0], evidence, court)]
-    found = await asyncio.gather(*(_judge(each, evidence, court) for each in criteria), return_exceptions=True)
+        return [await _judge(criteria[0], evidence, judging)]
+    found = await asyncio.gather(*(_judge(each, evidence, judging) for each in criteria), return_exceptions=True)
     paired = list(zip(criteria, found, strict=True))
     failed = any(
         isinstance(one, Judgment) and one.answer == "contradicts" and not each.advisory for each, one in paired
@@ -33,7 +33,7 @@ async def judge_all(criteria: Sequence[Criterion], evidence: Evidence, court: Co
     return [one if isinstance(one, Judgment) else _unsettled(each, str(one)) for each, one in paired]
 
 
-async def _judge(criterion: Criterion, evidence: Evidence, court: Court) -> Judgment:
+async def _judge(criterion: Criterion, evidence: Evidence, judging: EvaluatorContext) -> Judgment:
     entry: Entry | None = evidence.case.data.get("entry")
     # A stored entry comes back as a dict, and without its outputs.
     if not isinstance(entry, Entry) and (entry or criterion.evaluator != FIGURE):
@@ -46,10 +46,12 @@ async def _judge(criterion: Criterion, evidence: Evidence, court: Court) -> Judg
     if not receipt.ok:
         return cited.but(reason=receipt.observed.partition("\n")[0], score=0.0)
     try:
-        evaluation, threshold = await _evaluate(criterion, _evaluable(entry, court) if entry else None, receipt, court)
+        evaluation, threshold = await _evaluate(
+            criterion, _evaluable(entry, judging) if entry else None, receipt, judging
+        )
     except DryRun:
         return _unsettled(criterion, "This is a dry run, so no model was asked.")
-    reason = clip(court.bench.redact(evaluation.reasoning), 2000)
+    reason = clip(judging.bench.redact(evaluation.reasoning), 2000)
     if (score := evaluation.score) is None:
         return _unsettled(criterion, f"The evaluator is unsure. {reason}".strip())
     passed = score >= threshold
@@ -61,20 +63,20 @@ async def _judge(criterion: Criterion, evidence: Evidence, court: Court) -> Judg
 
 
 async def _evaluate(
-    criterion: Criterion, evaluable: Evaluable | None, receipt: Receipt, court: Court
+    criterion: Criterion, evaluable: Evaluable | None, receipt: Receipt, judging: EvaluatorContext
 ) -> tuple[Evaluation, float]:
     if criterion.evaluator == FIGURE or evaluable is None:
-        return await figure.FigureJudge.read(criterion.options).answer(criterion.text, evaluable, receipt, court), 1
+        return await figure.FigureJudge.read(criterion.options).answer(criterion.text, evaluable, receipt, judging), 1
     if criterion.evaluator == OWN_EVALUATOR:
-        scorer = await own.scorer_for(criterion.options, court)
+        scorer = await own.scorer_for(criterion.options, judging)
     else:
         scorer = built_in(criterion.evaluator).read(criterion.options)
-    return await scorer.score(evaluable, court), scorer.threshold
+    return await scorer.score(evaluable, judging), scorer.threshold
 
 
-def _evaluable(entry: Entry, court: Court) -> Evaluable:
+def _evaluable(entry: Entry, judging: EvaluatorContext) -> Evaluable:
     inputs = [NamedData("input_data", entry.input_data), *map(NamedData._make, entry.inputs.items())]
-    return Evaluable(inputs, court.bench.outputs, entry.expectation, entry.metadata, entry.description)
+    return Evaluable(inputs, judging.bench.outputs, entry.expectation, entry.metadata, entry.description)
 
 
 def _quote(receipt: Receipt) -> str:

@@ -11,7 +11,7 @@ from pydantic import Field
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation, as_json
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.json_schema import misspelt_keyword, unchecked_format
 from pytest_agentqa.evaluators.scores import similarity
 from pytest_agentqa.evaluators.scores.scorer import Scorer
@@ -20,7 +20,7 @@ _EQUAL = Evaluation(1, "It equals the expectation.")
 
 
 class _Matcher(Scorer):
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         output, expected = self._read(evaluable.output, self.expected(evaluable))
         if not (found := list(islice(similarity.differences(output, expected), 5))):
             return _EQUAL
@@ -63,7 +63,7 @@ class ListContains(Scorer):
 
     allow_extra_entities: bool = False
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         output, expected = _parsed(evaluable.output), self.expected(evaluable)
         if not isinstance(expected, list) or (self.allow_extra_entities and not expected):
             raise UsageError('ListContains needs an "expectation" that is a list of the items to find.')
@@ -84,7 +84,7 @@ class ValidJSON(Scorer):
 
     json_schema: Json | None = Field(default=None, alias="schema")
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         if slip := misspelt_keyword(self.json_schema) or unchecked_format(self.json_schema):
             raise UsageError(f"ValidJSON: {slip}")
         value = _parsed(evaluable.output)

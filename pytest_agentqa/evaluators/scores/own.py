@@ -14,10 +14,10 @@ from pydantic import Field
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.evaluators.scores.scorer import Scorer
-from pytest_agentqa.usercode.guest import Crashed, guest_of
 from pytest_agentqa.usercode.references import resolve
+from pytest_agentqa.usercode.runner import Crashed, guest_of
 
 
 class _Function(Scorer):
@@ -25,9 +25,9 @@ class _Function(Scorer):
     function: Callable[..., Any]
     threshold: float = Field(default=0.5, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         try:
-            given = await (await guest_of(court.bench)).call(self.function, copy.deepcopy(evaluable))
+            given = await (await guest_of(judging.bench)).call(self.function, copy.deepcopy(evaluable))
         except Crashed as crash:
             if isinstance(crash.error, AssertionError):
                 return Evaluation(0, str(crash.error) or crash.trace)
@@ -43,24 +43,24 @@ class _Function(Scorer):
         return Evaluation(float(score), str(getattr(given, "reasoning", "")))
 
 
-async def scorer_for(options: Json, court: Court) -> Scorer:
+async def scorer_for(options: Json, judging: EvaluatorContext) -> Scorer:
     """Made once for a dataset."""
-    bench = court.bench
+    bench = judging.bench
 
     @asynccontextmanager
     async def made() -> AsyncIterator[Scorer]:
         try:
-            yield await (await guest_of(bench)).call(_make, dict(options), court)
+            yield await (await guest_of(bench)).call(_make, dict(options), judging)
         except Crashed as crash:
             raise _broken(options["reference"], crash) from None
 
     return await bench.shared((bench.case.path, json.dumps(options)), made)
 
 
-def _make(options: Json, court: Court) -> Scorer:
+def _make(options: Json, judging: EvaluatorContext) -> Scorer:
     reference = options.pop("reference", "")
     threshold = {"threshold": options.pop("threshold")} if "threshold" in options else {}
-    found = resolve(reference, court.root, court.bench.case.path.parent)
+    found = resolve(reference, judging.root, judging.bench.case.path.parent)
     if inspect.isclass(found) or (inspect.isfunction(found) and _is_factory(found, options)):
         found, options = found(**options), {}
     if isinstance(found, Scorer):

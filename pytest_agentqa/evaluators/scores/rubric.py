@@ -10,7 +10,7 @@ from pydantic import Field, create_model
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation, as_json
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.evaluators.scores import RUBRICS, built_in
 from pytest_agentqa.evaluators.scores.asking import Form, about, ask, prompt
 from pytest_agentqa.evaluators.scores.scorer import Scorer
@@ -53,7 +53,7 @@ class Rubric(Judge):
     criteria: str | None = None
     language: str | None = None
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         scores = self.written.get("scores", {"yes": 1, "no": 0})
         needs = self.written.get("needs_one_of", [])
         shown = needs + self.written.get("takes", [])
@@ -68,7 +68,7 @@ class Rubric(Judge):
                 f"{type(self).__name__} needs the entry to have {' or '.join(map(as_json, needs))}, and not empty."
             )
         instructions = f"{self.written['ask'].strip()}\n{prompt('choice').format(answers=', '.join(scores))}"
-        chosen = await ask(court, about(instructions, material), choice_of(tuple(scores)), self.model)
+        chosen = await ask(judging, about(instructions, material), choice_of(tuple(scores)), self.model)
         return Evaluation(scores.get(chosen.answer), chosen.reason)
 
 
@@ -89,7 +89,7 @@ class TemplateJudge(Judge):
     template: str
     threshold: float = Field(default=0.7, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         def filled(found: re.Match[str]) -> str:
             if found[1] == "expectation":
                 return as_json(self.expected(evaluable))
@@ -98,7 +98,7 @@ class TemplateJudge(Judge):
 
         text = _PLACEHOLDER.sub(filled, self.template)
         messages = [{"role": "system", "content": prompt("grade")}, {"role": "user", "content": text}]
-        grade = await ask(court, messages, _Grade, self.model)
+        grade = await ask(judging, messages, _Grade, self.model)
         return Evaluation(grade.score, grade.reason)
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 from pytest_agentqa.core.data import Data, Json, explain
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.evals import Evaluable, Evaluation
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 
 
 class Options(Data):
@@ -23,7 +23,7 @@ class Scorer(Options):
     threshold: float = Field(default=1, gt=0, le=1)
     """The least score that passes."""
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         raise NotImplementedError
 
     def expected(self, evaluable: Evaluable) -> Any:

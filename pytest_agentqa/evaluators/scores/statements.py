@@ -8,7 +8,7 @@ from pydantic import Field
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.evals import Evaluable, Evaluation, as_json
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.evaluators.scores.asking import Form, FormT, about, ask, prompt
 from pytest_agentqa.evaluators.scores.rubric import UNSURE, Judge
 
@@ -37,13 +37,13 @@ class _Needed(Form):
 
 
 class _Labelling(Judge):
-    async def _ask(self, court: Court, form: type[FormT], **material: Any) -> FormT:
+    async def _ask(self, judging: EvaluatorContext, form: type[FormT], **material: Any) -> FormT:
         name = next(each.__name__ for each in type(self).__mro__ if each.__module__ == __name__)
-        return await ask(court, about(prompt(name), material), form, self.model)
+        return await ask(judging, about(prompt(name), material), form, self.model)
 
-    async def _share(self, court: Court, flaw: str, material: Json) -> Evaluation:
+    async def _share(self, judging: EvaluatorContext, flaw: str, material: Json) -> Evaluation:
         """Unsure, if it is the unsure statements that decide."""
-        statements = (await self._ask(court, _Checks, **material)).statements
+        statements = (await self._ask(judging, _Checks, **material)).statements
         if not statements:
             return Evaluation(None, "The output makes no statement.")
         counts = Counter(each.label for each in statements)
@@ -58,9 +58,9 @@ class _Labelling(Judge):
 class Faithfulness(_Labelling):
     """The share of the output's statements that the context supports."""
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         material = {"input": _question(evaluable), "context": self.context_of(evaluable), "output": evaluable.output}
-        return await self._share(court, "Not in the context", material)
+        return await self._share(judging, "Not in the context", material)
 
 
 class AnswerRelevancy(_Labelling):
@@ -68,8 +68,10 @@ class AnswerRelevancy(_Labelling):
 
     threshold: float = Field(default=0.7, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
-        return await self._share(court, "Beside the point", {"input": _question(evaluable), "output": evaluable.output})
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+        return await self._share(
+            judging, "Beside the point", {"input": _question(evaluable), "output": evaluable.output}
+        )
 
 
 class AnswerCorrectness(_Labelling):
@@ -77,9 +79,9 @@ class AnswerCorrectness(_Labelling):
 
     threshold: float = Field(default=0.7, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         material = {"input": evaluable.input, "expectation": self.expected(evaluable), "output": evaluable.output}
-        statements = (await self._ask(court, _Comparison, **material)).statements
+        statements = (await self._ask(judging, _Comparison, **material)).statements
         counts = Counter(each.label for each in statements)
         reason = " ".join(f"{each.label.capitalize()}: {each.statement}" for each in statements if each.label != "both")
         if counts["conflict"]:
@@ -94,11 +96,11 @@ class ContextRelevancy(_Labelling):
 
     threshold: float = Field(default=0.5, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, court: Court) -> Evaluation:
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         sentences = dict(enumerate(_sentences(self.context_of(evaluable)), 1))
         if not sentences:
             return Evaluation(0, "The context is empty.")
-        picked = await self._ask(court, _Needed, input=_question(evaluable), context=sentences)
+        picked = await self._ask(judging, _Needed, input=_question(evaluable), context=sentences)
         needed = sum(len(sentences.get(number, "")) for number in set(picked.needed))
         return Evaluation(needed / sum(map(len, sentences.values())), picked.reason)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import gc
 import importlib
 import inspect
 import logging
@@ -15,8 +14,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
-
-from pytest_agentqa.usercode.freezing import freeze
 
 _OFFLINE = {
     "LITELLM_MODE": "PRODUCTION",  # Else it loads a .env into os.environ.
@@ -82,7 +79,7 @@ class Clients:
 @functools.cache
 def _load() -> Any:
     logging.getLogger("LiteLLM").addFilter(lambda _: not _our_call.get())
-    with _offline(), _warning_filters_kept(), _collector_spared():
+    with _offline(), _warning_filters_kept():
         litellm: Any = importlib.import_module("litellm")
         litellm.suppress_debug_info = True
         # Else the first call to Anthropic would fetch this table, after the variables are gone.
@@ -91,19 +88,6 @@ def _load() -> Any:
         if "litellm.litellm_core_utils.default_encoding" in sys.modules:
             importlib.import_module("tiktoken").get_encoding("o200k_base")
     return litellm
-
-
-@contextmanager
-def _collector_spared() -> Iterator[None]:
-    """Its thousands of modules leave next to no garbage and stay to the end. Each look through them takes 0.25 s."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        freeze()
-        if was_on:
-            gc.enable()
 
 
 @contextmanager

@@ -14,7 +14,6 @@ from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import Source
 from pytest_agentqa.plugin.builtins import register_preparations
-from pytest_agentqa.plugin.onlookers import has_onlookers
 from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, runtime_of
 
@@ -26,7 +25,6 @@ class CaseFile(pytest.Module):
         super().__init__(**node)
         self._source = source
         self._given = cases
-        self._first_entries: dict[tuple[str, ...], pytest.Function] = {}
 
     @cached_property
     def cases(self) -> dict[str, Case]:
@@ -59,21 +57,8 @@ class CaseFile(pytest.Module):
 
     def _items_for(self, name: str, case: Case) -> list[pytest.Function]:
         function = vars(self.obj)[name] = _test_function(case)
-        alike = case.scenario.marks if is_dataset_entry(case) and not self._observed else None
-        # Entries with the same marks have the same fixtures, as a parametrised test's cases do.
-        if alike is not None and (first := self._first_entries.get(alike)):
-            item = pytest.Function.from_parent(self, name=name, callobj=function, fixtureinfo=first._fixtureinfo)
-            item.location = (*first.location[:2], name)  # Saves a search for its source.
-            return [item]
         made = self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function)
-        items: list[pytest.Function] = made if isinstance(made, list) else [made]
-        if alike is not None and len(items) == 1 and not hasattr(items[0], "callspec"):
-            self._first_entries[alike] = items[0]
-        return items
-
-    @cached_property
-    def _observed(self) -> bool:
-        return has_onlookers(self, ["pytest_pycollect_makeitem", "pytest_generate_tests"])
+        return made if isinstance(made, list) else [made]
 
 
 def _case_file(parent: pytest.Collector, path: Path, **content: Any) -> CaseFile:

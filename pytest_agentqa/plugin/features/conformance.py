@@ -12,12 +12,12 @@ import pytest
 from pytest_agentqa.core.case import Case, Criterion, Scenario
 from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import AgentQAError, UsageError
-from pytest_agentqa.core.extensions import Court
+from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.receipt import Step
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine.by_checks import judge_by_checks
-from pytest_agentqa.engine.keeper import Slot
+from pytest_agentqa.engine.recording_writer import TrialId
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.engine.verdict import checks_of
 from pytest_agentqa.plugin.builtins import register_tools
@@ -36,7 +36,9 @@ _HAS_TOOLS = {"declared": "It lists its tools."}
 class Findings:
     """As the evaluator "checks", with what a check found as the reason."""
 
-    async def judge(self, criteria: Sequence[Criterion], evidence: Evidence, court: Court) -> list[Judgment]:
+    async def judge(
+        self, criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext
+    ) -> list[Judgment]:
         return [
             judge_by_checks(each.id, evidence.receipts).but(reason=check.observed)
             for each in criteria
@@ -107,7 +109,7 @@ def _discover(runtime: Runtime, find: Callable[[Trial, str], Awaitable[list[T]]]
     from pytest_agentqa.tools.mcp.app.protocol import Breach
 
     case = Case.of(Scenario(name=_NAME), runtime.root / _NAME)
-    trial = Trial(runtime.host, case, Slot(_NAME, "", None), runtime.app_url)
+    trial = Trial(runtime.context, case, TrialId(_NAME, "", None), runtime.app_url)
     try:
         with suppress(AgentQAError, Breach):
             return runtime.wait(lambda: find(trial, where))

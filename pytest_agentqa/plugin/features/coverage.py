@@ -52,6 +52,5 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
     problems = [line for kind in _CRITERIA for line in table.problems(kind)]
     trial.notes += [table.drawn(_ROWS_SHOWN), table.totals(), *problems]
     more = [f"And {len(problems) - _PROBLEMS_SHOWN} more."] * (len(problems) > _PROBLEMS_SHOWN)
-    trial.establish(
-        failure=" ".join([*(f"{each}." for each in problems[:_PROBLEMS_SHOWN]), *more]), doubt=table.doubt()
-    )
+    trial.inputs.record_failure(" ".join([*(f"{each}." for each in problems[:_PROBLEMS_SHOWN]), *more]))
+    trial.inputs.record_incomplete(table.doubt())

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_agentqa.core.errors import AgentQAError
 from pytest_agentqa.core.text import printable
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
@@ -76,7 +76,7 @@ class DatasetRuns:
                 return {item: {key: float(each[key]) for key in each} for item, each in kept["scores"].items()}
         return {}
 
-    def _tear_down(self, file: object, bench: Workbench) -> None:
+    def _tear_down(self, file: object, bench: TrialContext) -> None:
         from pytest_agentqa.tools.runnable.entry import close_app
 
         self._open.discard(file)

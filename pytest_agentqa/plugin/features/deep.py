@@ -14,8 +14,8 @@ def pytest_agentqa_before_trial(trial: Trial) -> None:
     if is_deep(trial.case.scenario):
         from pytest_agentqa.engine.opinions import RecordFriction, SubmitOpinion
 
-        others = [each for each in trial.prover.instruments if not each.ends]
-        trial.prover.instruments[:] = [*others, RecordFriction(), SubmitOpinion(trial.case)]
+        others = [each for each in trial.runner.pilot_tools if not each.ends]
+        trial.runner.pilot_tools[:] = [*others, RecordFriction(), SubmitOpinion(trial.case)]
 
 
 def friction_json(run: Run, folder: Path) -> str:

@@ -13,12 +13,10 @@ import pytest
 
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.features.collection import CaseFile
-from pytest_agentqa.plugin.features.running import run_verifiers
 from pytest_agentqa.plugin.handles import url_from_fixtures
 from pytest_agentqa.plugin.preconditions import has_setup_of_its_own, is_dataset_entry, must_run_alone
-from pytest_agentqa.plugin.printed import Printed, Switchboard
+from pytest_agentqa.plugin.printed import OutputRouter, Printed
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
-from pytest_agentqa.plugin.shortcut import has_empty_phases, report_pass
 
 _SHARES = pytest.StashKey[list[object] | None]()
 # For each job: how few may be under way before more are started, and how many. An ended trial holds its pages.
@@ -68,7 +66,7 @@ class Lookahead:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._runtime = runtime_of(config)
-        self._switchboard = Switchboard(config)
+        self._router = OutputRouter(config)
         self._started: dict[pytest.Item, _Started] = {}
         self._batches: list[futures.Future[None]] = []
         self._slots: dict[int, asyncio.Semaphore] = {}
@@ -76,24 +74,6 @@ class Lookahead:
         self._next = 0
         self._unprepared: pytest.Item | None = None
         self._current: pytest.Item | None = None
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-        started = self._started.get(item)
-        # While others run, pytest must capture what they write.
-        if not (started and _kind(item) == "entry" and all(each.done() for each in self._batches)):
-            return None
-        if started.printed.sections() or not (started.trial.at_rest and has_empty_phases(item, nextitem)):
-            return None
-        started.wait()
-        run_verifiers(item, started.trial)  # Only ours, which may run twice.
-        if (result := started.trial.result()).outcome != "passed":
-            return None
-        self._current = item
-        report_pass(item, result, started.seconds)
-        del self._started[item], item.stash[TRIAL]
-        started.trial.bench.toolsets.clear()
-        return True
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:
         if (jobs := self._jobs(item)) == 1:
@@ -105,7 +85,7 @@ class Lookahead:
                 return
             self._places = self._places or {each: at for at, each in enumerate(item.session.items)}
             self._next = self._places.get(item, len(self._places)) + 1
-            self._switchboard.connect()
+            self._router.connect()
             batch.append(self._queue(item))
         least, most = _REACH[_kind(item)]
         try:
@@ -135,7 +115,7 @@ class Lookahead:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
         self._abandon(list(self._started), self._current)  # After Ctrl-C, it is still to be reported.
-        self._switchboard.disconnect()
+        self._router.disconnect()
         return (yield)
 
     def _jobs(self, item: pytest.Item) -> int:

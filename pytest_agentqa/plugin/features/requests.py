@@ -10,9 +10,8 @@ from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import NoApp, UsageError
 from pytest_agentqa.core.extensions import Report
 from pytest_agentqa.core.guards import origin_of
-from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.core.text import plural, printable
+from pytest_agentqa.core.text import plural, printable, some_of
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
 
@@ -37,8 +36,8 @@ def _names_base(config: pytest.Config) -> bool:
 
 class Requests:
     def __init__(self, runtime: Runtime) -> None:
+        from pytest_agentqa.project.changes import changes_in
         from pytest_agentqa.sources.mission.contract import read_contract
-        from pytest_agentqa.targets.changes import changes_in
 
         self._runtime, self._mission = runtime, None
         config, settings = runtime.config, runtime.settings
@@ -116,7 +115,7 @@ class Requests:
 
 
 def _branch_of(root: Path) -> str:
-    from pytest_agentqa.targets.checkout import Checkout
+    from pytest_agentqa.project.checkout import Checkout
 
     with Checkout(root.resolve()) as checkout:
         if not checkout.branch:

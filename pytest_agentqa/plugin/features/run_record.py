@@ -17,10 +17,10 @@ from pytest_agentqa.reports.runs import FORMAT, RECORD, RunRecord, point_to
 def pytest_configure(config: pytest.Config) -> None:
     runtime = runtime_of(config)
     if not runtime.worker and not config.option.collectonly:
-        config.pluginmanager.register(RecordKeeper(runtime), "agentqa.record_keeper")
+        config.pluginmanager.register(RunRecorder(runtime), "agentqa.record_keeper")
 
 
-class RecordKeeper:
+class RunRecorder:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._record: RunRecord | None = None

@@ -61,12 +61,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     own_error = None
     try:
         yield
-        if not trial.at_rest:
-            runtime_of(item.config).wait(trial.prove)
+        runtime_of(item.config).wait(trial.prove)
     except (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception):
         raise
     except (Exception, pytest.fail.Exception) as error:
-        own_error = _establish(trial, error)
+        own_error = _record_error(trial, error)
     finally:
         call.ended = True
     if own_error := run_verifiers(item, trial) or own_error:
@@ -87,21 +86,21 @@ def run_verifiers(item: pytest.Item, trial: Trial) -> BaseException | None:
         try:
             verifier.function(*({"item": item, "trial": trial}[name] for name in verifier.argnames))
         except (Exception, pytest.fail.Exception) as error:
-            own_error = _establish(trial, error) or own_error
+            own_error = _record_error(trial, error) or own_error
     return own_error
 
 
-def _establish(trial: Trial, error: BaseException) -> BaseException | None:
+def _record_error(trial: Trial, error: BaseException) -> BaseException | None:
     """Returns the error if its traceback is worth showing."""
     if isinstance(error, AgentQAError):
-        trial.establish(obstacle=str(error))
+        trial.inputs.record_run_error(str(error))
     elif isinstance(error, Unproven):
         pass
     elif trial.crashed_with(error):
-        trial.establish(obstacle=f"The trial could not run: {_in_brief(trial, error)}")
+        trial.inputs.record_run_error(f"{_in_brief(trial, error)}")
         return error
     else:
-        trial.establish(failure=f"The test's own code failed: {_in_brief(trial, error)}")
+        trial.inputs.record_failure(f"The test's own code failed: {_in_brief(trial, error)}")
         return error
     return None
 
@@ -130,7 +129,7 @@ def pytest_runtest_makereport(
         )
         if report.failed and not (call.excinfo and ours and not trial.passes):
             # A subtest, a unittest method, a strict xfail mark or another plugin has failed it.
-            trial.establish(failure=f"The test failed: {_reason(report)}")
+            trial.inputs.record_failure(f"The test failed: {_reason(report)}")
             state.own_error = True
         if ours:
             _conclude(item, report, trial, own_error=state.own_error)
@@ -140,7 +139,7 @@ def pytest_runtest_makereport(
 
 
 def _conclude(item: pytest.Item, report: pytest.TestReport, trial: Trial, *, own_error: bool) -> None:
-    result = trial.result() if trial.at_rest else runtime_of(item.config).wait(trial.conclude)
+    result = runtime_of(item.config).wait(trial.conclude)
     if result.outcome == "failed" and report.skipped and hasattr(report, "wasxfail"):
         result = result.but(outcome="xfailed")  # The user's own xfail mark expects this.
     elif result.outcome == "xfailed":

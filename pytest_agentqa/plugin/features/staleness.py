@@ -7,11 +7,11 @@ from typing import Any
 import pytest
 
 from pytest_agentqa.core.case import Case
-from pytest_agentqa.core.listing import some_of
+from pytest_agentqa.core.text import some_of
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
-from pytest_agentqa.targets.watch import MAX_FILES, Watch
+from pytest_agentqa.project.watch import MAX_FILES, Watch
 
 WATCHER = pytest.StashKey["Watcher"]()
 _SHARED = ("folders", "named", "digests", "stamps", "complete")
@@ -89,7 +89,7 @@ class Watcher:
             self._looks[case.path] = looked, changed
         if changed:
             advice = 'Run it again, or list what may change in "stale_ignore".'
-            trial.establish(stale=f"{some_of(changed)} changed during the run. {advice}")
+            trial.inputs.record_stale(f"{some_of(changed)} changed during the run. {advice}")
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._watch and not self._watch.complete:

@@ -5,8 +5,7 @@ from typing import Any
 
 import pytest
 
-from pytest_agentqa.core.listing import some_of
-from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.core.text import clip, plural, printable, some_of
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.features.collection import CaseFile
 from pytest_agentqa.sources.ticket import SUFFIXES

@@ -57,8 +57,8 @@ def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
     if item.stash.get(_ASSERTED, True) or _has_check(trial.ledger.receipts) or _is_verified_later(item):
         return
     # With no receipt, or after a failure, the trial has a better reason to give.
-    if trial.ledger.receipts and not trial.prover.facts.failure:
-        trial.establish(obstacle=_UNCHECKED)
+    if trial.ledger.receipts and not trial.inputs.failure:
+        trial.inputs.record_run_error(_UNCHECKED)
 
 
 def _has_check(receipts: Sequence[Receipt]) -> bool:

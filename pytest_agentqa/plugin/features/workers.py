@@ -28,7 +28,7 @@ class _Sender:
         report = yield
         if trial and CASE in item.stash and report.when == "teardown":
             out, root = self._runtime.out, self._runtime.root
-            made = [*trial.ledger.folder().rglob("*"), *out.glob("*.log"), *trial.keeper.written]
+            made = [*trial.ledger.folder().rglob("*"), *out.glob("*.log"), *trial.recording_writer.written]
             places = {
                 path: ("out", out) if path.is_relative_to(out) else ("root", root) for path in made if path.is_file()
             }

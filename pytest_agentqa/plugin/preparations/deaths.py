@@ -14,7 +14,7 @@ def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
         return
     runtime, app = runtime_of(item.config), trial.bench.guards.app_url
     if runtime.served and has_died(app):
-        trial.establish(hindrance=f"The app at {app} stopped answering during the trial.")
+        trial.inputs.record_interruption(f"The app at {app} stopped answering during the trial.")
         if runtime.served.last_words:
             trial.notes.append(f"The app's log, {runtime.served.log}, ends:\n{runtime.served.last_words}")
     for toolset in trial.bench.toolsets.values():
@@ -22,4 +22,4 @@ def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
             try:
                 runtime.wait(toolset.running.session.ensure_alive)
             except HarnessError as error:
-                trial.establish(hindrance=str(error))
+                trial.inputs.record_interruption(str(error))

@@ -11,7 +11,7 @@ from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
-from pytest_agentqa.targets.server import with_our_python
+from pytest_agentqa.project.server import with_our_python
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

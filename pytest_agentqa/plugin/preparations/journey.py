@@ -7,8 +7,8 @@ import pytest
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Actor, Step
+from pytest_agentqa.engine.steps import StepDefinition
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.engine.vocabulary import Word
 from pytest_agentqa.tools.journey.toolset import TASK, Journey
 
 _TRAVELLERS = ("pilot", "replay")
@@ -26,13 +26,13 @@ def pytest_agentqa_before_trial(trial: Trial) -> None:
         trial.toolbox.rules.append(partial(_rule, trial))
 
 
-def _rule(trial: Trial, word: Word, step: Step, by: Actor) -> None:
+def _rule(trial: Trial, definition: StepDefinition, step: Step, by: Actor) -> None:
     if by not in _TRAVELLERS:
         return
-    if word.spec.address and not _is_opening(trial, step, by):
+    if definition.spec.address and not _is_opening(trial, step, by):
         raise ToolError("Journey mode allows no typed address. Use a link or button that the page shows.")
     unnamed = len(trial.case.scenario.tasks) > 1 and TASK not in trial.bench.variables
-    if by == "pilot" and word.spec.kind == "act" and unnamed and trial.prover.mode == "live":
+    if by == "pilot" and definition.spec.kind == "act" and unnamed and trial.runner.mode == "live":
         raise ToolError(f"First say which task this is for, as in {TASK}(1).")
 
 

@@ -75,9 +75,15 @@ def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
         "reason": finding.reason,
     }
     # A trial that could not run left its document alone, which is no fault of the app's.
-    never_ran = trial.prover.facts.obstacle and finding.final_status == "pending" and not must_refuse(scenario)
+    never_ran = trial.inputs.run_error and finding.final_status == "pending" and not must_refuse(scenario)
     if finding.kind and not never_ran:
-        trial.establish(**{finding.kind: finding.reason})
+        inputs = trial.inputs
+        record = {
+            "failure": inputs.record_failure,
+            "incomplete": inputs.record_incomplete,
+            "run_error": inputs.record_run_error,
+        }
+        record[finding.kind](finding.reason)
 
 
 def _try_another(item: pytest.Item, trial: Trial, validator_reject: bool) -> tuple[Answer, DocumentStatus] | None:

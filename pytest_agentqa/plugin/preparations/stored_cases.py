@@ -2,13 +2,11 @@
 
 from collections.abc import Generator
 from contextlib import suppress
-from dataclasses import asdict
 
 import pytest
 from pydantic_core import to_json
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.engine.prover import Prover
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.plugin.features.staleness import WATCHER
@@ -29,24 +27,22 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
     trial = item.stash.get(TRIAL, None) if CASE in item.stash else None
     yield
     if trial and not is_dataset_entry(trial.case):
-        prover = trial.prover
-        obstacle = next((each for each in trial.obstacles if each != prover.mistrial), "")
         said = {
-            "facts": {key: value for key, value in (asdict(prover.facts) | {"obstacle": obstacle}).items() if value},
+            "facts": trial.inputs.to_store(),
             "variables": trial.bench.variables,
         }
         known = {
             "ended": True,
-            "effects": sorted(_effects(prover)),
+            "effects": sorted(_effects(trial)),
             "own_files": item.config.stash[WATCHER].own_files(trial.case).digests,
         }
         _store(item, trial, known | {key: trial.bench.redactor.deep(value) for key, value in said.items()})
 
 
-def _effects(prover: Prover) -> set[str]:
-    recorded = prover.player.recording.criteria if prover.player else ()
+def _effects(trial: Trial) -> set[str]:
+    recorded = trial.runner.player.recording.criteria if trial.runner.player else ()
     return {each.id for each in recorded if each.effect} | {
-        name for name, each in prover.judgments.items() if each.effect
+        name for name, each in trial.inputs.judgments.items() if each.effect
     }
 
 

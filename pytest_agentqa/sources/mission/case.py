@@ -8,11 +8,10 @@ from pathlib import Path
 from pytest_agentqa.core.case import Case, Criterion, Scenario
 from pytest_agentqa.core.changes import Changes
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.listing import some_of
-from pytest_agentqa.core.text import clip
+from pytest_agentqa.core.text import clip, some_of
 from pytest_agentqa.files import about_file, read_text
 from pytest_agentqa.sources.mission.contract import Contract
-from pytest_agentqa.sources.ticket.naming import WORDS, fingerprint, words_of
+from pytest_agentqa.sources.ticket.naming import WORDS, fingerprint, steps_of
 
 MOST_INFERRED = 8
 MAX_REQUEST = 4000
@@ -74,7 +73,7 @@ class Mission:
         )
 
     def _name(self) -> str:
-        words = words_of(self.request)
+        words = steps_of(self.request)
         # Two requests must never share a recording.
         whole = " ".join(words) == self.request.lower() and len(words) <= WORDS
         parts = words if whole else [*words[:WORDS], fingerprint(self.request)]

@@ -151,7 +151,7 @@ def _row(row: Block, table: Sequence[Block]) -> Entry:
 
 
 def _is_about_the_work(title: str, row: Block, table: Sequence[Block]) -> bool:
-    """In "Action | Owner | Guest" or "Input | Status", no other column says what is expected."""
+    """In "Action | Owner | UserCodeRunner" or "Input | Status", no other column says what is expected."""
     titles = " ".join(wording.plain(name) for name, _ in row.cells)
     if wording.plain(title) in _MAY_BE_EXPECTED and _TRIED.search(titles) and not _EXPECTED.search(titles):
         return False

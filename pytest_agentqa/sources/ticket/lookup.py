@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.listing import some_of
+from pytest_agentqa.core.text import some_of
 from pytest_agentqa.files import read_text
 from pytest_agentqa.sources.ticket import SUFFIXES
 from pytest_agentqa.sources.ticket.front_matter import scalar_in

@@ -11,7 +11,7 @@ WORDS = 6
 _MOST_WORDS = 16
 
 
-def words_of(text: str) -> list[str]:
+def steps_of(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
@@ -33,7 +33,7 @@ def names_for(entries: Sequence[Entry], recorded: Mapping[str, str]) -> list[str
 def names_its_group(name: str, entry: Entry) -> bool:
     """Whether the name would be another if the entry stood under another heading."""
     *plain, with_group, particular = _choices(entry)
-    whole_group = len(entry.groups) > 0 and len(words_of(entry.groups[-1])) <= WORDS // 2
+    whole_group = len(entry.groups) > 0 and len(steps_of(entry.groups[-1])) <= WORDS // 2
     innermost = bool(entry.about) and entry.groups[-1:] == entry.about[-1:]
     return name == particular or (name == with_group and name not in plain and whole_group and innermost)
 
@@ -70,11 +70,11 @@ def _distinct(choices: Sequence[Sequence[str]]) -> list[str]:
 def _choices(entry: Entry) -> list[str]:
     """From the shortest name to the most particular."""
     role = [entry.role] * (entry.role != "criteria")
-    words = words_of(entry.naming or entry.text) or [fingerprint(entry.text)]
+    words = steps_of(entry.naming or entry.text) or [fingerprint(entry.text)]
     own = re.sub(r"[^\w.-]+", "-", entry.id).strip("-")
     example = [entry.example] * bool(entry.example and not own)
     lengths = range(WORDS, _MOST_WORDS + 1)
     plain = [[own] if own else [*words[:length], *example] for length in lengths]
-    group = words_of(entry.groups[-1])[: WORDS // 2] if entry.groups else []
+    group = steps_of(entry.groups[-1])[: WORDS // 2] if entry.groups else []
     particular = [*plain[0], fingerprint(" ".join([*entry.groups, entry.text]))]
     return ["-".join([*role, *parts]) for parts in (*plain, [*group, *plain[0]], particular)]

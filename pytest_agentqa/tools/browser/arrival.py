@@ -3,7 +3,7 @@
 import time
 
 from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.checking import Checker
 from pytest_agentqa.tools.browser.expectation import Expectation
 from pytest_agentqa.tools.browser.fetches import Fetch
@@ -18,7 +18,7 @@ _ADVICE = 'If the check does not depend on that request, add its path to "ignore
 
 
 class Arrival:
-    def __init__(self, bench: Workbench, session: Session, locator: Locator, checker: Checker) -> None:
+    def __init__(self, bench: TrialContext, session: Session, locator: Locator, checker: Checker) -> None:
         self._bench = bench
         self._session = session
         self._locator = locator

@@ -10,7 +10,7 @@ from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.examining import Examiner
 from pytest_agentqa.tools.browser.expectation import Expectation, Finding, is_no_page
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Locator
@@ -28,7 +28,7 @@ _LINGERING = "It is only in a toast left from an earlier action. Check a toast r
 
 
 class Checker:
-    def __init__(self, bench: Workbench, session: Session, locator: Locator, views: Views) -> None:
+    def __init__(self, bench: TrialContext, session: Session, locator: Locator, views: Views) -> None:
         self.redirected = False
         """The page is not the one that was asked for."""
         self.anchored = False

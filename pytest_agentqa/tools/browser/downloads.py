@@ -10,7 +10,7 @@ from pytest_agentqa import documents
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Artifact
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.expectation import Expectation
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.targets import Finder
@@ -20,7 +20,7 @@ MAX_DOWNLOAD_BYTES = 50_000_000
 _CHECKABLE_CHARACTERS = 1_000_000
 
 
-async def keep(bench: Workbench, session: Session, download: Download) -> tuple[Artifact | None, str]:
+async def keep(bench: TrialContext, session: Session, download: Download) -> tuple[Artifact | None, str]:
     """Returns the file, and a line about it for the receipt."""
     name = Path(download.suggested_filename).name
     try:

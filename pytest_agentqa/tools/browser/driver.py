@@ -11,27 +11,27 @@ from playwright.async_api import Error
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser import downloads, pictures
 from pytest_agentqa.tools.browser.arrival import Arrival
 from pytest_agentqa.tools.browser.checking import ACTED_ON, Checker
 from pytest_agentqa.tools.browser.expectation import Expectation
 from pytest_agentqa.tools.browser.fetches import Turn
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Aimed, Locator
+from pytest_agentqa.tools.browser.observer import Observer
 from pytest_agentqa.tools.browser.reader import call
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.tree import BLANK, Snapshot
 from pytest_agentqa.tools.browser.views import Views
 from pytest_agentqa.tools.browser.waiting import signs_of_work
-from pytest_agentqa.tools.browser.witness import Witness
 
 
 class Driver:
-    def __init__(self, bench: Workbench, session: Session) -> None:
+    def __init__(self, bench: TrialContext, session: Session) -> None:
         self.session = session
         self.views = Views(bench.redact)
         self.locator = Locator(bench, session, self.views)
-        self.witness = Witness(bench, session, self.views)
+        self.observer = Observer(bench, session, self.views)
         self.checker = Checker(bench, session, self.locator, self.views)
         self._arrival = Arrival(bench, session, self.locator, self.checker)
         self._bench = bench
@@ -39,7 +39,7 @@ class Driver:
         self._pictured = ""
 
     @classmethod
-    async def start(cls, bench: Workbench, **context_options: Any) -> Self:
+    async def start(cls, bench: TrialContext, **context_options: Any) -> Self:
         driver = cls(bench, await Session.start(bench, **context_options))
         if pictures.wants_trace(bench):
             await driver.session.context.tracing.start(snapshots=True, screenshots=True)
@@ -65,7 +65,7 @@ class Driver:
         if aimed is None and before is not BLANK:
             with suppress(ToolError):  # A page that can't be read can still be left.
                 before = await session.look(begin=True, lazily=True)
-        self.witness.begin_action(before)
+        self.observer.begin_action(before)
         self._bench.timeline.note_before(before.key, before)
         self._bench.timeline.note_stand_in(ACTED_ON, before)
         passwords = [each for each in before.having("type") if each.attributes["type"] == "password"]
@@ -90,7 +90,7 @@ class Driver:
         if own.status != "done" or not session.tabs:
             await session.ensure_alive()
         turn.settled = True
-        seen = await self.witness.testify(own.but(only_looked=only_looks), asked=asked)
+        seen = await self.observer.observe(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
         self.checker.toasts.note(before, session.snapshot, acted=not only_looks)

@@ -7,7 +7,7 @@ from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import Blocked, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.closing import close_tab
 from pytest_agentqa.tools.browser.locating import Aimed, Locator
 from pytest_agentqa.tools.browser.reader import call
@@ -118,7 +118,7 @@ async def drag(session: Session, locator: Locator, at: Aimed, target: Target) ->
         await mouse.up()
 
 
-def uploadable(bench: Workbench, path: Path) -> Path:
+def uploadable(bench: TrialContext, path: Path) -> Path:
     file = (bench.root / path).resolve()
     allowed = (
         each.resolve()

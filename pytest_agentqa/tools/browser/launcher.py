@@ -11,7 +11,7 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.tools.browser.gate import Gate
+from pytest_agentqa.tools.browser.interceptor import RequestInterceptor
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge", "msedge")
@@ -40,10 +40,10 @@ class Launcher:
     def __init__(self, playwright: Playwright, settings: Settings) -> None:
         self.playwright = playwright
         self._settings = settings
-        self._running: tuple[Browser, Gate] | None = None
+        self._running: tuple[Browser, RequestInterceptor] | None = None
         self._starting = asyncio.Lock()
 
-    async def browser(self) -> tuple[Browser, Gate]:
+    async def browser(self) -> tuple[Browser, RequestInterceptor]:
         """Started again if it has crashed, and so is Playwright, since its driver may be what died."""
         async with self._starting:
             if self._running and not await self._running[1].is_alive():
@@ -51,7 +51,7 @@ class Launcher:
                 self.playwright = await async_playwright().start()
             if not self._running:
                 browser = await self._launch()
-                self._running = browser, await Gate.before(browser)
+                self._running = browser, await RequestInterceptor.before(browser)
             return self._running
 
     async def close(self) -> None:

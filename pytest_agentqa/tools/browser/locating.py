@@ -11,7 +11,7 @@ from playwright.async_api import Error
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Missing, ToolError
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.durable import Namer
 from pytest_agentqa.tools.browser.reader import call
 from pytest_agentqa.tools.browser.session import Session
@@ -33,7 +33,7 @@ class Aimed:
 
 
 class Locator:
-    def __init__(self, bench: Workbench, session: Session, views: Views) -> None:
+    def __init__(self, bench: TrialContext, session: Session, views: Views) -> None:
         self._bench = bench
         self._session = session
         self._views = views

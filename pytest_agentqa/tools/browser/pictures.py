@@ -11,7 +11,7 @@ from playwright.async_api import Error
 
 from pytest_agentqa.core.placeholders import UNIQUE_VALUE, todays_dates
 from pytest_agentqa.core.receipt import COMPARABLE_PICTURE, Artifact
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.reader import call
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.tree import Node
@@ -21,7 +21,7 @@ _MASK = (
 )
 
 
-async def screenshot(bench: Workbench, session: Session, name: str, *, full_page: bool = False) -> Artifact:
+async def screenshot(bench: TrialContext, session: Session, name: str, *, full_page: bool = False) -> Artifact:
     snapshot = await session.look()
 
     def leaks(text: str) -> bool:
@@ -41,7 +41,7 @@ async def screenshot(bench: Workbench, session: Session, name: str, *, full_page
     return bench.keep(f"{name}.jpg", picture)
 
 
-async def comparable_screenshot(bench: Workbench, session: Session, *, full_page: bool) -> Artifact:
+async def comparable_screenshot(bench: TrialContext, session: Session, *, full_page: bool) -> Artifact:
     """After `screenshot`, which marks the secrets. It looks the same on each run while the page does."""
     own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
     values = sorted([*own, *todays_dates().values()], key=len, reverse=True)
@@ -62,7 +62,7 @@ async def comparable_screenshot(bench: Workbench, session: Session, *, full_page
     return bench.keep(COMPARABLE_PICTURE, picture)
 
 
-async def fingerprint_of(bench: Workbench, session: Session, image: Node) -> str:
+async def fingerprint_of(bench: TrialContext, session: Session, image: Node) -> str:
     """Empty for what is no <img>, and for one that is drawn from this run's own data."""
     with suppress(Error):
         found = await call(session.reader.frame_of(image), "fingerprint", image.id)
@@ -78,7 +78,7 @@ def same_image(one: str, other: str) -> bool:
     return one == other
 
 
-def wants_trace(bench: Workbench) -> bool:
+def wants_trace(bench: TrialContext) -> bool:
     """A trace holds every keystroke and cookie, and can't be redacted."""
     private = bench.settings.secrets or bench.case.scenario.login_persona or bench.case.scenario.personas
     in_address = "@" in urlsplit(bench.settings.url or "").netloc
@@ -87,7 +87,7 @@ def wants_trace(bench: Workbench) -> bool:
     )
 
 
-async def keep_trace(bench: Workbench, session: Session) -> None:
+async def keep_trace(bench: TrialContext, session: Session) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "trace.zip")
         await session.context.tracing.stop(path=path)

@@ -11,9 +11,9 @@ from playwright.async_api import BrowserContext, Error, Page
 
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.closing import close_tab
-from pytest_agentqa.tools.browser.gate import Gate, guard_sockets
+from pytest_agentqa.tools.browser.interceptor import RequestInterceptor, guard_sockets
 from pytest_agentqa.tools.browser.launcher import Launcher, launching
 from pytest_agentqa.tools.browser.reader import Leaving, Reader, page_script
 from pytest_agentqa.tools.browser.sockets import Sockets
@@ -28,12 +28,12 @@ _CRASHED = "The browser crashed. If it happens again, give the machine more memo
 _DOCUMENT_WENT = re.compile(r"context|navigat|closed|detached|crashed|garbage", re.IGNORECASE)
 
 
-async def launcher_for(bench: Workbench) -> Launcher:
+async def launcher_for(bench: TrialContext) -> Launcher:
     return await bench.shared("browser", partial(launching, bench.settings))
 
 
 class Session:
-    def __init__(self, bench: Workbench, context: BrowserContext, gate: Gate) -> None:
+    def __init__(self, bench: TrialContext, context: BrowserContext, gate: RequestInterceptor) -> None:
         self.context = context
         self.guards = bench.guards
         self.traffic = Traffic(context, bench.guards)
@@ -54,7 +54,7 @@ class Session:
         gate.on_shared_worker.append(self.traffic.on_shared_worker)
 
     @classmethod
-    async def start(cls, bench: Workbench, **options: Any) -> Self:
+    async def start(cls, bench: TrialContext, **options: Any) -> Self:
         launcher = await launcher_for(bench)
         browser, gate = await launcher.browser()
         devices, device = launcher.playwright.devices, bench.case.scenario.device

@@ -11,7 +11,7 @@ from pydantic import StrictBool
 from pytest_agentqa.core.errors import Blocked, HarnessError, NoApp, ToolError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation, Step
-from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser import gestures, pictures, revisiting
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.durable import is_consent
@@ -36,7 +36,7 @@ class Browser(Toolset):
     name = "browser"
     guide = Path(__file__).with_name("guide.md").read_text(encoding="utf-8")
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
         self.running: Driver | None = None
         self.on_start: list[Callable[[Driver], Awaitable[None]]] = []
@@ -203,14 +203,14 @@ class Browser(Toolset):
         at = await driver.locator.aim(parse(target), usable=False, continuing=True) if target else None
         now = await driver.session.look()
         view = driver.views.region(at.node if at else now.root, page or 1) if at or page else driver.views.page(now)
-        return await driver.witness.testify(
+        return await driver.observer.observe(
             Observation(view=view, durable={"target": at.durable} if at and at.durable else {})
         )
 
     @step("look")
     async def find(self, text: str) -> Observation:
         driver = await self.driver()
-        return await driver.witness.testify(
+        return await driver.observer.observe(
             Observation(observed=driver.views.matching(await driver.session.look(), text))
         )
 
@@ -220,13 +220,13 @@ class Browser(Toolset):
         driver = await self.driver()
         picture = await pictures.screenshot(self.bench, driver.session, "screenshot", full_page=full_page)
         comparable = await pictures.comparable_screenshot(self.bench, driver.session, full_page=full_page)
-        return await driver.witness.testify(Observation(observed="screenshot taken", artifacts=(picture, comparable)))
+        return await driver.observer.observe(Observation(observed="screenshot taken", artifacts=(picture, comparable)))
 
     @step("look")
     async def capture(self, name: str, target: str | None = None, pattern: str | None = None) -> Observation:
         """keeps its text, or a regex's group, as {{name}}"""
         driver = await self.driver()
-        return await driver.witness.testify(
+        return await driver.observer.observe(
             await driver.checker.capture(name, parse(target) if target else (), pattern)
         )
 
@@ -248,7 +248,7 @@ class Browser(Toolset):
             target, absent = " >> ".join(filter(None, [target, absent])), True
         expected = Expectation(parse(target) if target else (), text, absent, count, value, url, enabled)
         driver = await self.driver()
-        seen = await driver.witness.testify(await driver.check(expected), with_view=True)
+        seen = await driver.observer.observe(await driver.check(expected), with_view=True)
         return await driver.illustrated(seen)
 
     async def _look_again(self, do: Callable[[Driver], Awaitable[object]], asked: str = "") -> Observation:

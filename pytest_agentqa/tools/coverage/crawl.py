@@ -6,17 +6,17 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from pytest_agentqa.core.errors import HarnessError, UsageError
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.coverage.inventory import Inventory, address_of
 from pytest_agentqa.tools.coverage.listings import openapi_paths, sitemap_paths
 from pytest_agentqa.tools.coverage.table import Table
+from pytest_agentqa.tools.personas.probe import PageProbe, PageResult, visiting
 from pytest_agentqa.tools.personas.toolset import Personas
-from pytest_agentqa.tools.personas.visitor import Sight, Visitor, visiting
 
 _MOST_STUCK = 3
 
 
-async def crawl(bench: Workbench, names: Sequence[str], routes: Iterable[str], tell: Callable[[str], None]) -> Table:
+async def crawl(bench: TrialContext, names: Sequence[str], routes: Iterable[str], tell: Callable[[str], None]) -> Table:
     app, personas = await bench.app_url(), bench.toolset(Personas)
     inventory = Inventory(app, bench.settings)
     async with AsyncExitStack() as stack:
@@ -45,7 +45,9 @@ async def crawl(bench: Workbench, names: Sequence[str], routes: Iterable[str], t
     return Table(inventory, sights, {name: personas.declared(name) for name in names})
 
 
-async def _seed(inventory: Inventory, bench: Workbench, visitors: Sequence[Visitor], routes: Iterable[str]) -> None:
+async def _seed(
+    inventory: Inventory, bench: TrialContext, visitors: Sequence[PageProbe], routes: Iterable[str]
+) -> None:
     settings = bench.settings
     inventory.add("", "start")
     for persona in settings.personas.values():
@@ -67,13 +69,13 @@ async def _seed(inventory: Inventory, bench: Workbench, visitors: Sequence[Visit
 class _Round:
     """One persona's visits."""
 
-    def __init__(self, name: str, visitor: Visitor, inventory: Inventory, tabs: int) -> None:
-        self.sights: dict[str, Sight] = {}
+    def __init__(self, name: str, visitor: PageProbe, inventory: Inventory, tabs: int) -> None:
+        self.sights: dict[str, PageResult] = {}
         self._name = name
         self._visitor = visitor
         self._inventory = inventory
         self._tabs = tabs
-        self._plain_start: Sight | None = None
+        self._plain_start: PageResult | None = None
 
     async def visit(self, addresses: Sequence[str]) -> None:
         waiting = iter(addresses)
@@ -96,7 +98,7 @@ class _Round:
         for address in waiting:
             self.sights[address] = await self._look(address)
 
-    async def _look(self, address: str) -> Sight:
+    async def _look(self, address: str) -> PageResult:
         url, entry = self._inventory.url_of(address), self._inventory.entries[address]
         if entry.sources == ["openapi"]:
             return await self._visitor.fetch(url)
@@ -115,7 +117,7 @@ class _Round:
         plain = self._plain_start = self._plain_start or await self._visitor.fetch(app)
         return (plain.status, plain.refusal) == (drawn.status, drawn.refusal)
 
-    def _follow(self, sight: Sight) -> None:
+    def _follow(self, sight: PageResult) -> None:
         if not self._inventory.is_own(sight.url) or sight.status >= 400:
             return
         page = address_of(sight.url)

@@ -11,7 +11,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.files import read_text
 from pytest_agentqa.tools.coverage.inventory import address_of
 from pytest_agentqa.tools.http.document import Document, NoDocument, Operation, malformed_is_an_error
-from pytest_agentqa.tools.personas.visitor import Visitor
+from pytest_agentqa.tools.personas.probe import PageProbe
 
 _USUAL_DOCUMENTS = ("/openapi.json", "/swagger.json", "/api/openapi.json", "/v3/api-docs", "/openapi.yaml")
 _LOCATION = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?(https?://[\w.:-]+[^<\]\s]*)")
@@ -19,12 +19,12 @@ _ROBOTS_LINE = re.compile(r"^sitemap:\s*(https?://[\w.:-]+\S*)", re.IGNORECASE |
 _MOST_SITEMAPS = 20
 
 
-async def _text_at(visitor: Visitor, path: str) -> str:
+async def _text_at(visitor: PageProbe, path: str) -> str:
     sight = await visitor.fetch(urljoin(visitor.guards.app_url, path))
     return sight.text.removeprefix("\ufeff") if sight.status == 200 else ""
 
 
-async def sitemap_paths(visitor: Visitor) -> list[str]:
+async def sitemap_paths(visitor: PageProbe) -> list[str]:
     """A sitemap names the public host even on a test server, so only its paths are taken."""
     named = _ROBOTS_LINE.findall(await _text_at(visitor, "/robots.txt"))
     sitemaps, paths = list(dict.fromkeys(["/sitemap.xml", *map(address_of, named)])), []
@@ -38,7 +38,7 @@ async def sitemap_paths(visitor: Visitor) -> list[str]:
     return paths
 
 
-async def openapi_paths(visitor: Visitor, named: str | None, root: Path) -> list[str] | None:
+async def openapi_paths(visitor: PageProbe, named: str | None, root: Path) -> list[str] | None:
     """None if there is no document. A path that needs a parameter has it in braces."""
     for path in [named] if named else _USUAL_DOCUMENTS:
         on_disk = named and (root / named).is_file()

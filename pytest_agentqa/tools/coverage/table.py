@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.settings.personas import ANONYMOUS, Persona
-from pytest_agentqa.core.text import clip, plural
+from pytest_agentqa.core.text import clip, plural, some_of
 from pytest_agentqa.tools.coverage.inventory import Inventory, address_of, matches
-from pytest_agentqa.tools.personas.visitor import Sight
+from pytest_agentqa.tools.personas.probe import PageResult
 from pytest_agentqa.tools.personas.words import LOGIN_WORDS
 
 _MOST_NAMED = 5
@@ -26,7 +25,7 @@ class Visit:
     unexpected: bool = False
 
 
-def _by_itself(sight: Sight) -> Visit:
+def _by_itself(sight: PageResult) -> Visit:
     code = sight.status
     if sight.failure or code >= 500:
         return Visit("broken", code, sight.failure or f"HTTP {code}")
@@ -45,7 +44,7 @@ def _by_itself(sight: Sight) -> Visit:
 
 class Table:
     def __init__(
-        self, inventory: Inventory, sights: Mapping[str, Mapping[str, Sight]], personas: Mapping[str, Persona]
+        self, inventory: Inventory, sights: Mapping[str, Mapping[str, PageResult]], personas: Mapping[str, Persona]
     ) -> None:
         self.inventory = inventory
         self._personas = personas
@@ -57,7 +56,7 @@ class Table:
             for address in sorted(inventory.entries)
         }
 
-    def _row(self, address: str, sights: Mapping[str, Sight]) -> dict[str, Visit]:
+    def _row(self, address: str, sights: Mapping[str, PageResult]) -> dict[str, Visit]:
         row = {name: _by_itself(sight) for name, sight in sights.items()}
         there = any(visit.status == "reached" and not sights[name].moved for name, visit in row.items())
         for name, visit in row.items():
@@ -69,17 +68,17 @@ class Table:
             row[name] = replace(visit, unexpected=self._is_unexpected(name, address, visit, sights[name]))
         return row
 
-    def _is_sent_away(self, address: str, sight: Sight) -> bool:
+    def _is_sent_away(self, address: str, sight: PageResult) -> bool:
         """An entrance sends each persona on to a home of their own, and keeps nobody out by that."""
         is_entrance = address in self._entrances or _FRONT_DOOR.fullmatch(address) or LOGIN_WORDS.search(address)
         return sight.moved and not (is_entrance or self._is_led_in(address, sight))
 
-    def _is_led_in(self, address: str, sight: Sight) -> bool:
+    def _is_led_in(self, address: str, sight: PageResult) -> bool:
         """Being led on from /admin to /admin/start is being let in."""
         below = self.inventory.is_own(sight.url) and address_of(sight.url).startswith(f"{address.rstrip('/')}/")
         return below and address != "/"
 
-    def _is_unexpected(self, name: str, address: str, visit: Visit, sight: Sight) -> bool:
+    def _is_unexpected(self, name: str, address: str, visit: Visit, sight: PageResult) -> bool:
         if visit.status == "denied":
             return self._expectation(name, address) == "allowed"
         shown = address_of(sight.url) if self.inventory.is_own(sight.url) else ""

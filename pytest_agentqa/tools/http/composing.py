@@ -12,12 +12,12 @@ from pytest_agentqa.checks.captures import CREDENTIAL
 from pytest_agentqa.checks.output import MAX_BYTES, Output
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, ToolError
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.http.identity import Identity
 
 
 def headers_of(
-    bench: Workbench, identity: Identity, given: dict[str, str], auth: tuple[str, str] | None
+    bench: TrialContext, identity: Identity, given: dict[str, str], auth: tuple[str, str] | None
 ) -> dict[str, str]:
     """What a test's own code writes out is hidden. What a pilot writes out is no secret, and must replay."""
     own_code = bench.actor in ("test", "setup")
@@ -35,7 +35,7 @@ def headers_of(
     return headers
 
 
-def body_of(bench: Workbench, json: Any, form: Json | None, body: str | None, files: dict[str, Path] | None) -> Json:
+def body_of(bench: TrialContext, json: Any, form: Json | None, body: str | None, files: dict[str, Path] | None) -> Json:
     if (json is not None) + (body is not None) + bool(form or files) > 1:
         raise ToolError("Give one body: json=, body=, or form= and files=.")
     if body is not None:

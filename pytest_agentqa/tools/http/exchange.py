@@ -14,7 +14,7 @@ from pytest_agentqa.checks.output import MAX_BYTES, Output
 from pytest_agentqa.core.errors import Blocked, HarnessError
 from pytest_agentqa.core.guards import READING_METHODS, is_local, origin_of
 from pytest_agentqa.core.receipt import Status, Write
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.http.identity import Identity
 
 MAX_REDIRECTS = 10
@@ -64,7 +64,7 @@ class Exchange:
 
 
 class Sender:
-    def __init__(self, bench: Workbench, identity: Identity) -> None:
+    def __init__(self, bench: TrialContext, identity: Identity) -> None:
         self._bench = bench
         self._identity = identity
 

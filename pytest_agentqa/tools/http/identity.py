@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 if TYPE_CHECKING:
     from http.cookiejar import CookieJar
@@ -14,7 +14,7 @@ _SHORTEST_PART = 8
 
 
 class Identity:
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         self.headers: dict[str, str] = {}
         """Sent to the app's origin only."""
         self._bench = bench

@@ -16,7 +16,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.files import read_text
 from pytest_agentqa.tools.http.checking import Expected
 from pytest_agentqa.tools.http.composing import compose
@@ -32,7 +32,7 @@ _TELLING_HEADERS = ("content-type", "location", "link", "allow", "retry-after", 
 
 
 class Session:
-    def __init__(self, bench: Workbench, identity: Identity) -> None:
+    def __init__(self, bench: TrialContext, identity: Identity) -> None:
         self.captures = Captures(bench)
         self._bench = bench
         self._sender = Sender(bench, identity)

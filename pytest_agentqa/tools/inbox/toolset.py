@@ -14,7 +14,7 @@ from pytest_agentqa.checks.text import claim, phrase
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import plural
-from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser.toolset import Browser
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Inbox(Toolset):
     name = "inbox"
     guide = "inbox.read keeps the mail's {{mail.link}}, {{mail.link2}}... and {{mail.code}}. Never copy them."
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
         self.delivery: Delivery | None = None
         self.mails: list[Mail] = []

@@ -6,7 +6,7 @@ from playwright.async_api import Error
 
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.locating import Aimed, Locator
 from pytest_agentqa.tools.browser.targets import Target
@@ -19,7 +19,7 @@ class Journey(Toolset):
     name = "journey"
     guide = "Journey mode: typed addresses and hidden controls are refused. Use what the page shows."
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
         self._begun = False
 

@@ -8,7 +8,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import plural
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp import schemas
 from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact
@@ -53,7 +53,7 @@ def broken(finding: str) -> Observation:
 class Audit(Generic[ToolT]):
     """Each rule is a method named `rule_<name>`."""
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         self.settings = bench.settings
         self._redact = bench.redact
 

@@ -12,7 +12,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import clip, printable
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact, manifest_of
 
@@ -31,7 +31,7 @@ class Call:
 
 
 class Calls:
-    def __init__(self, bench: Workbench, toolset: str) -> None:
+    def __init__(self, bench: TrialContext, toolset: str) -> None:
         self.latest: Call | None = None
         """The call that `check` and `capture` are about. A view's calls never are."""
         self._bench = bench

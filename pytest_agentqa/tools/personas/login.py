@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 _SHORTEST_HIDDEN = 12
 _SHORTEST_CREDENTIAL = 6
@@ -20,7 +20,7 @@ class Login:
     """Playwright's storage state."""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
 
-    def hide(self, bench: Workbench) -> None:
+    def hide(self, bench: TrialContext) -> None:
         values = [(f"cookie.{each['name']}", each["value"]) for each in self.state["cookies"]]
         values += [(f"header.{name}", value.rpartition(" ")[2]) for name, value in self.headers.items()]
         stored = [each for origin in self.state["origins"] for each in origin.get("localStorage", ())]

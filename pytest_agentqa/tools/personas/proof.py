@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 
 from pytest_agentqa.core.errors import HarnessError
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.personas.login import Login
-from pytest_agentqa.tools.personas.visitor import Sight, visiting
+from pytest_agentqa.tools.personas.probe import PageResult, visiting
 
 
 @dataclass(frozen=True)
 class Proof:
-    nobody: Sight
+    nobody: PageResult
     """What the page is to a visitor who is not logged in."""
     text: str | None
     in_browser: bool
 
-    async def doubt(self, bench: Workbench, login: Login) -> str:
+    async def doubt(self, bench: TrialContext, login: Login) -> str:
         """Why the login does not hold; empty if it does."""
         own, nobody = await _look(bench, login, self.nobody.asked, self.in_browser), self.nobody
         if problem := own.failure or own.refusal or own.absence or (f"HTTP {own.status}" if own.status >= 300 else ""):
@@ -30,11 +30,11 @@ class Proof:
             'If the login is good, set "verify_url" to a page that needs it, or "verify_text".'
         )
 
-    def _says(self, sight: Sight) -> bool:
+    def _says(self, sight: PageResult) -> bool:
         return " ".join((self.text or "").casefold().split()) in " ".join(sight.text.casefold().split())
 
 
-async def prove(bench: Workbench, login: Login, url: str, text: str | None) -> Proof:
+async def prove(bench: TrialContext, login: Login, url: str, text: str | None) -> Proof:
     """A plain request is tried first: it needs no browser, and later trials repeat it in a few milliseconds."""
     bench.guards.check_origin(url)
     for in_browser in (False, True):
@@ -46,6 +46,6 @@ async def prove(bench: Workbench, login: Login, url: str, text: str | None) -> P
     raise HarnessError(doubt)
 
 
-async def _look(bench: Workbench, login: Login, url: str, in_browser: bool) -> Sight:
+async def _look(bench: TrialContext, login: Login, url: str, in_browser: bool) -> PageResult:
     async with visiting(bench, login) as visitor:
         return await (visitor.see(url) if in_browser else visitor.fetch(url))

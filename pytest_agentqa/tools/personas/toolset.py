@@ -14,7 +14,7 @@ from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import AgentQAError, Blocked, HarnessError, UsageError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings.personas import ANONYMOUS, Persona
-from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser.closing import close_tab
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.toolset import Browser
@@ -38,7 +38,7 @@ class _Account:
 class Personas(Toolset):
     name = "persona"
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
         self.provided: dict[str, object] = {}
         """What personas' fixtures returned."""

@@ -14,21 +14,21 @@ from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings.personas import Persona
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.files import read_text
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.browser.tree import Snapshot
 from pytest_agentqa.tools.browser.views import messages_on
 from pytest_agentqa.tools.personas.headers import Headers
 from pytest_agentqa.tools.personas.login import Login
-from pytest_agentqa.tools.personas.visitor import cause_of, visiting
+from pytest_agentqa.tools.personas.probe import cause_of, visiting
 
 _PASSWORD = 'css "input[type=password]" >> nth=1'
 _TEXT_FIELD = "input:is([type=text],[type=email],[type=tel],:not([type]))"
 _MAX_STATE_BYTES = 20_000_000
 
 
-async def log_in(bench: Workbench, persona: Persona, provided: object) -> tuple[Login, str]:
+async def log_in(bench: TrialContext, persona: Persona, provided: object) -> tuple[Login, str]:
     """Also says on which page the login ended, if on any. `provided`: what the persona's fixture returned."""
     app = await bench.app_url()
     login, landing = Login(headers=_filled(bench, persona.headers)), ""
@@ -43,7 +43,7 @@ async def log_in(bench: Workbench, persona: Persona, provided: object) -> tuple[
     return login, landing
 
 
-def _filled(bench: Workbench, value: Any) -> Any:
+def _filled(bench: TrialContext, value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _filled(bench, each) for key, each in value.items()}
     if isinstance(value, list):
@@ -51,7 +51,7 @@ def _filled(bench: Workbench, value: Any) -> Any:
     return bench.fill(value) if isinstance(value, str) else value
 
 
-async def _by_form(bench: Workbench, persona: Persona, login: Login) -> tuple[Login, str]:
+async def _by_form(bench: TrialContext, persona: Persona, login: Login) -> tuple[Login, str]:
     browser = Browser(bench)
     bench.guards.logging_in = True
     try:
@@ -92,7 +92,7 @@ def _done(seen: Observation) -> None:
         raise ToolError(seen.observed)
 
 
-async def _by_request(bench: Workbench, persona: Persona, login: Login) -> Login:
+async def _by_request(bench: TrialContext, persona: Persona, login: Login) -> Login:
     method, _, path = bench.fill(persona.request or "").strip().rpartition(" ")
     method, url = method.strip().upper() or "POST", urljoin(await bench.app_url(), path)
     bench.guards.check_origin(url)
@@ -120,7 +120,7 @@ async def _by_request(bench: Workbench, persona: Persona, login: Login) -> Login
     return replace(login, headers=login.headers | {"Authorization": f"Bearer {token}"})
 
 
-def _saved_state(bench: Workbench, name: str) -> object:
+def _saved_state(bench: TrialContext, name: str) -> object:
     try:
         return json.loads(read_text(bench.root / name, _MAX_STATE_BYTES))
     except (UsageError, ValueError) as error:

@@ -11,24 +11,24 @@ from pytest_agentqa.core.evals import Entry, NamedData, as_json
 from pytest_agentqa.core.figure import Figure
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.usercode.app import App, plain
-from pytest_agentqa.usercode.guest import Crashed, HeldUp, guest_of
+from pytest_agentqa.usercode.runner import Crashed, HeldUp, guest_of
 
 MAX_OUTPUT = 2_000_000
 
 
-async def close_app(bench: Workbench) -> None:
+async def close_app(bench: TrialContext) -> None:
     """The app of this entry's dataset, if it was started."""
     if app := (await _apps(bench)).pop(bench.case.path, None):
         await app.close()
 
 
-async def _apps(bench: Workbench) -> dict[Path, App]:
+async def _apps(bench: TrialContext) -> dict[Path, App]:
     return await bench.shared(App, lambda: nullcontext({}))
 
 
-async def run_entry(bench: Workbench) -> Observation:
+async def run_entry(bench: TrialContext) -> Observation:
     entry, path = bench.case.data.get("entry"), bench.case.path
     if not isinstance(entry, Entry):
         raise ToolError("Only an entry of a dataset has a runnable.")
@@ -63,7 +63,7 @@ async def run_entry(bench: Workbench) -> Observation:
     )
 
 
-async def _attempt(app: App, entry: Entry, bench: Workbench) -> tuple[Capture, Any, Crashed | None]:
+async def _attempt(app: App, entry: Entry, bench: TrialContext) -> tuple[Capture, Any, Crashed | None]:
     capture = Capture(plain, {"input_data": entry.input_data} | entry.inputs, alone=bench.settings.eval_jobs == 1)
     try:
         return capture, await app.run(entry.input_data, capture), None
@@ -71,7 +71,7 @@ async def _attempt(app: App, entry: Entry, bench: Workbench) -> tuple[Capture, A
         return capture, None, crash
 
 
-def _given(entry: Entry, bench: Workbench) -> str:
+def _given(entry: Entry, bench: TrialContext) -> str:
     lines = [f"input_data: {as_json(entry.input_data)}", *_lines("input", entry.inputs.items())]
     lines += [f"expectation: {as_json(entry.expectation)}"] * (entry.expectation is not None)
     lines += [f"eval_metadata: {as_json(entry.metadata)}"] * bool(entry.metadata)

@@ -18,4 +18,5 @@ def pytest_agentqa_after_trial(trial: "Trial") -> None:
     if isinstance(shell, Shell) and shell.running:
         trial.notes += shell.running.notes
         if shell.running.tampering:
-            trial.establish(doubt=shell.running.tampering, hindrance=shell.running.tampering)
+            trial.inputs.record_incomplete(shell.running.tampering)
+            trial.inputs.record_interruption(shell.running.tampering)

@@ -10,7 +10,7 @@ from pytest_agentqa.checks.timeline import Moment, Sighting
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.shell.history import Ran
 from pytest_agentqa.tools.shell.session import Session, output_of
 
@@ -19,7 +19,7 @@ Stream = Literal["stdout", "stderr"] | None
 
 @dataclass(frozen=True)
 class Checker:
-    bench: Workbench
+    bench: TrialContext
     session: Session
     exit_code: int | list[int] | Literal["nonzero"] | None
     content: Expectation

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.shell.workspace import Workspace
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS(W|PHRASE|$)|_PWD$|CREDENTIAL|AUTH(?!OR_)|COOKIE|_PAT$|DSN$", re.I)
@@ -14,7 +14,7 @@ _ADDRESS_WITH_PASSWORD = re.compile(r"://[^/\s]*@")
 _PROGRAM_FOLDERS = (".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts", "node_modules/.bin")
 
 
-def environment_for(bench: Workbench, workspace: Workspace) -> dict[str, str]:
+def environment_for(bench: TrialContext, workspace: Workspace) -> dict[str, str]:
     settings = bench.settings
     withheld = {*settings.secrets, *(value for key, value in vars(settings).items() if key.endswith("_key_env"))}
     inherited = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.timeline import Sighting
-from pytest_agentqa.tools.shell.standing import Standing
+from pytest_agentqa.tools.shell.command_kind import CommandKind
 from pytest_agentqa.tools.shell.workspace import Change
 
 _RUNS_REMEMBERED = 50
@@ -32,7 +32,7 @@ _FATAL_SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 1
 class Ran:
     sent: str
     """The arguments and input, by which an echo is known."""
-    standing: Standing
+    standing: CommandKind
     exit_code: int | None
     ending: str
     stdout: Output

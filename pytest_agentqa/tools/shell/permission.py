@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from pytest_agentqa.core.errors import Blocked, ToolError
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 _STEERING = re.compile(
     r"PATH$|HOME$|(LD|DYLD|GIT|XDG)_|PYTHON|NODE_(OPTIONS|PATH)$|PERL|RUBY|(BASH_)?ENV$|SHELL|_?JAVA_|CLASSPATH$"
@@ -15,11 +15,11 @@ _STEERING = re.compile(
 )
 
 
-def by_own_code(bench: Workbench) -> bool:
+def by_own_code(bench: TrialContext) -> bool:
     return bench.actor in ("test", "setup")
 
 
-def permitted(bench: Workbench, written: Sequence[str] | str, env: Mapping[str, str]) -> list[str]:
+def permitted(bench: TrialContext, written: Sequence[str] | str, env: Mapping[str, str]) -> list[str]:
     """The arguments to run. A string is a line for the shell where there is one, and is split into words elsewhere."""
     free = by_own_code(bench) or "*" in bench.settings.commands
     if isinstance(written, str):
@@ -62,7 +62,7 @@ def _words(line: str) -> list[str]:
     return words
 
 
-def _refuse_values_as_syntax(bench: Workbench, line: str) -> None:
+def _refuse_values_as_syntax(bench: TrialContext, line: str) -> None:
     secrets = (bench.environment.get(name, "") for name in bench.settings.secrets)
     values = [*secrets, *(value for name, value in bench.variables.items() if name != "workspace")]
     if any(value and value in line and shlex.quote(value) != value for value in values):

@@ -12,16 +12,16 @@ from pytest_agentqa.checks.captures import Captures, withhold_credentials
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
-from pytest_agentqa.core.listing import some_of
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.text import some_of
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.documents import is_pdf
 from pytest_agentqa.tools.shell import process, sandbox
+from pytest_agentqa.tools.shell.command_kind import Reader
 from pytest_agentqa.tools.shell.environment import environment_for
 from pytest_agentqa.tools.shell.history import History, Ran
 from pytest_agentqa.tools.shell.permission import by_own_code, is_listed, permitted
 from pytest_agentqa.tools.shell.place import Place
-from pytest_agentqa.tools.shell.standing import Reader
 from pytest_agentqa.tools.shell.survey import survey
 from pytest_agentqa.tools.shell.tampering import SCRATCH, edits_in, is_code
 from pytest_agentqa.tools.shell.workspace import Workspace
@@ -36,7 +36,7 @@ def output_of(content: bytes) -> Output:
 
 
 class Session:
-    def __init__(self, bench: Workbench, workspace: Workspace) -> None:
+    def __init__(self, bench: TrialContext, workspace: Workspace) -> None:
         self.workspace = workspace
         self.history = History()
         self.captures = Captures(bench)
@@ -50,7 +50,7 @@ class Session:
         bench.variables["workspace"] = str(workspace.folder)
 
     @classmethod
-    async def start(cls, bench: Workbench) -> Self:
+    async def start(cls, bench: TrialContext) -> Self:
         if os.name != "posix":
             raise HarnessError("Commands run on Linux and macOS only. On Windows, use WSL.")
         workspace = Workspace(await asyncio.to_thread(survey, bench.root, bench.settings))

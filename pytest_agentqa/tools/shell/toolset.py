@@ -10,7 +10,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.shell.session import Session
@@ -20,7 +20,7 @@ class Shell(Toolset):
     name = "shell"
     guide = Path(__file__).with_name("guide.md").read_text(encoding="utf-8")
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
         self.running: Session | None = None
 

@@ -10,7 +10,7 @@ from playwright.async_api import Page, Response
 from pytest_agentqa.core.errors import HarnessError, Missing
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.toolset import Toolset, Workbench, step
+from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.inbox.toolset import Inbox
 from pytest_agentqa.tools.personas.toolset import Personas
@@ -27,7 +27,7 @@ class Signer(Toolset):
     name = "signing"
     guide = "These work the real page. If it is unusual, use the browser's own steps."
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
         self.link = ""
 

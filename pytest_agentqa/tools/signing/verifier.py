@@ -15,7 +15,7 @@ from pytest_agentqa.tools.signing.refusal import Answer, gives_the_reason, says,
 @dataclass(frozen=True)
 class Finding:
     final_status: DocumentStatus
-    kind: Literal["failure", "doubt", "obstacle", ""] = ""
+    kind: Literal["failure", "incomplete", "run_error", ""] = ""
     reason: str = ""
 
 
@@ -47,7 +47,7 @@ class Verifier:
             if other_status == "signed":
                 return Finding(status, "failure", "A document that the validator must reject was signed.")
         elif status == "declined":
-            return Finding(status, "doubt", "The document was declined, so the validator was never tried.")
+            return Finding(status, "incomplete", "The document was declined, so the validator was never tried.")
         return self._why_refused(status, answer, receipts)
 
     def _breach(self) -> Finding | None:
@@ -69,7 +69,7 @@ class Verifier:
 
     def _why_refused(self, status: DocumentStatus, answer: Answer, receipts: Sequence[Receipt]) -> Finding:
         if answer.blocked:
-            return Finding(status, "obstacle", f"A guard blocked the attempt to sign: {answer.blocked}")
+            return Finding(status, "run_error", f"A guard blocked the attempt to sign: {answer.blocked}")
         # On a page that the host can't work, the trial's own attempts count.
         answers = [answer]
         if not answer.sent:
@@ -89,7 +89,7 @@ class Verifier:
             return Finding(status)
         return Finding(
             status,
-            "doubt",
+            "incomplete",
             f"Nothing shows that the app refused because of {state_of(self.scenario)}: the attempt to sign got {seen}, "
             "and a fresh document could not be signed either. If that refusal is right, give its words as "
             "Signing(refusal=...).",

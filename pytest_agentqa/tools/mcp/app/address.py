@@ -11,13 +11,13 @@ from urllib.parse import urljoin
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.settings.mcp import McpServer
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 
 _CREDENTIAL = re.compile(r"auth|token|key|secret|passw|cookie", re.IGNORECASE)
 _SHORTEST_CREDENTIAL = 8
 
 
-async def resolved(server: McpServer, bench: Workbench) -> McpServer:
+async def resolved(server: McpServer, bench: TrialContext) -> McpServer:
     """With a whole address or a list of arguments, and secrets filled in."""
     env = {key: bench.fill(value) for key, value in server.env.items()}
     headers = {key: bench.fill(value) for key, value in server.headers.items()}

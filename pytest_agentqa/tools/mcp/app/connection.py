@@ -20,7 +20,7 @@ from pytest_agentqa.core.guards import is_local, origin_of
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.core.settings.mcp import McpServer
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp.app.declarations import EXTENSION, MIME_TYPE, ServerTool
 from pytest_agentqa.tools.mcp.app.log import Log
 from pytest_agentqa.tools.mcp.app.program import Program
@@ -31,7 +31,7 @@ MAX_PAGES = 100
 
 
 class Connection:
-    def __init__(self, name: str, server: McpServer, bench: Workbench, log: Log) -> None:
+    def __init__(self, name: str, server: McpServer, bench: TrialContext, log: Log) -> None:
         self.name = name
         self.on_notification: Callable[[Json], Awaitable[None]] | None = None
         self._server = server

@@ -176,7 +176,7 @@ class AppHost:
         changed = any(proof not in before for before in earlier for proof in proofs)
         observed = lines if found else f"instead, the view sent:\n{lines or '(nothing)'}"
         check = Check(held=bool(found), held_before=bool(found) and not changed)
-        return await driver.witness.testify(Observation(observed=observed, check=check))
+        return await driver.observer.observe(Observation(observed=observed, check=check))
 
     def witnessed(self, said: Observation) -> Observation:
         """Hands a call's writes to the browser's witness, who tells of them with the page's own."""

@@ -65,7 +65,7 @@ class ServerAudit(Audit[ServerTool]):
         session, noise = self._host.stage.driver.session, self.settings.ignore_errors
         if called and not seen.breaches and not await self._shows_something(session):
             seen = seen.but(faults=(*seen.faults, "The view shows nothing."))
-        late = await self._host.stage.driver.witness.testify(Observation())
+        late = await self._host.stage.driver.observer.observe(Observation())
         found = (*seen.breaches, *late.breaches, *seen.faults, *late.faults)
         if problems := [each for each in found if not any(part in each for part in noise)]:
             verdict = broken("\n".join(problems))

@@ -10,7 +10,7 @@ from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Check, Observation, Step
 from pytest_agentqa.core.settings.mcp import McpServer
-from pytest_agentqa.core.toolset import Workbench, step
+from pytest_agentqa.core.toolset import TrialContext, step
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.app.log import Log
 from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, Theme
@@ -44,7 +44,7 @@ class App(ToolCaller):
         "To see what was saved, app.open again; reload shows the old result."
     )
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
         self.traffic = Log(bench.redact)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.toolset import Workbench
+from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.calls import Call, Calls
@@ -20,7 +20,7 @@ _FORM_SECONDS = 0.1
 
 
 class Tab:
-    def __init__(self, bench: Workbench, driver: Driver, calls: Calls) -> None:
+    def __init__(self, bench: TrialContext, driver: Driver, calls: Calls) -> None:
         self.driver = driver
         self._bench = bench
         self._calls = calls

@@ -1,0 +1,142 @@
+"""The agent's side of `agent` mode: what `agentqa next` and `agentqa answer` wait for and print."""
+
+import time
+from pathlib import Path
+from typing import Self
+
+import click
+
+from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.core.text import clip, printable
+from pytest_agentqa.llm.agent.answers import read_answer
+from pytest_agentqa.llm.agent.mailbox import Mailbox, Question, Seat
+from pytest_agentqa.llm.agent.transport import POLL_SECONDS
+from pytest_agentqa.reports.runs import StoredRun, find_run, runs_of
+from pytest_agentqa.reports.wording import needs_attention, title, totals, worst_first
+
+WAIT_OPTION = click.option(
+    "--wait", default=60.0, type=click.FloatRange(min=0), metavar="SECONDS", help="How long to wait; 60 by default."
+)
+_START_SECONDS = 15
+"""How long pytest may take to start, before the latest run is taken to be the one that is meant."""
+_TRIALS_SHOWN = 20
+_HOW_TO_START = "Start `pytest --agent-qa --agent-qa-model=agent` in the background. If you did, read its output."
+_NOT_YOURS: dict[Seat, str] = {
+    "pilot": """\
+The evaluator's request is waiting. It needs a context that has not seen the flight. Give a new subagent only this:
+
+  In {here}, run `agentqa next --evaluator` and do as it says, until it has nothing more for you.
+  Read no file but the images that it names.
+
+Then go on with `agentqa next`.
+If you can't start a subagent, run `agentqa next --evaluator` yourself, and add --same-context to your answer.""",
+    "evaluator": "There is nothing more for the evaluator now. The pilot goes on with `agentqa next`.",
+}
+_FORMS = {
+    "calls": "One Python call a line: the steps of your `act`, then any tools.",
+    "json": "The JSON, and nothing else.",
+    "text": "Your reply.",
+}
+
+
+class AgentClient:
+    def __init__(self, run: StoredRun) -> None:
+        self._run = run
+        self._mailbox = Mailbox(run.folder)
+        self._tag = run.record.id[-6:]
+
+    @classmethod
+    def of_newest_run(cls, root: Path, wait: float) -> Self:
+        """Among active runs, one that asks an agent comes first."""
+        began, deadline = time.time(), time.monotonic() + min(wait, _START_SECONDS)
+        while True:
+            runs = runs_of(root)
+            current = [run for run in runs if run.active or (run.record.ended or 0) > began]
+            if current or time.monotonic() >= deadline:
+                break
+            time.sleep(4 * POLL_SECONDS)
+        if not runs:
+            raise UsageError(f"No run is under way in {root}. {_HOW_TO_START}")
+        if not current:
+            ago = time.time() - (runs[0].record.ended or began)
+            click.echo(f"The latest run, {runs[0].record.id}, ended {ago:.0f} s ago. No run is under way now.")
+        return cls(max(current or runs[:1], key=lambda run: Mailbox(run.folder).folder.exists()))
+
+    @classmethod
+    def of_request(cls, root: Path, request: str) -> Self:
+        tag, _, rest = request.partition("-")
+        if not (tag and rest):
+            raise UsageError(f'"{request}" is not the id of a request. `agentqa next` prints it.')
+        return cls(find_run(root, f"-{tag}"))
+
+    def answer(self, request: str, text: str, by: str) -> Question:
+        waiting = self._mailbox.waiting() if self._run.active else []
+        question = next((each for each in waiting if self._name(each) == request), None)
+        if question is None:
+            raise UsageError(f"The request {request} is not waiting. `agentqa next` prints what is.")
+        try:
+            self._mailbox.answer(question, read_answer(text, question).but(by=by))
+        except UsageError as error:
+            raise UsageError(printable(f"{error}\nNothing was sent. Answer {request} again.")) from None
+        return question
+
+    def next(self, seat: Seat, wait: float, *, full: bool = False, after: Question | None = None) -> str:
+        deadline = time.monotonic() + wait
+        while StoredRun.at(self._run.folder).active:
+            waiting = self._mailbox.waiting()
+            if own := [each for each in waiting if each.role == seat]:
+                return printable(self._request(own[0], full, after))
+            # A pilot that has been told to hand over, and asks again, wants to wait for the evaluator.
+            if waiting and not (seat == "pilot" and time.monotonic() < deadline and self._was_announced(waiting[0])):
+                return _NOT_YOURS[seat].format(here=Path.cwd())
+            if time.monotonic() >= deadline:
+                return f"The run is still at work. Run `agentqa next{' --evaluator' * (seat == 'evaluator')}` again."
+            time.sleep(POLL_SECONDS)
+        return printable(self._ending())
+
+    def _was_announced(self, question: Question) -> bool:
+        mark = self._mailbox.folder / f"{question.id}.announced"
+        if mark.exists():
+            return True
+        mark.touch()
+        return False
+
+    def _request(self, question: Question, full: bool, after: Question | None) -> str:
+        if question.role == "pilot":
+            knows_rules, knows_earlier = not full and self._mailbox.rules_were_read(question), not full
+        else:
+            # Each evaluator is a new reader, who knows only what it has just answered.
+            knows_rules = after is not None and after.rules == question.rules
+            knows_earlier = after is not None and after.conversation == question.conversation
+        name, new = self._name(question), question.turn == 1
+        heading = f"=== Request {name}, for the {question.role}" + ": a new conversation" * new
+        reminder = "(The rules are as before. `agentqa next --full` prints them.)" * (new and question.role == "pilot")
+        form = _FORMS["calls" if question.tools else "text" if question.shape is None else "json"]
+        signature = " --by 'YOUR MODEL NAME'" * (not knows_rules)
+        parts = [
+            heading,
+            reminder if knows_rules else question.rules,
+            "" if knows_earlier else question.earlier,
+            question.news,
+            f"=== Answer with:\nagentqa answer {name}{signature} <<'END'\n{form}\nEND",
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def _ending(self) -> str:
+        run = self._run.report()
+        if run is None:
+            return f"The run has ended with no report. Read pytest's output. Its evidence is in {self._run.folder}"
+        lines = [f"The run has ended: {run.verdict}. {title(run)}."]
+        for each in worst_first(run.trials)[:_TRIALS_SHOWN]:
+            lines += [
+                f"{each.verdict:12} {each.id}: {clip(each.summary, 500)}",
+                *(f"    {note}" for note in each.notes),
+            ]
+        lines += [totals(run), f"Report: {self._run.folder / 'report.html'}"]
+        if needs_attention(run.trials):
+            lines.append(f"To mend: {self._run.folder / 'handoff.md'}")
+        return "\n".join(lines)
+
+    def _name(self, question: Question) -> str:
+        """With the run's tag, so that a late answer can't reach another run."""
+        return f"{self._tag}-{question.id}"

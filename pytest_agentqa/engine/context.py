@@ -1,0 +1,156 @@
+"""What a process shares among its trials, and what one trial lends to its toolsets."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from pytest_agentqa.checks.places import Where
+from pytest_agentqa.checks.timeline import Timeline
+from pytest_agentqa.core.case import Case
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
+from pytest_agentqa.core.evals import NamedData
+from pytest_agentqa.core.extensions import Evaluator
+from pytest_agentqa.core.guards import Guards, origin_of
+from pytest_agentqa.core.model import Models
+from pytest_agentqa.core.placeholders import PLACEHOLDER, fresh_variables
+from pytest_agentqa.core.receipt import Actor, Artifact
+from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.text import printable
+from pytest_agentqa.core.toolset import Toolset, ToolsetT
+from pytest_agentqa.engine.binary_text import texts_in
+from pytest_agentqa.engine.ledger import Ledger
+from pytest_agentqa.engine.secret_values import password_in, redactor_for, secrets_of
+from pytest_agentqa.engine.variables import fill, names_in
+
+T = TypeVar("T")
+
+
+@dataclass
+class RunContext:
+    settings: Settings
+    root: Path
+    environment: Mapping[str, str]
+    models: Models
+    toolsets: Callable[[], Mapping[str, type[Toolset]]]
+    evaluators: Callable[[], Mapping[str, Evaluator]]
+    run_folder: Callable[[], Path]
+    """Made on first use."""
+    _resources: dict[object, asyncio.Future[Any]] = field(default_factory=dict)
+    _holders: list[asyncio.Task[None]] = field(default_factory=list)
+
+    async def shared(self, key: object, start: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        """A failure to start is kept too, so that later trials don't each wait for it again."""
+        if key not in self._resources:
+            self._resources[key] = asyncio.get_running_loop().create_future()
+            self._holders.append(asyncio.create_task(_hold(start, self._resources[key])))
+        resource: T = await asyncio.shield(self._resources[key])
+        return resource
+
+    async def close(self) -> None:
+        for holder in self._holders:
+            holder.cancel()
+        await asyncio.gather(*self._holders, return_exceptions=True)
+
+
+async def _hold(start: Callable[[], AbstractAsyncContextManager[T]], ready: asyncio.Future[T]) -> None:
+    """Enters and leaves in one task, which anyio's cancel scopes require."""
+    try:
+        async with start() as resource:
+            ready.set_result(resource)
+            await asyncio.Future()
+    except Exception as error:
+        if not ready.done():
+            ready.set_exception(error)
+            ready.exception()  # Counts as retrieved, should its only waiter have left.
+    finally:
+        ready.cancel()
+
+
+_HOLDS_A_SECRET = b"This file holds a secret that can't be taken out of it, so it was not kept.\n"
+
+
+class TrialResources:
+    def __init__(self, run: RunContext, case: Case, ledger: Ledger, find_app: Callable[[], Awaitable[str]]) -> None:
+        self.case = case
+        self.settings = run.settings
+        self.root = run.root
+        self.environment = run.environment
+        self.guards = Guards(run.settings)
+        self.variables = fresh_variables()
+        self.outputs: list[NamedData] = []
+        self.actor: Actor = "test"
+        self.optional = False
+        self.where: list[Where] = []
+        self.timeline = Timeline()
+        self.live = False
+        # A script may run the project's code, which can read the secrets for itself.
+        self.redactor = redactor_for(run.settings, run.environment, sent=case.script is not None)
+        self.toolsets: dict[str, Toolset] = {}
+        self._run = run
+        self._ledger = ledger
+        self._find_app = find_app
+
+    async def app_url(self) -> str:
+        if not self.guards.app_url:
+            self.guards.app_url = await self._find_app()
+            self.hide("url.password", password_in(self.guards.app_url))
+            self.variables["url"] = origin_of(self.guards.app_url)
+        return self.guards.app_url
+
+    async def shared(self, key: object, start: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        return await self._run.shared(key, start)
+
+    def toolset(self, kind: type[ToolsetT]) -> ToolsetT:
+        if kind.name not in self.toolsets:
+            self.toolsets[kind.name] = kind(self)
+        return cast(ToolsetT, self.toolsets[kind.name])
+
+    def asked(self) -> str:
+        written = "\n".join([*self.case.scenario.tasks, *(criterion.text for criterion in self.case.criteria)])
+        return "\n".join([fill(written, self.variables), *self.variables.values()])
+
+    def keep(self, name: str, content: bytes | str) -> Artifact:
+        if isinstance(content, str):
+            content = self.redact(content).encode()
+        elif name.startswith("download-") and any(self.redact(text) != text for text in texts_in(content)):
+            name, content = f"{name}.txt", _HOLDS_A_SECRET
+        return self._ledger.keep(self.redact(name), content)
+
+    def fill(self, text: str, *, quoted: bool = False) -> str:
+        """Secrets go in here, at the last moment."""
+        if self.actor in ("test", "setup"):
+            self.redactor.note_sent(text)
+        if "{{" not in text:
+            return text
+        secrets = secrets_of(self.settings, self.environment)
+        for name in names_in(text):
+            if name.startswith("secrets.") and name.replace("secrets.", "secret.") in secrets:
+                raise UsageError(f"Write {{{{{name.replace('secrets.', 'secret.')}}}}}, with no s.")
+            if name.startswith("secret.") and name not in secrets:
+                variable = name.removeprefix("secret.")
+                if variable in self.settings.secrets:
+                    raise HarnessError(f"The secret {variable} has no value. Set it in the environment or in .env.")
+                raise Blocked(f'{variable} is not a secret that steps may use. To allow it, add it to "secrets".')
+        for found in PLACEHOLDER.finditer(text):
+            self.redactor.note_sent(secrets.get(found[1], ""), after=text[: found.start()])
+        return fill(text, self.variables | secrets, quoted=quoted)
+
+    def redact(self, text: str) -> str:
+        return self.redactor.text(text)
+
+    def redact_arguments(self, arguments: Json, durable: Json, by: Actor) -> Json:
+        """A model or a recording doesn't know a secret, so a word that it writes is one only in a password's field."""
+        field = str(durable.get("target") or arguments.get("target") or "")
+        redacted: Json = self.redactor.deep(arguments, field, can_echo=by in ("test", "setup"))
+        return redacted
+
+    def clean(self, text: str) -> str:
+        """Fit to be kept and shown."""
+        return printable(self.redactor.text(text))
+
+    def hide(self, name: str, value: str) -> None:
+        self.redactor.add(f"hidden.{name}", value)

@@ -1,0 +1,64 @@
+"""The pilot's tools beside `act`. They touch nothing, and what is said through them is never evidence."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from pytest_agentqa.core.case import Case
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.errors import ToolError
+from pytest_agentqa.core.receipt import Receipt
+from pytest_agentqa.engine.verdict import checks_of, counts
+
+
+def tool_schema(name: str, description: str, properties: Json, required: Sequence[str] = ()) -> Json:
+    parameters = {"type": "object", "properties": properties} | ({"required": list(required)} if required else {})
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+class PilotTool:
+    schema: Json
+    ends: ClassVar[bool] = False
+    """Whether using it ends the flight."""
+    reserved: ClassVar[bool] = False
+    """Whether a last turn is kept for it when the budget runs out."""
+
+    def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
+        """Raise ToolError to refuse. `unseen`: receipts of this same turn, which the pilot has not read yet."""
+        raise NotImplementedError
+
+    def findings(self) -> Json:
+        """Fields of the trial's Result."""
+        return {}
+
+
+class SubmitVerdict(PilotTool):
+    schema = tool_schema("submit_verdict", "End the trial.", {"verdict": {"type": "string", "description": "One line"}})
+    ends = True
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._reminded = False
+        self._account = ""
+
+    def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
+        weak = [each.id for each in self._case.criteria if _needs_more(checks_of(each.id, receipts), receipts, unseen)]
+        if weak and not self._reminded:
+            self._reminded = True
+            raise ToolError(
+                f"No check yet counts for criterion {', '.join(weak)}, or none shows a change. "
+                "Add one if you can; else submit again."
+            )
+        self._account = str(arguments.get("verdict", ""))
+        return "Submitted."
+
+    def findings(self) -> Json:
+        return {"details": {"pilot_verdict": self._account}} if self._account else {}
+
+
+def _needs_more(own: Sequence[Receipt], receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> bool:
+    if any(each.status == "failed" for each in own):
+        return False
+    sound = [each for each in own if counts(each, receipts)]
+    acted = any(each.writes for each in receipts)
+    surprised = acted and all(each in unseen and each.check and each.check.held_before for each in sound)
+    return not sound or surprised

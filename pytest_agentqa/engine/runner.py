@@ -1,0 +1,148 @@
+"""Gathers one trial's evidence and has it judged: by a source's script, a replay or a flight."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+from pytest_agentqa.core.case import Criterion
+from pytest_agentqa.core.data import nearest
+from pytest_agentqa.core.errors import HarnessError, UsageError
+from pytest_agentqa.core.extensions import Evaluator, EvaluatorContext
+from pytest_agentqa.core.recording import Recording
+from pytest_agentqa.core.result import Evidence, Judgment, Mode
+from pytest_agentqa.core.text import some_of
+from pytest_agentqa.engine.healer import Healer
+from pytest_agentqa.engine.pilot import Pilot
+from pytest_agentqa.engine.pilot_tools import PilotTool, SubmitVerdict
+from pytest_agentqa.engine.player import Player
+from pytest_agentqa.engine.redaction import map_strings
+from pytest_agentqa.engine.toolbox import Toolbox
+from pytest_agentqa.engine.trial_models import TrialModels
+from pytest_agentqa.engine.variables import fill
+from pytest_agentqa.engine.verdict_inputs import VerdictInputs
+
+
+class TrialRunner:
+    def __init__(
+        self, toolbox: Toolbox, inputs: VerdictInputs, models: TrialModels, evaluators: Mapping[str, Evaluator]
+    ) -> None:
+        self.mode: Mode = "none"
+        self.player: Player | None = None
+        self.notes: list[str] = []
+        self.pilot_stopped = ""
+        """Why the pilot was stopped, if it was."""
+        self.pilot_tools: list[PilotTool] = [SubmitVerdict(toolbox.bench.case)]
+        self._toolbox = toolbox
+        self._inputs = inputs
+        self._bench = toolbox.bench
+        self._case = toolbox.bench.case
+        self._models = models
+        self._evaluators = evaluators
+
+    async def run_script(self) -> None:
+        self.mode = "script"
+        for step in self._case.script or ():
+            receipt = await self._toolbox.call(step, "host")
+            if not (receipt.ok or receipt.check):
+                self._inputs.record_run_error(f"{step} could not be done: {receipt.observed}")
+                return
+        await self.judge(self._case.criteria)
+
+    async def fly(self) -> None:
+        for name in {criterion.evaluator for criterion in self._case.criteria}:
+            self._evaluator(name)
+        pilot = Pilot(self._toolbox, self._models.get("pilot"), self.pilot_tools)
+        self.mode = "live"
+        try:
+            ending = await pilot.fly()
+        except HarnessError as error:
+            if not any(each.check for each in self._toolbox.ledger.receipts):
+                raise
+            self._inputs.record_interruption(str(error))
+        else:
+            self.pilot_stopped = ending.why
+            if ending.unusable:
+                if not any(each.by == "pilot" for each in self._toolbox.ledger.receipts):
+                    raise HarnessError(ending.why)
+                self._inputs.record_interruption(ending.why)
+        await self.judge(self._case.criteria)
+
+    async def replay(self, recording: Recording, file: Path, *, may_heal: bool) -> None:
+        self.mode = "replay"
+        player = self.player = Player(recording, file, self._toolbox)
+        may_heal = may_heal and self._models.has("pilot")
+        await player.play(Healer(recording, self._toolbox, self._models.get("pilot")) if may_heal else None)
+        failure = player.behaviour.difference() or player.failed_check()
+        self._inputs.record_failure(failure)
+        self._inputs.record_incomplete(player.broken)
+        if new := player.behaviour.new_writes():
+            self.notes.append(f"The app sent writes that the recording lacks: {some_of(new)}")
+        judgments = list(filter(None, map(player.judgment, recording.criteria)))
+        for judgment in judgments:
+            self._inputs.record_judgment(judgment)
+        unsupported = {judgment.criterion for judgment in judgments if judgment.answer != "supports"}
+        lost = any(criterion.id in unsupported and not criterion.advisory for criterion in self._case.criteria)
+        if failure or player.broken or lost:
+            return
+        if player.healed:
+            self.mode = "healed"
+            self._inputs.record_healed()
+            await self.judge(self._case.criteria)
+        else:
+            await self._judge_again(player.outdated)
+        for recorded in recording.criteria:
+            # A fresh judgment may ask for more than the recorded one did, never for less.
+            if fresh := self._inputs.judgments.get(recorded.id):
+                covered = fresh.covered and recorded.proof == "checks"
+                self._inputs.record_judgment(fresh.but(effect=fresh.effect or recorded.effect, covered=covered))
+
+    async def _judge_again(self, outdated: Mapping[str, str]) -> None:
+        criteria = [criterion for criterion in self._case.criteria if criterion.id in outdated]
+        needs_model = [each for each in criteria if each.evaluator == "evidence" and not self._models.has("evaluator")]
+        for criterion in criteria:
+            change = outdated[criterion.id]
+            if criterion in needs_model:
+                reason = f"Its checks don't cover it, {change}, and there is no model to judge it again."
+                self._inputs.record_judgment(Judgment(criterion=criterion.id, answer="insufficient", reason=reason))
+            elif criterion.evaluator == "evidence":
+                self.notes.append(f"Criterion {criterion.id} was judged again, because {change}.")
+        await self.judge([criterion for criterion in criteria if criterion not in needs_model])
+
+    async def judge(self, criteria: Sequence[Criterion]) -> None:
+        try:
+            await self._ask_evaluators(criteria)
+        except HarnessError as error:
+            self._inputs.record_evaluator_error(str(error))
+
+    async def _ask_evaluators(self, criteria: Sequence[Criterion]) -> None:
+        bench, ledger = self._bench, self._toolbox.ledger
+        evidence = Evidence(case=self._case, receipts=tuple(ledger.receipts))
+        evidence = _filled_in(evidence, bench.variables)
+        wanted = {each.id for each in criteria}
+        filled = [each for each in evidence.case.criteria if each.id in wanted]
+        for name, group in groupby(sorted(filled, key=lambda each: each.evaluator), lambda each: each.evaluator):
+            asked = list(group)
+            self._toolbox.on_step("waiting for the evaluator")
+            context = EvaluatorContext(self._models, bench.settings, bench.root, ledger.folder(), bench)
+            answers = {each.criterion: each for each in await self._evaluator(name).judge(asked, evidence, context)}
+            for each in asked:
+                if each.id not in answers:
+                    raise HarnessError(f'The evaluator "{name}" gave no judgment for criterion {each.id}.')
+                self._inputs.record_judgment(answers[each.id])
+
+    def _evaluator(self, name: str) -> Evaluator:
+        if name not in self._evaluators:
+            raise UsageError(f'There is no evaluator "{name}". {nearest(name, self._evaluators)}')
+        return self._evaluators[name]
+
+
+def _filled_in(evidence: Evidence, variables: Mapping[str, str]) -> Evidence:
+    """As the app showed things, which is what an evaluator compares them with."""
+    case, shown = evidence.case, partial(fill, values=variables)
+    scenario = case.scenario.but(tasks=tuple(map(shown, case.scenario.tasks)))
+    criteria = tuple(each.but(text=shown(each.text)) for each in case.criteria)
+    receipts = (each.but(step=each.step.but(args=map_strings(each.step.args, shown))) for each in evidence.receipts)
+    return Evidence(
+        case=case.but(context=shown(case.context), scenario=scenario, criteria=criteria), receipts=tuple(receipts)
+    )

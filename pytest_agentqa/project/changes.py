@@ -1,0 +1,171 @@
+"""Staged, unstaged and untracked changes, or on a clean tree the commits since a base."""
+
+import difflib
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from dulwich.errors import NotGitRepository
+from dulwich.index import EXTENDED_FLAG_SKIP_WORKTREE
+from dulwich.objects import S_IFGITLINK, Commit, ObjectID, Tree
+from dulwich.repo import Repo
+
+from pytest_agentqa.core.changes import Change, Changes
+from pytest_agentqa.core.private import PRIVATE
+from pytest_agentqa.project.bases import NoBase, named_base, usual_base
+from pytest_agentqa.project.checkout import Checkout
+from pytest_agentqa.project.source_files import has_id, is_binary, is_made_by_tools, is_source, walk
+
+MAX_FILE_BYTES = 256 * 1024
+_MOST_PATCHES = 50
+_UNCOMMITTED = "staged, unstaged and untracked changes"
+
+Listing = dict[str, tuple[int, str]]
+"""A mode and an object id, by path."""
+
+
+def changes_in(folder: Path, base: str | None) -> Changes:
+    with Checkout(folder.resolve()) as checkout:
+        try:
+            return _changes(checkout, checkout.repo, base) if checkout.repo else Changes(problem=checkout.problem)
+        except (KeyError, OSError) as error:  # A partial clone lacks objects, and we never fetch them.
+            return Changes(problem=f"The git repository at {checkout.top} can't be read in full: {error!r}.")
+
+
+def _changes(checkout: Checkout, repo: Repo, base: str | None) -> Changes:
+    comparison = _Comparison(checkout, repo)
+    try:
+        head = repo.head()
+    except KeyError:  # There is no commit yet.
+        return _or_nothing(Changes(scope=_UNCOMMITTED, files=comparison.against(None)))
+    found = Changes(scope=_UNCOMMITTED, head=head.decode(), base=head.decode())
+    try:
+        if base:
+            name, start = base, named_base(repo, head, base)
+        else:
+            found = found.but(files=comparison.against(head))
+            # A stray database or log does not hide a branch's commits.
+            if any(is_source(each.path) for each in found.files):
+                return found
+            name, start = usual_base(repo, head, checkout.branch)
+    except NoBase as reason:
+        problem = f"There is no trustworthy base: {reason}. Name one with --agent-qa-base."
+        return found if found.files else found.but(base="", problem=problem)
+    return _or_nothing(found.but(scope=f"changes since {name}", base=start.decode(), files=comparison.against(start)))
+
+
+def _or_nothing(changes: Changes) -> Changes:
+    return changes if changes.files else changes.but(problem=f"There are no {changes.scope}.")
+
+
+class _Comparison:
+    def __init__(self, checkout: Checkout, repo: Repo) -> None:
+        self._checkout, self._repo, self._top = checkout, repo, str(checkout.top)
+        self._patches = 0
+        self._nested: list[str] = []
+        self._on_disk = dict(walk(self._top, self._enters))
+
+    def against(self, commit: ObjectID | None) -> tuple[Change, ...]:
+        old: Listing = {}
+        if commit and isinstance(found := self._repo[commit], Commit):
+            self._list(found.tree, "", old)
+        index, ignores = self._checkout.index, self._checkout.ignores
+        new = [path for path in {*self._on_disk, *self._nested, *index} - old.keys() if not ignores(path)]
+        sparse = tuple(path for path, entry in index.items() if stat.S_ISDIR(entry.mode))
+        differing = [path for path, known in old.items() if not (path.startswith(sparse) or self._is(path, *known))]
+        ours = (path for path in sorted([*differing, *new], key=_source_first) if not _is_made(path))
+        return tuple(change for path in ours for change in self._change(path, old.get(path)))
+
+    def _enters(self, folder: str) -> bool:
+        if not self._checkout.enters(folder):
+            return False
+        if nested := os.path.lexists(f"{self._top}/{folder}/.git"):
+            self._nested.append(folder)
+        return not nested
+
+    def _list(self, tree_id: ObjectID, folder: str, into: Listing) -> None:
+        tree = self._repo.object_store[tree_id]
+        assert isinstance(tree, Tree)
+        for name, mode, sha in tree.iteritems(name_order=True):
+            path = folder + name.decode(errors="surrogateescape")
+            if stat.S_ISDIR(mode):
+                self._list(sha, f"{path}/", into)
+            else:
+                into[path] = mode, sha.decode()
+
+    def _is(self, path: str, mode: int, known: str) -> bool:
+        entry = self._checkout.index.get(path)
+        if mode == S_IFGITLINK:
+            with suppress(NotGitRepository, KeyError, OSError), Repo(f"{self._top}/{path}") as submodule:
+                return submodule.head().decode() == known
+        if entry and (mode == S_IFGITLINK or entry.extended_flags & EXTENDED_FLAG_SKIP_WORKTREE):
+            return entry.sha.decode() == known
+        try:
+            now = os.lstat(f"{self._top}/{path}")
+            if cached := self._checkout.id_if_untouched(path, now):
+                return cached == known
+            return has_id(self._content(path, now), known)
+        except OSError:
+            return False
+
+    def _content(self, path: str, now: os.stat_result) -> bytes:
+        file = Path(self._top, path)
+        if stat.S_ISLNK(now.st_mode):
+            return os.fsencode(file.readlink())
+        if not stat.S_ISREG(now.st_mode):
+            raise OSError(f"{path} is not a file")
+        return file.read_bytes()
+
+    def _change(self, path: str, old: tuple[int, str] | None) -> Iterator[Change]:
+        now = None
+        with suppress(OSError):
+            now = os.lstat(f"{self._top}/{path}")
+        if not (now or old):
+            return
+        shown = path.encode(errors="surrogateescape").decode(errors="replace")
+        if now and old:
+            change = Change(path=shown, status="modified")
+        else:
+            change = Change(
+                path=shown, status="deleted" if old else "added" if path in self._checkout.index else "untracked"
+            )
+        try:
+            yield change.but(patch=self._patch(path, old, now))
+        except _Unsupported as reason:
+            yield change.but(unsupported=str(reason))
+        except (OSError, KeyError):  # The second is for an object that a partial clone has not fetched.
+            yield change.but(unsupported="unreadable")
+
+    def _patch(self, path: str, old: tuple[int, str] | None, now: os.stat_result | None) -> str:
+        modes = {stat.S_IFMT(mode) for mode in (old and old[0], now and now.st_mode) if mode}
+        if S_IFGITLINK in modes or path in self._nested or (stat.S_IFDIR in modes and not old):
+            raise _Unsupported("submodule")
+        if stat.S_IFLNK in modes:
+            raise _Unsupported("link")
+        if any(PRIVATE.fullmatch(part) for part in path.split("/")):
+            raise _Unsupported("may hold secrets")
+        if now and now.st_size > MAX_FILE_BYTES:
+            raise _Unsupported("large")
+        before = self._repo.object_store[ObjectID(old[1].encode())].as_raw_string() if old else b""
+        after = self._content(path, now) if now else b""
+        if len(before) > MAX_FILE_BYTES or is_binary(before) or is_binary(after):
+            raise _Unsupported("large" if len(before) > MAX_FILE_BYTES else "binary")
+        self._patches += 1
+        if self._patches > _MOST_PATCHES or not is_source(path):
+            return ""
+        lines = (content.decode(errors="replace").splitlines() for content in (before, after))
+        return "\n".join(list(difflib.unified_diff(next(lines), next(lines), n=2, lineterm=""))[2:])
+
+
+class _Unsupported(Exception):
+    pass
+
+
+def _source_first(path: str) -> tuple[bool, str]:
+    return not is_source(path), path
+
+
+def _is_made(path: str) -> bool:
+    return any(map(is_made_by_tools, path.split("/")))

@@ -1,0 +1,193 @@
+"""Coroutines run on one loop of their own, since an app's clients and locks belong to a loop; functions in threads."""
+
+import asyncio
+import inspect
+import threading
+import time
+import traceback
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from contextvars import Context, copy_context
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_agentqa.core.errors import AgentQAError
+from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.core.wrapping import arm
+from pytest_agentqa.usercode.letterbox import Letterbox
+
+_PROMPT, _PATIENCE = 0.1, 0.5
+"""Seconds after which a loop that does not answer has held its coroutines up, and after which it is given up."""
+_OURS = str(Path(__file__).parents[1])
+
+
+class Crashed(Exception):
+    """The user's code raised, or ran out of time."""
+
+    def __init__(self, brief: str, trace: str = "", error: BaseException | None = None) -> None:
+        super().__init__(brief)
+        self.error = error
+        self.trace = trace
+
+
+class HeldUp(Crashed):
+    """It ran out of time because another coroutine blocked the loop."""
+
+
+class UserCodeRunner:
+    def __init__(self, limit: float) -> None:
+        arm()
+        self.generation = 0
+        """Counts the loops that were given up as blocked. What was made on one of them can't be used."""
+        self._limit = limit
+        self._loop: _Loop | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def lifetime(cls, limit: float) -> AsyncIterator["UserCodeRunner"]:
+        guest = cls(limit)
+        try:
+            yield guest
+        finally:
+            if guest._loop:
+                await asyncio.wait([asyncio.wrap_future(guest._loop.stop())], timeout=_PATIENCE)
+
+    async def call(self, function: Callable[..., Any], *arguments: Any, context: Context | None = None) -> Any:
+        """Raises Crashed, or an error of our own as it is."""
+        context = context or copy_context()
+        if inspect.iscoroutinefunction(function):
+            return await self._await(lambda: function(*arguments), context)
+        outcome = asyncio.wrap_future(_Daemons.start(context.run, _guarded, function, *arguments))
+        if not (await asyncio.wait([outcome], timeout=self._limit))[0]:
+            outcome.cancel()
+            raise Crashed(self._too_long)
+        result = _unpacked(outcome.result())
+        return await self._await(lambda: result, context) if inspect.isawaitable(result) else result
+
+    async def _await(self, make: Callable[[], Any], context: Context) -> Any:
+        loop = self._loop = self._loop or _Loop()
+        submitted, job = time.monotonic(), loop.submit(make, context)
+        try:
+            # Time spent behind coroutines that block the loop, one after another, is not this one's.
+            while (left := self._limit + (job.started or max(submitted, loop.last_start)) - time.monotonic()) > 0:
+                if (await asyncio.wait([job.outcome], timeout=left))[0]:
+                    return _unpacked(job.outcome.result())
+        finally:
+            loop.cancel(job)
+        blocker = asyncio.current_task(loop.loop)
+        answered = loop.answer()
+        if (await asyncio.wait([answered], timeout=_PROMPT if blocker else _PATIENCE))[0] and job.started:
+            raise Crashed(self._too_long)
+        if not (await asyncio.wait([answered], timeout=_PATIENCE))[0] and self._loop is loop:
+            self._loop, self.generation = None, self.generation + 1
+            loop.stop()
+        raise (Crashed if job.task and blocker is job.task else HeldUp)(f"{self._too_long} The event loop was blocked.")
+
+    @property
+    def _too_long(self) -> str:
+        return f'It did not finish in {self._limit:g} s, the limit in "eval_timeout".'
+
+
+async def guest_of(bench: TrialContext) -> UserCodeRunner:
+    return await bench.shared(UserCodeRunner, lambda: UserCodeRunner.lifetime(bench.settings.eval_timeout))
+
+
+@dataclass
+class _Job:
+    make: Callable[[], Any]
+    outcome: asyncio.Future[tuple[Any, BaseException | None]]
+    """On the engine's loop."""
+    started: float = 0
+    task: asyncio.Task[Any] | None = None
+
+
+class _Loop:
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.last_start = 0.0
+        self._engine = asyncio.get_running_loop()
+        self._there, self._back = Letterbox(self.loop), Letterbox(self._engine)
+        self._stopping = asyncio.Event()
+        self.loop.set_default_executor(_Daemons())
+        self._ended = _Daemons.start(self._serve)
+
+    def submit(self, make: Callable[[], Any], context: Context) -> _Job:
+        job = _Job(make, self._engine.create_future())
+
+        def begin() -> None:
+            job.task = self.loop.create_task(self._run(job), context=context.copy())
+
+        self._there.post(begin)
+        return job
+
+    def cancel(self, job: _Job) -> None:
+        if not job.outcome.done():
+            self._there.post(lambda: job.task and job.task.cancel())
+
+    def answer(self) -> asyncio.Future[None]:
+        """Done as soon as the loop is free."""
+        answered = self._engine.create_future()
+        self._there.post(lambda: self._back.post(lambda: answered.set_result(None)))
+        return answered
+
+    def stop(self) -> Future[Any]:
+        self.loop.call_soon_threadsafe(self._stopping.set)
+        return self._ended
+
+    async def _run(self, job: _Job) -> None:
+        job.started = self.last_start = time.monotonic()
+        outcome: tuple[Any, BaseException | None]
+        try:
+            outcome = await job.make(), None
+        except BaseException as error:  # Even sys.exit() costs only this call.
+            outcome = None, error
+        self._back.post(lambda: job.outcome.set_result(outcome))
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self.loop):
+            while not self._stopping.is_set():
+                # asyncio lets these out of the loop when a task of the app's own raises them.
+                with suppress(SystemExit, KeyboardInterrupt):
+                    self.loop.run_until_complete(self._stopping.wait())
+
+
+class _Daemons(ThreadPoolExecutor):
+    """A thread for each call. A pool's threads would be waited for at exit, and a hung one for ever."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self.start(lambda: fn(*args, **kwargs))
+
+    @staticmethod
+    def start(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                future.set_result(function(*arguments))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=work, name="agentqa-app", daemon=True).start()
+        return future
+
+
+def _guarded(function: Callable[..., Any], *arguments: Any) -> tuple[Any, BaseException | None]:
+    try:
+        return function(*arguments), None
+    except BaseException as error:
+        return None, error
+
+
+def _unpacked(outcome: tuple[Any, BaseException | None]) -> Any:
+    result, error = outcome
+    if error is None:
+        return result
+    if isinstance(error, AgentQAError):
+        raise error
+    told = traceback.TracebackException.from_exception(error)
+    theirs = [each for each in told.stack if not each.filename.startswith((_OURS, "<frozen"))]
+    told.stack = traceback.StackSummary.from_list(theirs)
+    raise Crashed(f"It raised {''.join(told.format_exception_only()).strip()}", "".join(told.format()), error)

@@ -1,0 +1,163 @@
+"""A coding agent answers as the model, through `agentqa next` and `agentqa answer`."""
+
+import json
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.notes_app import ADD, LISTED, TRIAL
+
+from pytest_agentqa.cli import main
+from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.engine.steps import StepRegistry
+from pytest_agentqa.llm.agent.answers import read_answer
+from pytest_agentqa.llm.agent.mailbox import Mailbox, Question
+from pytest_agentqa.tools.browser.toolset import Browser
+
+PILOT = Question(conversation=1, turn=1, role="pilot", rules="", earlier="", news="", tools=("act", "submit_verdict"))
+
+
+@pytest.fixture
+def agentqa(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+
+    def run(*arguments, answer=None, status=0):
+        done = CliRunner().invoke(main, arguments, input=answer, catch_exceptions=False)
+        assert done.exit_code == status, done.output
+        return done.output
+
+    return run
+
+
+def request_in(output):
+    return re.search(r"^agentqa answer (\S+)", output, re.MULTILINE)[1]
+
+
+def judgment(dossier):
+    receipt, quote = re.findall(r"^(r\d+) check.*\n (.*)", dossier, re.MULTILINE)[-1]
+    entry = {"id": "1", "reason": "It is listed.", "answer": "supports", "confidence": 0.9, "receipt": receipt}
+    return json.dumps({"criteria": [entry | {"quote": quote, "effect": True, "covered": True, "set_aside": []}]})
+
+
+def test_an_agent_flies_a_fresh_context_judges_and_the_proof_replays(project, app, agentqa):
+    project.write("trial.toml", TRIAL + TRIAL.replace('"add"', '"again"'))
+    project.configure(secrets=["NOTE_KEY"], agent_timeout=40, budget_usd=0)
+    app.extra = "<p>hunter2-secret</p>"
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(project.run, "--agent-qa-model=agent", env={"NOTE_KEY": "hunter2-secret"})
+
+        first = agentqa("next")
+        assert all(part in first for part in ["You test a product", "submit_verdict(", "Gamma", 'heading "Notes"'])
+        assert "hunter2" not in first
+        assert agentqa("next") == first
+        assert "nothing more for the evaluator" in agentqa("next", "--evaluator")
+        assert "Line 1" in agentqa("answer", request_in(first), answer="I would click Save", status=1)
+
+        second = agentqa("answer", request_in(first), "--by", "Wright", answer="\n".join([*ADD, "screenshot()"]))
+        assert "You test a product" not in second and "Criteria" not in second and "sent POST /add" in second
+        assert Path(re.search(r"look at it\): (.*)", second)[1]).read_bytes().startswith(b"\xff\xd8")
+        assert all(part in agentqa("next", "--full") for part in ["You test a product", "Criteria", "You answered"])
+        assert "is not waiting" in agentqa("answer", request_in(first), "reload()", status=1)
+
+        handover = agentqa("answer", request_in(second), answer=f"{LISTED}\nsubmit_verdict(verdict='Marvellous')")
+        assert "agentqa next --evaluator" in handover and "Receipts" not in handover
+        dossier = agentqa("next", "--evaluator")
+        assert "You judge" in dossier and "Marvellous" not in dossier
+        assert "'id' is a required" in agentqa("answer", request_in(dossier), '{"criteria": [{}]}', status=1)
+        done = agentqa("answer", request_in(dossier), "--by=Solon", answer=f"```json\n{judgment(dossier)}\n```")
+        assert "nothing more for the evaluator" in done
+
+        again = agentqa("next")
+        assert "The rules are as before" in again and "You test a product" not in again and "Criteria" in again
+        agentqa("answer", request_in(again), answer="\n".join([*ADD, LISTED, "submit_verdict()"]))
+        dossier = agentqa("next", "--evaluator")
+        assert "You judge" in dossier
+        ending = agentqa("answer", request_in(dossier), "--same-context", answer=judgment(dossier))
+        assert "The run has ended: PASS" in ending
+        run = running.result().expect(0, passed=2)
+
+    one, two = run.report["trials"]
+    assert one["models"] == {"pilot": "agent (Wright)", "evaluator": "agent (Solon)"}
+    assert two["models"]["evaluator"] == "agent (in the pilot's context)"
+    assert (one["usage"]["model_calls"], one["usage"]["cost_usd"], one["usage"]["unpriced_calls"]) == (3, 0, 0)
+    assert [each["mode"] for each in project.run().expect(0, passed=2).report["trials"]] == ["replay"] * 2
+
+
+def test_waiting_has_its_own_limit_and_is_not_the_trials_time(project, agentqa):
+    project.write(
+        "conftest.py",
+        """
+        from pytest_agentqa import Observation, Toolset, step
+
+        class Lamp(Toolset):
+            name = "lamp"
+
+            @step()
+            async def switch(self) -> Observation:
+                return Observation(observed="click")
+
+        def pytest_agentqa_toolsets(): return [Lamp]
+        """,
+    )
+    scenario = '[[scenario]]\nname = "{}"\ntasks = "Switch it"\ntools = "lamp"\ntime_budget_seconds = 1\n'
+    project.write("trial.toml", "".join(map(scenario.format, ["one", "two"])))
+    project.configure(agent_timeout=2.5, model="agent")
+    reused = Mailbox(project.root / "out")
+    reused.ask(PILOT.but(conversation=0, news="Left by a killed run"))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(project.run, "--agent-qa-out=out")
+        first = agentqa("next")
+        time.sleep(1.1)
+        assert "click" in agentqa("answer", request_in(first), "lamp.switch()")
+        run = running.result().expect(1, error=2)
+    assert "have it run `agentqa next`" in run.output
+    ending = agentqa("next", "--wait=0")
+    assert "The run has ended: NOT_VERIFIED" in ending and ending.count('"agent_timeout"') == 2
+    assert reused.waiting() == []
+    assert "Name an evaluator with --model" in agentqa("analyze", status=1)
+
+
+def test_with_no_run_it_says_how_to_start_one(agentqa):
+    assert "--agent-qa-model=agent" in agentqa("next", "--wait=0", status=1)
+    assert "not the id of a request" in agentqa("answer", "7", "reload()", status=1)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "reload()\nsubmit_verdict(verdict='ok', sure=True)",
+        "```python\n  reload()  # first\n\n  submit_verdict(\n    verdict='ok', sure=true,\n  )\n```",
+        "reload()\r\nsubmit_verdict(verdict='ok', sure=True)\r\n",
+        'act(steps=["reload()"]); submit_verdict(verdict="ok", sure=True)',
+        '[{"name": "act", "arguments": {"steps": ["reload()"]}},'
+        ' {"name": "submit_verdict", "arguments": {"verdict": "ok", "sure": true}}]',
+    ],
+)
+def test_the_ways_of_writing_calls_mean_the_same(answer):
+    expected = ("act", {"steps": ["reload()"]}), ("submit_verdict", {"verdict": "ok", "sure": True})
+    assert read_answer(answer, PILOT).calls == expected
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *["", "# nothing", "x = 1", "click('a", '{"name": "act"', "submit_verdict(verdict=open('x'))", "a(\0)"],
+        "(" * 999,
+        '[{"name": "click", "arguments": {}}, {"name": "submit_verdict", "arguments": {}}]',
+    ],
+)
+def test_what_is_no_call_is_refused(answer):
+    with pytest.raises(UsageError):
+        read_answer(answer, PILOT)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
+@given(st.text())
+def test_any_text_reaches_its_step_unchanged(value):
+    ((_, arguments),) = read_answer(f"fill('textbox', {value!r})", PILOT).calls
+    assert StepRegistry({"browser": Browser}).read(arguments["steps"][0]).args["value"] == value

@@ -1,0 +1,105 @@
+"""A trial is flown, proven, recorded and replayed."""
+
+import json
+
+from support.model import act, fly, submit
+from support.notes_app import ADD, LISTED, TRIAL
+
+
+def test_a_flight_passes_and_is_recorded(project, app, model):
+    project.write("trial.toml", TRIAL)
+    run = project.run(model=model.will(fly(*ADD, LISTED))).expect(0, passed=1)
+
+    trial = run.trial
+    assert (run.report["schema_version"], run.report["verdict"]) == (1, "PASS")
+    assert (trial["id"], trial["verdict"], trial["mode"]) == ("trial.toml::add", "PASS", "live")
+    assert trial["usage"]["model_calls"] == 2
+    assert trial["criteria"][0]["receipts"] == ["r4"]
+    assert json.loads((run.folder / trial["folder"] / "result.json").read_text()) == trial
+    assert run.folder.stat().st_mode & 0o777 == 0o700
+    assert app.notes[-1].startswith("Gamma q")
+    assert "waiting for the pilot" in run.output
+    assert "1 PASS; 2 model calls" in run.output
+
+    (path,) = project.recordings
+    assert path.relative_to(project.root).as_posix() == "__recordings__/trial.toml/add.json"
+    assert json.loads(path.read_text())["steps"] == [
+        {"do": "open"},
+        {"do": "fill", "target": 'textbox "Title"', "value": "Gamma {{unique}}"},
+        {"do": "click", "target": 'button "Save"', "sends": ["POST /add"], "redirects": "/"},
+        {
+            "do": "check",
+            "target": "main >> listitem",
+            "text": "Gamma {{unique}}",
+            "where": {"whole": True},
+            "criterion": "1",
+            "must_change": True,
+        },
+    ]
+
+
+def test_a_replay_needs_no_model_and_does_not_import_one(project, app, model):
+    project.write("trial.toml", TRIAL)
+    project.run(model=model.will(fly(*ADD, LISTED))).expect(passed=1)
+    model.requests.clear()
+    project.write("conftest.py", "import sys\ndef pytest_unconfigure(): print('imported:', 'litellm' in sys.modules)")
+
+    run = project.run(model=model, cold=True).expect(0, passed=1)
+
+    assert "imported: False" in run.output
+    assert (run.trial["mode"], run.trial["usage"]["model_calls"], model.requests) == ("replay", 0, [])
+    assert len(set(app.notes)) == 4
+
+
+def test_flying_the_same_path_again_gives_no_diff(project, app, model):
+    project.write("trial.toml", TRIAL)
+    project.run(model=model.will(fly(*ADD, LISTED))).expect(passed=1)
+    first = project.recordings[0].read_bytes()
+    stumbling = model.will(act("click('button \"Nope\"')"), act("snapshot()", "find('Beta')", *ADD, LISTED), submit())
+    project.run("--agent-qa-mode=live", model=stumbling).expect(passed=1)
+    assert project.recordings[0].read_bytes() == first
+
+
+def test_a_failure_reads_well_in_junit_alone(project, app, model):
+    project.write("trial.toml", TRIAL)
+    app.saves = False
+    run = project.run(model=model.will(act(*ADD, LISTED), submit())).expect(1, failed=1)
+
+    (case,) = run.junit
+    text = case.result[0].text
+    for part in ["FAIL", "expected: Gamma {{unique}} is listed", "observed: no match on", "click('button \"Save\"')"]:
+        assert part in text
+    assert "Rerun: pytest --agent-qa trial.toml::add" in text
+    properties = {each.get("name"): each.get("value") for each in case._elem.iter("property")}
+    assert (properties["agentqa.verdict"], properties["agentqa.mode"], properties["agentqa.cost_usd"]) == (
+        "FAIL",
+        "live",
+        "0",
+    )
+    assert json.loads((project.root / properties["agentqa.sidecar"]).read_text())["verdict"] == "FAIL"
+    assert "failure.jpg" in [each["name"] for each in run.trial["artifacts"]]
+    assert project.recordings == []
+
+
+def test_receipts_are_chained(project, app, model):
+    project.write("trial.toml", TRIAL)
+    run = project.run(model=model.will(fly(*ADD, LISTED)))
+    receipts = run.receipts()
+    assert [each.get("previous") for each in receipts] == [None, *(each["hash"] for each in receipts[:-1])]
+    assert run.trial["last_receipt"] == receipts[-1]["hash"]
+    assert receipts[2]["writes"] == [{"method": "POST", "path": "/add", "status": 303}]
+
+
+def test_the_evaluator_never_sees_the_pilots_account(project, app, model):
+    project.write("trial.toml", TRIAL)
+    project.run(model=model.will(act(*ADD, LISTED) + submit(verdict="Trust me, marvellous"))).expect(passed=1)
+    assert "marvellous" not in model.seen_by("judge")[0]
+
+
+def test_the_conversation_keeps_its_prefix_and_only_the_latest_view(project, app, model):
+    project.write("trial.toml", TRIAL)
+    project.run(model=model.will(act(ADD[0]), act(ADD[1]), fly(LISTED))).expect(passed=1)
+    first, second, third = (each["messages"] for each in model.requests[:3])
+    assert second[: len(first) - 1] == first[:-1]
+    assert third[: len(second) - 1] == second[:-1]
+    assert model.seen_by("pilot")[2].count('heading "Notes"') == 1
