@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, Self
 
-from pytest_agentqa.checks.output import NOT_JSON, Output, entries, written
+from pytest_agentqa.checks.output import NOT_JSON, Output, entries, with_url_decoded, written
 from pytest_agentqa.checks.places import Where, as_argument, places_with, where_found
 from pytest_agentqa.checks.proof import LONGEST_LINE, Finding, all_hold, check_of, observation_of
-from pytest_agentqa.checks.text import Phrase, claim, phrase, plain
+from pytest_agentqa.checks.text import Phrase, claim, phrase, plain, unwanted
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Observation
@@ -61,7 +61,7 @@ class Expectation:
         for words, where in zip_longest(_listed(self.text), self.where[: len(_listed(self.text))]):
             yield self._words(output, words, where or Where())
         for words in _listed(self.absent):
-            context = self._around(output, phrase(words, any_case=True))
+            context = self._around(output, unwanted(words))
             yield Finding(
                 not context,
                 context or "what must be absent is not there",
@@ -100,7 +100,8 @@ class Expectation:
         return Finding(True, context, acknowledgement=is_acknowledgement(words), expected=words)
 
     def _around(self, output: Output, wanted: Phrase) -> str:
-        reading = next(filter(wanted.search, output.readings(wanted.words)), None)
+        readings = output.readings(wanted.words)
+        reading = next(filter(wanted.search, readings if wanted.as_claim else with_url_decoded(readings)), None)
         if reading is None:
             return ""
         reading = self.bench.redact(reading)

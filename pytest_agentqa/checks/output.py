@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
+from urllib.parse import unquote, unquote_plus
 
 from pytest_agentqa import documents
 from pytest_agentqa.checks.places import Place
@@ -21,13 +22,18 @@ BRIEF, FULL = 1500, 3500
 NOT_JSON: Any = object()
 _DEEPEST = 100
 _WIDEST_ROW = 60
+_COLOUR_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_CAPITAL_HEADER = re.compile(r"[A-Z%][A-Z\d%_/-]*(?: [A-Z\d%_/-]+)*(?:\s{2,}[A-Z%][A-Z\d%_/ -]*)+")
 _JSON_ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
 _BETWEEN_CELLS = re.compile(r"\t|\s{2,}|[|│┃]|</?[a-zA-Z][^<>]*>")
 
 
 class Output:
-    def __init__(self, text: str = "", *, complete: bool = True) -> None:
-        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    def __init__(self, text: str = "", *, complete: bool = True, structured: str | None = None) -> None:
+        """`structured`: its JSON, where that is only a part of the text."""
+        self._as_written = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        self.text = _COLOUR_CODE.sub("", self._as_written)
+        self._structured = structured
         self._complete = complete
 
     @classmethod
@@ -41,7 +47,7 @@ class Output:
     def json(self) -> Any:
         """Several lines that each hold an object or an array are read as a list."""
         with suppress(ValueError, RecursionError):
-            return _read(self.text)
+            return _read(self._structured or self.text)
         with suppress(ValueError, RecursionError):
             rows = [_read(line) for line in self.text.split("\n") if line.strip()]
             if rows and all(isinstance(row, dict | list) for row in rows):
@@ -63,7 +69,7 @@ class Output:
 
     def readings(self, words: str) -> list[str]:
         """The texts in which to look for these words. An escape hides neither a word nor a minus before a number."""
-        return [*self._decoded, self.text] if "\\" in words or "&" in words else self._decoded
+        return [*self._decoded, self._as_written] if re.search(r"[\\&\x1b]", words) else self._decoded
 
     @cached_property
     def _decoded(self) -> list[str]:
@@ -79,8 +85,12 @@ class Output:
     def places(self) -> Iterator[Place]:
         if self.json is not NOT_JSON:
             yield from _places_in_json(self.json, [], [])
-            return
+            if not self._structured:
+                return
         lines = html.unescape(self.text).split("\n")
+        if header_at := [at for at, line in enumerate(lines[:5]) if _CAPITAL_HEADER.fullmatch(line.strip())]:
+            yield from _places_in_columns(lines, header_at[0])
+            return
         rows = self.csv or [[cell.strip() for cell in _BETWEEN_CELLS.split(line) if cell.strip()] for line in lines]
         header: list[str] = []
         for row in rows:
@@ -137,6 +147,24 @@ def entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             yield from entries(each, key)
     else:
         yield key, value
+
+
+def with_url_decoded(texts: list[str]) -> list[str]:
+    decoded = (decode(text) for text in texts if "%" in text or "+" in text for decode in (unquote, unquote_plus))
+    return list(dict.fromkeys([*texts, *decoded]))
+
+
+def _places_in_columns(lines: list[str], header_at: int) -> Iterator[Place]:
+    """In a table that is aligned under capitals, as ps prints one, a cell belongs to the heading above it."""
+    headings = list(re.finditer(r"\S+", lines[header_at]))
+    for at, line in enumerate(lines):
+        cells = list(re.finditer(r"\S+(?: \S+)*", line))
+        for cell in cells:
+            above = [
+                heading[0] for heading in headings if heading.start() < cell.end() and cell.start() < heading.end()
+            ]
+            label = " ".join(above) if at > header_at and len(cells) > 1 else ""
+            yield Place(cell[0], label, [other[0] for other in cells if other is not cell])
 
 
 def _places_in_json(value: Any, keys: list[str], row: list[str]) -> Iterator[Place]:

@@ -1,13 +1,16 @@
 """Where a check found its words. A recording keeps that, so the same words in another place won't do later."""
 
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
-from pytest_agentqa.checks.text import claim, phrase, plain
+from pytest_agentqa.checks.text import VOLATILE, claim, phrase, plain
 from pytest_agentqa.core.data import Data, Json
 
 _LONGEST_LABEL = 60
+_BESIDE_A_TIME = re.compile(r"\W*(?:in|at|took|after)?\W*")
 _LABELLED_VALUE = re.compile(rf"([^:=\d][^:=]{{0,{_LONGEST_LABEL}}}?)\s?(?::\s|=\s?)(.+)")
 
 
@@ -22,11 +25,13 @@ class Place:
     """The other values of its row, card or object."""
     near: Sequence[str] = ()
     """What may or may not be meant as its label, such as the line or the heading before it."""
+    struck: bool = False
+    """It is crossed out, as an old price or a finished task is."""
 
     def parts(self) -> list["Place"]:
         """In "Total: $42.00", the amount stands by itself too."""
         if found := _LABELLED_VALUE.fullmatch(self.value):
-            return [Place(found[2], found[1], self.row, [self.label, *self.near]), self]
+            return [Place(found[2], found[1], self.row, [self.label, *self.near], self.struck), self]
         return [self]
 
 
@@ -39,9 +44,16 @@ class Where(Data):
     row: str = ""
     image: str = ""
     """A fingerprint of the image that the check is about."""
+    struck: bool | None = None
+    """Whether the words are crossed out. Beside any other key, they are not unless this says so."""
+    out_of: str = ""
+    """The maximum of a progress bar or a meter."""
+    any_role: bool = False
+    """An absent button must not be there as a link or a menu item either."""
 
     def __str__(self) -> str:
         demands = {
+            "crossed out" if self.struck else "free of a line through them": self.struck is not None,
             "as a whole value": self.whole,
             f'under "{self.under}"': self.under,
             f'in the row of "{self.row}"': self.row,
@@ -49,7 +61,7 @@ class Where(Data):
         return ", ".join(demand for demand, made in demands.items() if made)
 
     def admits(self, words: str, place: Place) -> bool:
-        if self.whole and plain(place.value) != plain(words):
+        if place.struck != bool(self.struck) or (self.whole and not _is_all_of(words, place.value)):
             return False
         if self.under and _bare(self.under) not in map(_bare, (place.label, *place.near)):
             return False
@@ -58,16 +70,39 @@ class Where(Data):
 
 def places_with(words: str, places: Iterable[Place]) -> list[Place]:
     """The words before them in their own line may be a label too, as in "Total $42.00"."""
-    wanted = claim(words)
-    parts = (part for place in places if wanted.search(place.value) for part in place.parts())
+    wanted, listed = claim(words), list(places)
+    within = [part for place in listed if wanted.search(place.value) for part in place.parts()]
     return [
         replace(part, near=[part.value[: found.start()].strip(), *part.near])
-        for part in parts
+        for part in within
         if (found := wanted.search(part.value))
+    ] + [
+        replace(listed[span[-1]], value=" ".join(listed[at].value for at in span), row=[])
+        for span in spans_of(words, [place.value for place in listed])
     ]
 
 
-def where_found(words: str, places: Sequence[Place], asked: str, unique: str) -> Where:
+def spans_of(words: str, values: Sequence[str]) -> Iterator[range]:
+    """Where the words run over several cells or lines. They then have the label of the last."""
+    if " " not in plain(words):
+        return
+    starts = list(accumulate((len(value) + 1 for value in values), initial=0))
+    for found in claim(words).finditer("\n".join(values)):
+        first, last = (bisect_right(starts, edge) - 1 for edge in (found.start(), found.end() - 1))
+        if first < last:
+            yield range(first, last + 1)
+
+
+def _is_all_of(words: str, value: str) -> bool:
+    """A time, a duration or an id may stand beside them."""
+    words, value = (plain(text.replace(" | ", " ")) for text in (words, value))
+    if words == value:
+        return True
+    rest = value.replace(words, "", 1)
+    return rest != value and bool(VOLATILE.search(rest) and _BESIDE_A_TIME.fullmatch(VOLATILE.sub("", rest)))
+
+
+def where_found(words: str, places: Sequence[Place], asked: str, unique: str, *, may_be_struck: bool = False) -> Where:
     """The strictest that holds now and is about the claim. `asked`: the trial's own words and values.
 
     A row is kept only if the trial names it, since other rows come and go. A label is kept if the trial names it,
@@ -79,7 +114,10 @@ def where_found(words: str, places: Sequence[Place], asked: str, unique: str) ->
         named = next((label for label in (place.label, *place.near) if is_named(label, asked)), "")
         only = place.label if len(labels) == 1 and not any(map(str.isdigit, _bare(place.label))) else ""
         row = "" if unique in words.lower() else _row_name(place.row, asked, unique)
-        return Where(whole=plain(place.value) == plain(words), under=_trimmed(named or only), row=row)
+        found = Where(whole=_is_all_of(words, place.value), under=_trimmed(named or only), row=row)
+        if place.struck or (may_be_struck and found == Where() and any(map(str.isdigit, words.replace(unique, "")))):
+            return found.but(struck=place.struck)
+        return found
 
     def rank(found: Where) -> tuple[bool, ...]:
         return (

@@ -30,6 +30,14 @@ _NEGATION = (
     r"(?:[ _-](?:yet|been|be|currently))*[ _-]|\bun-)\Z"
 )
 _CONTEXT = 40
+VOLATILE = re.compile(
+    r"""\b\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:\ ?[ap]\.?m\b\.?)? | (?<=\d)T\d\d:[\d:.]+    # A time
+    | \b(?:an?|\d+)\ ?(?:s|m|h|(?:sec|second|min|minute|hour|day|week|month|year)s?)\ ago | \bjust\ now
+    | \b\d+(?:\.\d+)?\ ?(?:ms|s)\b | \b[\da-f]{8}(?:-?[\da-f]{4}){2,}[\da-f]*                 # A duration, a hash
+    | (?<=\#)\d+\b | (?<=[a-z]/)\d+\b | (?<=id":)\ ?\d+                                        # An id""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""What differs from run to run, and says nothing of a value beside it."""
 
 
 def plain(text: str) -> str:
@@ -45,7 +53,8 @@ def visible(text: str) -> str:
 class Phrase:
     words: str
     any_case: bool
-    as_claim: bool
+    as_claim: bool = False
+    in_identifiers: bool = False
 
     def search(self, text: str) -> re.Match[str] | None:
         return next(self.finditer(text), None)
@@ -58,6 +67,8 @@ class Phrase:
         words = self.words
         before = f"(?<!{_WORD})" if re.match(_WORD, words) else ""
         after = f"(?!{_WORD})" if re.match(_WORD, words[-1:]) else ""
+        if self.in_identifiers:
+            before, after = (f"(?:{edge}|(?<=[a-z])(?=[A-Z]))" for edge in (before, after))
         if "@" in words:  # bob@example.com is not in jim.bob@example.com.au.
             before, after = before + r"(?<!\w[.+-])(?<!_)", after + r"(?![.-]\w)"
         # The " | " that views put between cells may be copied along.
@@ -82,8 +93,14 @@ class Phrase:
 
 @lru_cache(maxsize=512)
 def phrase(words: str, any_case: bool = False) -> Phrase:
-    """For a name, or for what must be absent. "1 item" is not in "11 items", nor "$10" in "$10.50" or "-$10"."""
-    return Phrase(plain(words), any_case, as_claim=False)
+    """For a name. "1 item" is not in "11 items", nor "$10" in "$10.50" or "-$10"."""
+    return Phrase(plain(words), any_case)
+
+
+@lru_cache(maxsize=512)
+def unwanted(words: str) -> Phrase:
+    """For what must be absent: in any case, and as one word of an identifier, as "password" is in "passwordHash"."""
+    return Phrase(plain(words), any_case=True, in_identifiers=True)
 
 
 @lru_cache(maxsize=512)

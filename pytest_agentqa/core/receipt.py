@@ -115,6 +115,8 @@ class Observation(Data):
     """Arguments to record in place of those given, such as a lasting target for a ref."""
     state: str = ""
     """A digest of where the step ended. Equal digests let the recorder drop a detour."""
+    sent: SkipJsonSchema[tuple[str, ...]] = Field(default=(), exclude=True, repr=False)
+    """The address and body of each write. They are never stored."""
     content: SkipJsonSchema[Callable[[], str] | None] = Field(default=None, exclude=True, repr=False)
     """Gives all that the step ended on, where `observed` tells only what changed. It is never stored."""
 

@@ -31,6 +31,8 @@ class RecordedStep(Data):
     opens: Literal["tab", "download"] | None = None
     sends: tuple[str, ...] = ()
     """The kinds of write that the step caused, such as "POST /notes". One that was refused has its status too."""
+    carries: tuple[str, ...] = ()
+    """The typed values that its writes took to the app."""
     ends: str = ""
     """How it ended, if not in plain success: "status 404", "exit code 2"."""
     redirects: str = ""

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from pytest_agentqa.checks.breakage import SAYING
+from pytest_agentqa.checks.output import Output, with_url_decoded
+from pytest_agentqa.checks.text import plain
 from pytest_agentqa.core.receipt import Receipt, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import RecordedStep, Recording
 from pytest_agentqa.engine.variables import fill, templated
@@ -86,7 +89,7 @@ class Behaviour:
     def _new_error(self) -> str:
         recording = self._recording
         for receipt in self._receipts:
-            refusals = [refusal for refusal in receipt.refusals if not _ANALYTICS.search(refusal)]
+            refusals = [refusal for refusal in receipt.refusals if not _ANALYTICS.search(refusal.partition(SAYING)[0])]
             new = [
                 fault for fault in receipt.faults if general_fault(fault, self._variables) not in recording.known_faults
             ]
@@ -130,6 +133,10 @@ class Behaviour:
                 return f"sent {kind}, which the app refused when it was recorded, and now accepts."
             if accepted > expected:
                 return f"sent {kind} {accepted} times, and was recorded to send it {_times(expected)}."
+        sent_any = any(receipt.sent for receipt in caused)
+        for value in self._recording.steps[number - 1].carries if sent_any else ():
+            if not is_carried(fill(value, self._variables), caused):
+                return f'sent its write without the typed value "{value}", which it had when it was recorded.'
         if self._played[number].kind == "act" and self._recording.keeps_behaviour:
             kinds = {
                 write.kind for write in self._played[number].writes if write.method == "DELETE" and not write.refused
@@ -179,7 +186,15 @@ class Behaviour:
 
 def general_fault(fault: str, variables: Mapping[str, str]) -> str:
     """Without the ids, times and addresses that differ from run to run. A status code stays."""
-    return re.sub(r"(?<!^)\b\w*\d\w*", "#", templated(fault, variables))
+    return re.sub(r"(?<!^)\b\w*\d\w*", "#", templated(fault.partition(SAYING)[0], variables))
+
+
+def is_carried(value: str, receipts: Sequence[Receipt]) -> bool:
+    """Whether their writes hold the value, in any case and however it is escaped."""
+    bodies = (Output(body).readings(value) for receipt in receipts for body in receipt.sent)
+    return any(
+        plain(value).casefold() in plain(text).casefold() for texts in bodies for text in with_url_decoded(texts)
+    )
 
 
 def _same_path(recorded: str, path: str) -> bool:

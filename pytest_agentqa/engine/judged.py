@@ -6,18 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pytest_agentqa.checks.text import plain
+from pytest_agentqa.checks.text import VOLATILE, plain
 from pytest_agentqa.core.placeholders import UNIQUE_VALUE, todays_dates
 from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
 from pytest_agentqa.engine.variables import templated
 
-_VOLATILE = re.compile(
-    r"""\b\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:\ ?[ap]\.?m\b\.?)? | (?<=\d)T\d\d:[\d:.]+    # A time
-    | \b(?:an?|\d+)\ ?(?:s|m|h|(?:sec|second|min|minute|hour|day|week|month|year)s?)\ ago | \bjust\ now
-    | \b\d+(?:\.\d+)?\ ?(?:ms|s)\b | \b[\da-f]{8}(?:-?[\da-f]{4}){2,}[\da-f]*                 # A duration, a hash
-    | (?<=[\#/])\d+\b | (?<=id":)\ ?\d+ | ^(?:row:\ )?\d+(?=\ .*\{\{unique)                  # An id""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_ID_OF_OWN_ROW = re.compile(r"^(?:row: )?\d+(?= .*\{\{unique)")
 _SHADES_TOLERATED = 12
 """Of 255. Smoothing and compression can shift a colour so far."""
 _PIXELS_TOLERATED = 4
@@ -25,12 +19,13 @@ _PIXELS_TOLERATED = 4
 
 def text_digest(receipt: Receipt, quote: str, variables: Mapping[str, str]) -> str:
     """Of what the step ended on, less the ids, times and rows that each run has its own of."""
-    told = without_refs(f"{receipt.observed}\n{receipt.view}").split("\n")
-    quoted = next((line for line in told if plain(without_refs(quote)) in plain(line)), "")
     lines = (receipt.content() if receipt.content else receipt.observed).split("\n")
+    # The quote may be from outside the main part of a page.
+    told = [*lines, *without_refs(f"{receipt.view}\n{receipt.observed}").split("\n")]
+    quoted = next((line for line in told if plain(without_refs(quote)) in plain(line)), "")
     lines = [line for line in lines if variables["unique"] in line.lower() or not UNIQUE_VALUE.search(line)]
     text = templated("\n".join([*lines, quoted.lstrip(" +")]), {**variables, **todays_dates()})
-    steady = "\n".join(_VOLATILE.sub("#", plain(line)) for line in text.split("\n"))
+    steady = "\n".join(_ID_OF_OWN_ROW.sub("#", VOLATILE.sub("#", plain(line))) for line in text.split("\n"))
     return hashlib.sha256(steady.encode(errors="replace")).hexdigest()[:16]
 
 

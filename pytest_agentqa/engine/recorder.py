@@ -9,12 +9,13 @@ from pytest_agentqa.core.placeholders import todays_dates
 from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
-from pytest_agentqa.engine.behaviour import general_fault
+from pytest_agentqa.engine.behaviour import general_fault, is_carried
 from pytest_agentqa.engine.judged import pictured, text_digest
 from pytest_agentqa.engine.redaction import map_strings
-from pytest_agentqa.engine.variables import templated
+from pytest_agentqa.engine.variables import fill, templated
 from pytest_agentqa.engine.verdict import checks_of
 
+_SHORTEST_CARRIED = 4
 _OWN_CODE = ("test", "setup")
 
 
@@ -25,7 +26,7 @@ def record(
     judgments: Mapping[str, Judgment],
     variables: Mapping[str, str],
     *,
-    reproduction: bool,
+    reproduction: bool = False,
 ) -> tuple[Recording, dict[int, Artifact]]:
     """With the pictures that belong beside it, by number. `judgments`: only those that decided a criterion."""
     writes = writes_by_step(receipts)
@@ -44,8 +45,11 @@ def record(
     values = {name: value for name, value in variables.items() if name not in captured}
     values |= {name: date for name, date in todays_dates().items() if date not in asked}
     steps = []
+    typed: list[str] = []
     for receipt in kept:
-        steps.append(_recorded_step(receipt, values))
+        carried = [templated(value, values) for value in typed if is_carried(fill(value, variables), [receipt])]
+        steps.append(_recorded_step(receipt, values).but(carries=tuple(dict.fromkeys(carried))))
+        typed = [] if carried else typed + _typed_in(receipt)
         values |= {name: value for name, value in receipt.captured.items() if value not in asked}
     numbers = {receipt.id: number for number, receipt in enumerate(kept, 1)}
     # A replay takes again the screenshots that are kept, and those of the test's own code.
@@ -76,6 +80,12 @@ def record(
         reproduction=reproduction,
     )
     return recording, {retaken.index(shot.id) + 1: shot.picture_to_compare for each in shots.values() for shot in each}
+
+
+def _typed_in(receipt: Receipt) -> list[str]:
+    """A short value may be in a request by chance."""
+    value = str(receipt.step.args.get("value", "")) if receipt.step.name == "fill" else ""
+    return [value] if len(value) >= _SHORTEST_CARRIED and "{{secret." not in value else []
 
 
 def _rests_on_sight(judgment: Judgment, receipts: Sequence[Receipt]) -> bool:

@@ -133,7 +133,7 @@ class Toolbox:
         read = observation.content
         content = (lambda: self.bench.clean(read())) if read else None
         seconds = round(time.monotonic() - started, 3)
-        return self.ledger.seal(**seen, **facts, step=step, seconds=seconds, content=content)
+        return self.ledger.seal(**seen, **facts, step=step, seconds=seconds, content=content, sent=observation.sent)
 
 
 def _read_where(given: Any) -> list[Where]:

@@ -170,3 +170,27 @@ def test_an_acknowledgement_is_no_effect(qa_http, qa_shell, site, agentqa_trial,
     assert not qa_http.check(200, json={"total": 42}).check.only_accepted
     qa_shell.run([sys.executable, "-m", "site"])
     assert qa_shell.check(0).check.only_accepted
+
+
+@pytest.mark.parametrize(
+    ("calls", "wanted", "outcome"),
+    [
+        ("add=ok list=Milk", {"text": "Milk"}, "held (held_before)"),
+        ("add=ok list={{unique}}", {"text": "{{unique}}"}, "held"),
+        ("list=Milk", {"text": "Milk"}, "held"),
+        ("vague=1 vague=2", {"text": "2"}, "held (held_before)"),
+        ("vague=1 add=ok vague=2", {"text": "2"}, "held"),
+        ("vague=Saved!", {"text": "Saved"}, "held (held_before, own_input)"),
+        ("vague=ok", {"absent": "error"}, "held (held_before, own_input)"),
+        ("list=none add=Milk", {"text": "Milk"}, "held (held_before, own_input)"),
+        ("list=Tea", {"text": "Tea"}, "held (own_input)"),
+    ],
+)
+def test_what_a_tools_own_word_proves(qa_app, tmp_path, calls, wanted, outcome):
+    names, answers = zip(*(call.split("=") for call in calls.split()), strict=True)
+    hints = {"list": READS, "add": {"readOnlyHint": False}, "vague": {}}
+    next_answer = f"notes.append(0) or {answers}[len(notes) - 1]".replace("{{unique}}", qa_app.variables["unique"])
+    qa_app.connect(server(tmp_path, *(tool(name, next_answer, hints=hints[name]) for name in hints)))
+    for name in names:
+        qa_app.call(name, {"q": "tea"})
+    assert qa_app.check(**wanted).outcome == outcome

@@ -39,6 +39,17 @@ def sends(*requests, then=""):
     return page(f"<p id=out></p><button onclick=\"{calls} out.innerText = 'Placed'\">Pay</button>{then}")
 
 
+def invites(field):
+    send = (
+        f"fetch('invite', {{method: 'POST', body: new URLSearchParams({{to: to.{field}}})}}); out.innerText = 'Placed'"
+    )
+    return page(f'<input id=to aria-label=To><p id=out></p><button onclick="{send}">Pay</button>')
+
+
+def cookie(name):
+    return Response("ok", headers={"Set-Cookie": f"{name}=1; HttpOnly"})
+
+
 def webmcp(answer):
     return page(page_tool("order", f"return {json.dumps(answer)}", readOnlyHint=True))
 
@@ -62,6 +73,12 @@ LOGIN = {"@/login": "<main><h1>Shop</h1><p>Paid</main>"}
 REFUSED = {"POST @/pay": Response(status=422)}
 ORDER_TOOL = ["webmcp.call('order')", "webmcp.check('paid')"]
 
+TILE = "<div><div>{}</div><div>Open</div></div>".format
+GRID = "<div style='display: grid; grid-template-columns: 1fr 1fr'><b>{}</b><b>{}</b><i>$10</i><i>$40</i></div>".format
+BAR = "<progress value=75 max={}></progress>".format
+NO_DELETE = ["check('heading')", "check('button \"Delete\"', absent=True)"]
+INVITE = ["fill('textbox', 'a{{unique}}@example.com')", *PAY]
+
 REGRESSIONS = {
     "longer_value": (shown("Paid", ORDERS, table("Alice,Partly Paid,$10.00,$0.00")), "as a whole value"),
     "other_row": (shown("Paid", ORDERS, table("Alice,Open,$10.00,$0.00", "Bob,Paid,$20.00,$0.00")), "row of"),
@@ -83,6 +100,18 @@ REGRESSIONS = {
     "replaced": (Change(PAY, sends("POST pay"), sends("POST report")), "was not sent"),
     "no_longer_refused": (Change(PAY, sends("POST pay") | REFUSED, {"POST @/pay": Response()}), "now accepts"),
     "also_deletes": (Change(PAY, sends("POST pay"), sends("POST pay", "DELETE cart")), "now sends DELETE"),
+    "crossed_out": (shown("$90", page("<p><s>$99</s> <b>$90</b>"), page("<p><s>$90</s> <b>$99</b>")), "line through"),
+    "across_cells": (shown("12 Open", page(TILE(12)), page(TILE("3 / 12"))), "as a whole value"),
+    "grid_column": (shown("$40", page(GRID("Paid", "Due")), page(GRID("Due", "Paid")), "$40 is due"), 'under "Due"'),
+    "no_value": (shown("Paid", page("<p>Paid<p>$5"), page("<p>Paid<p>$NaN")), "NaN in place of a value"),
+    "new_alert": (shown("Paid", page("<p>Paid"), page("<p>Paid<p role=alert>Could not save")), "an error message"),
+    "as_a_link": (Change(NO_DELETE, page(""), page("<a href=d>Delete</a>")), "Delete"),
+    "unusable": (Change(["check('button', enabled=True)"], look(""), look("pointer-events: none")), "enabled"),
+    "other_scale": (Change(["check('progressbar', value='75')"], page(BAR(100)), page(BAR(1000))), "value"),
+    "error_in_200": (Change(PAY, sends("POST pay"), {"POST @/pay": {"errors": ["No"]}}), "an error in the answer"),
+    "field_dropped": (Change(INVITE, invites("value"), invites("title")), "without the typed value"),
+    "in_identifier": (api("200, absent='password'", {"id": 1}, {"passwordHash": "x"}), "passwordHash"),
+    "other_cookie": (api("header={'set-cookie': 'HttpOnly'}", cookie("session"), cookie("csrf")), "session"),
     "other_look": (
         Change(LOOK, look(""), look("color: red"), judgment=BY_SIGHT),
         "picture from which it was judged has changed",
@@ -102,6 +131,9 @@ HARMLESS = {
     "no_favicon": shown("Paid", page("<p>Paid"), page("<link rel=icon href=favicon.png><p>Paid")),
     "analytics": Change(PAY, sends("POST pay", "POST analytics"), sends("POST pay", "POST events", "PUT draft")),
     "other_id": Change(PAY, sends("POST o/XKQPLM/pay"), sends("POST o/MTUz/pay")),
+    "time_beside": shown("3 passed", page("<p>3 passed"), page("<p>3 passed in 0.2s")),
+    "split_in_cells": shown("Total: $42", page("<p>Total: $42"), page("<table><tr><td>Total:<td>$42</table>")),
+    "known_alert": shown("Paid", page("<p>Paid<p role=alert>Sync failed"), page("<p>Paid<p role=alert>Sync error")),
     "same_look": Change(LOOK, look(""), {}, judgment=BY_SIGHT),
     "other_footer": Change(["check('table')"], ORDERS, {"@/": ORDERS["@/"] + "<footer>v2</footer>"}, judgment=OPINION),
 }

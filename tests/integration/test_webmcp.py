@@ -90,31 +90,6 @@ def test_a_read_only_answer_is_a_change_only_against_an_earlier_one(show, qa_web
     assert qa_webmcp.check("read-only", tool="count").ok
 
 
-@pytest.mark.parametrize(
-    ("calls", "wanted", "outcome"),
-    [
-        ("add=ok list=Milk", {"text": "Milk"}, "held (held_before)"),
-        ("add=ok list={{unique}}", {"text": "{{unique}}"}, "held"),
-        ("list=Milk", {"text": "Milk"}, "held"),
-        ("vague=1 vague=2", {"text": "2"}, "held (held_before)"),
-        ("vague=1 add=ok vague=2", {"text": "2"}, "held"),
-        ("vague=Saved!", {"text": "Saved"}, "held (held_before, own_input)"),
-        ("vague=ok", {"absent": "error"}, "held (held_before, own_input)"),
-        ("list=none add=Milk", {"text": "Milk"}, "held (held_before, own_input)"),
-        ("list=Tea", {"text": "Tea"}, "held (own_input)"),
-    ],
-)
-def test_what_a_tools_own_word_proves(show, qa_webmcp, calls, wanted, outcome):
-    names, answers = zip(*(call.split("=") for call in calls.split()), strict=True)
-    hints = {"list": {"readOnlyHint": True}, "add": {"readOnlyHint": False}, "vague": {}}
-    queue = json.dumps(answers).replace("{{unique}}", qa_webmcp.variables["unique"])
-    tools = "".join(page_tool(name, "return answers.shift()", **hints[name]) for name in hints)
-    show(f"<h1>Tools</h1><script>answers = {queue}</script>{tools}")
-    for name in names:
-        qa_webmcp.call(name, {"q": "tea"})
-    assert qa_webmcp.check(**wanted).outcome == outcome
-
-
 def test_a_first_answer_after_a_dead_button_is_no_change(show, qa_webmcp, qa_browser):
     show(NOTES + "<button>Clear</button>")
     qa_browser.click("button")

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from pytest_agentqa.checks import proof
+from pytest_agentqa.checks.breakage import trouble_in, unrendered_in
 from pytest_agentqa.checks.places import Where, as_argument, is_named, where_found
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
@@ -12,7 +13,7 @@ from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.examining import Examiner
-from pytest_agentqa.tools.browser.expectation import Expectation, Finding, is_no_page
+from pytest_agentqa.tools.browser.expectation import PRESSABLE, Expectation, Finding, is_no_page
 from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Locator
 from pytest_agentqa.tools.browser.pictures import fingerprint_of, same_image
 from pytest_agentqa.tools.browser.places import places_in
@@ -76,6 +77,7 @@ class Checker:
             if finding.held
             else f"{unseen}\n{self._failed(expected, finding, snapshot)}".strip(),
             check=check,
+            refusals=self._signs_of_breakage(snapshot) if finding.held else (),
             durable=_durable(expected),
         )
 
@@ -160,23 +162,36 @@ class Checker:
         return any(same_image(recorded, fingerprint) for fingerprint in fingerprints)
 
     async def _placed(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> Expectation:
-        """A pilot's check, tied to the place of its words or to its image."""
-        if self._bench.actor != "pilot" or expected.wants_none:
+        """A pilot's check, tied to the place of its words, to its image or to its scale."""
+        if self._bench.actor != "pilot":
             return expected
-        if expected.text:
-            # Everything on a page stands under its title.
-            places = [
-                replace(place, near=[label for label in place.near if label != snapshot.heading])
-                for _, place in places_in(finding.nodes, expected.text)
-            ]
-            where = where_found(expected.text, places, self._bench.asked(), self._bench.variables["unique"])
-            placed = replace(expected, where=where)
-            return placed if self._examiner.test(placed).held else expected
-        if [node.role for node in finding.nodes] == ["img"] and expected.target[-1].name:
-            return replace(
-                expected, where=Where(image=await fingerprint_of(self._bench, self._session, finding.nodes[0]))
-            )
-        return expected
+        last = expected.target[-1] if expected.target else None
+        where = Where()
+        if expected.wants_none:
+            where = Where(any_role=bool(last and last.name and last.kind in PRESSABLE))
+        elif words := expected.placed_words:
+            where = self._where_found(words, finding, snapshot)
+        elif expected.value is not None and "max" in finding.nodes[0].attributes:
+            where = Where(out_of=finding.nodes[0].attributes["max"])
+        elif last and last.name and [node.role for node in finding.nodes] == ["img"]:
+            where = Where(image=await fingerprint_of(self._bench, self._session, finding.nodes[0]))
+        if not expected.text:  # A name matches whole already.
+            where = where.but(whole=False)
+        placed = replace(expected, where=where)
+        return placed if self._examiner.test(placed).held else expected
+
+    def _where_found(self, words: str, finding: Finding, snapshot: Snapshot) -> Where:
+        # Everything on a page stands under its title.
+        places = [
+            replace(place, near=[label for label in place.near if label != snapshot.heading])
+            for _, place in places_in(finding.nodes, words)
+        ]
+        return where_found(words, places, self._bench.asked(), self._bench.variables["unique"], may_be_struck=True)
+
+    def _signs_of_breakage(self, snapshot: Snapshot) -> tuple[str, ...]:
+        text = snapshot.root.raw_text
+        messages = [node.text for node in messages_on(snapshot) if not node.within("aside")]
+        return (*unrendered_in(text), *trouble_in(messages, (line.strip() for line in text.split("\n"))))
 
     def _weighed(self, expected: Expectation, finding: Finding, snapshot: Snapshot, *, anchored: bool) -> Check:
         # The answer to a form may only put back in its fields what was typed there.
@@ -221,9 +236,9 @@ class Checker:
     def _failed(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> str:
         if is_no_page(snapshot):
             return f"{heading_of(snapshot)} is blank or an error page."
-        if finding.misplaced and expected.text:
-            lines = dict.fromkeys(line_around(node) for node, _ in places_in(finding.nodes, expected.text))
-            found = self._views.describe(list(lines) or finding.nodes, around=expected.text)
+        if finding.misplaced and (words := expected.placed_words):
+            lines = dict.fromkeys(line_around(node) for node, _ in places_in(finding.nodes, words))
+            found = self._views.describe(list(lines) or finding.nodes, around=words)
             return f"the words are there, but not {expected.where}: {found}"
         there = finding.nodes or (self._locator.finder(snapshot).find(expected.target) if expected.target else [])
         if expired := [node for node in there if "expired" in node.attributes]:

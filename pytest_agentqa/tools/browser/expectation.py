@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from urllib.parse import unquote, urlsplit
 
 from pytest_agentqa.checks.places import Where
-from pytest_agentqa.checks.text import Phrase, claim, phrase
+from pytest_agentqa.checks.text import Phrase, claim, unwanted
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.places import places_in
 from pytest_agentqa.tools.browser.targets import Finder, Target, holders_of
-from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, Node, Snapshot, squeeze
+from pytest_agentqa.tools.browser.tree import CONTROLS, FIELDS, ITEMS, Node, Snapshot, squeeze
 
+PRESSABLE = frozenset({"button", "link", "menuitem"})
 _YES_OR_NO = {"true": True, "checked": True, "on": True, "false": False, "unchecked": False, "off": False}
 
 
@@ -60,7 +61,15 @@ class Expectation:
     def wanted(self) -> Phrase | None:
         if not self.text:
             return None
-        return phrase(self.text, any_case=True) if self.wants_none else claim(self.text)
+        return unwanted(self.text) if self.wants_none else claim(self.text)
+
+    @property
+    def placed_words(self) -> str | None:
+        """The words whose place a recording keeps: its text, or else the name of the link or item that it looks for."""
+        last = self.target[-1] if self.target else None
+        if self.text or not last or self.about_absence:
+            return self.text
+        return last.name if last.kind in {"link", "text", "cell", *ITEMS} else None
 
     def test(self, finder: Finder) -> Finding:
         snapshot = finder.snapshot
@@ -69,8 +78,10 @@ class Expectation:
             finder, exact=finder.exact and not self.wants_none, passing=not self.wants_none and self.count is None
         )
         matches = self._matches(finder)
-        if matches and self.text and str(self.where):
-            placed = [node for node, place in places_in(matches, self.text) if self.where.admits(self.text, place)]
+        if matches and (placed_words := self.placed_words) and str(self.where):
+            placed = [
+                node for node, place in places_in(matches, placed_words) if self.where.admits(placed_words, place)
+            ]
             if not finder.shown(list(dict.fromkeys(placed))):
                 return Finding(False, matches, misplaced=not placed)
         nodes = finder.shown(matches)
@@ -78,10 +89,10 @@ class Expectation:
         held = not nodes if self.wants_none else count == self.count if self.count is not None else bool(nodes)
         if held and isinstance(self.absent, str):
             scopes = nodes if self.target else [snapshot.root]
-            unwanted = phrase(self.absent, any_case=True)
-            found = holders_of(unwanted, [each for scope in scopes for each in (scope, *scope.descendants())])
-            fields = (each for each in scopes if each.role in FIELDS)
-            if found := found or [each for each in fields if unwanted.search(self._words_of(each, with_typing=True))]:
+            words = unwanted(self.absent)
+            found = holders_of(words, [inner for scope in scopes for inner in (scope, *scope.descendants())])
+            fields = (scope for scope in scopes if scope.role in FIELDS)
+            if found := found or [field for field in fields if words.search(self._words_of(field, with_typing=True))]:
                 return Finding(False, found)
         if (self.about_absence or not (self.target or self.text)) and is_no_page(snapshot):
             return Finding(False)
@@ -113,12 +124,20 @@ class Expectation:
             everywhere = [snapshot.root, *snapshot.nodes, *(snapshot.passing if finder.passing else ())]
             return holders_of(wanted, everywhere) if wanted else [snapshot.root]
         nodes = finder.find(self.target)
+        if self.where.any_role:
+            *scope, last = self.target
+            others = ((*scope, replace(last, kind=role)) for role in sorted(PRESSABLE - {last.kind}))
+            nodes += [node for target in others for node in replace(finder, exact=True).find(target)]
+        if self.where.out_of:
+            nodes = [node for node in nodes if node.attributes.get("max") == self.where.out_of]
         if wanted:
             nodes = [each for each in nodes if wanted.search(self._words_of(each, with_typing=self.wants_none))]
         if self.value is not None:
             nodes = [each for each in nodes if _has_value(each, self.value, self.ignoring_typing)]
         if self.enabled is not None:
-            nodes = [each for each in nodes if ("disabled" not in each.attributes) == self.enabled]
+            nodes = [
+                each for each in nodes if each.attributes.keys().isdisjoint(("disabled", "unusable")) == self.enabled
+            ]
         return nodes
 
     def _words_of(self, node: Node, *, with_typing: bool) -> str:

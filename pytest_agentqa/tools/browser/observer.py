@@ -40,7 +40,8 @@ class Observer:
     async def observe(self, own: Observation, *, with_view: bool = False, asked: str = "") -> Observation:
         """`own`, the step's result, with all that has happened since the last step. `asked`: the URL it went for."""
         session = self._session
-        happened = session.traffic.take()
+        happened, sent = session.traffic.take(), session.traffic.writes.take_sent()
+        happened.refusals += await session.traffic.writes.take_errors_in_answers()
         app = self._bench.guards.app_url
         died = bool(happened.dropped) and await asyncio.to_thread(has_died, app)
         if died or happened.app_down:
@@ -68,6 +69,7 @@ class Observer:
             status="blocked" if happened.blocked else own.status,
             url=after.address,
             writes=tuple(happened.writes.values()),
+            sent=sent,
             faults=tuple(dict.fromkeys(happened.faults)),
             refusals=tuple(dict.fromkeys([*own.refusals, *happened.refusals])),
             ending=f"status {after.status}" if refused else own.ending,

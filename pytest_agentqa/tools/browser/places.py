@@ -1,9 +1,10 @@
 """Where words stand on a page: in which cell or line, under which column, term or heading, and in which row."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
-from pytest_agentqa.checks.places import Place, places_with
+from pytest_agentqa.checks.places import Place, places_with, spans_of
 from pytest_agentqa.checks.text import claim, plain
 from pytest_agentqa.tools.browser.targets import holders_of
 from pytest_agentqa.tools.browser.tree import CELLS, CONTROLS, ITEMS, Node
@@ -17,12 +18,48 @@ def places_in(nodes: Sequence[Node], words: str) -> Iterator[tuple[Node, Place]]
     """Each with the innermost node that holds the words there."""
     inside = list(dict.fromkeys(inner for node in nodes for inner in (node, *node.descendants())))
     for holder in holders_of(claim(words), inside)[:_MOST_HOLDERS]:
-        block = next((node for node in (holder, *holder.ancestors()) if "inline" not in node.attributes), holder)
-        row = next(filter(_is_row, (holder, *holder.ancestors())), None)
+        block = _block_around(holder)
         for value in dict.fromkeys([*_lines(block, holder), *_lines(holder, holder)]):
-            others = [line for line in _lines(row, holder) if line != value] if row else []
-            place = Place(value, _label(holder), others, [*_beside(block, value), *_headings(holder)])
-            yield from ((holder, found) for found in places_with(words, [place]))
+            if claim(words).search(value):
+                yield from ((holder, found) for found in places_with(words, [_place(holder, value)]))
+        lines = list(_lines_by_block(holder))
+        for span in spans_of(words, [line for _, line in lines]):
+            last = _place(*lines[span[-1]])
+            yield holder, replace(last, value=" ".join(lines[at][1] for at in span), row=[])
+
+
+def _place(holder: Node, value: str) -> Place:
+    block = _block_around(holder)
+    row = next(filter(_is_row, (holder, *holder.ancestors())), None)
+    others = [line for line in _lines(row, holder) if line != value] if row else []
+    near = [*_header_above(block), *_beside(block, value), *_headings(holder)]
+    return Place(value, _label(holder), others, near, struck=holder.within("struck"))
+
+
+def _block_around(node: Node) -> Node:
+    return next((block for block in (node, *node.ancestors()) if "inline" not in block.attributes), node)
+
+
+def _lines_by_block(node: Node) -> Iterator[tuple[Node, str]]:
+    if all("inline" in child.attributes for child in node.nodes):
+        yield from ((node, line) for line in _lines(node))
+        return
+    for child in node.children:
+        if isinstance(child, str):
+            yield from ((node, line) for line in map(plain, child.split("\n")) if line)
+        else:
+            yield from _lines_by_block(child)
+
+
+def _header_above(cell: Node) -> list[str]:
+    """In a table that is only laid out as one: a CSS grid, or like rows of blocks."""
+    if not (row := cell.parent):
+        return []
+    at = row.nodes.index(cell)
+    if (columns := row.attributes.get("columns")) and len(row.nodes) % columns == 0:
+        return [row.nodes[at % columns].text] if at >= columns else []
+    first = row.parent.nodes[0] if row.parent else row
+    return [first.nodes[at].text] if first is not row and len(first.nodes) == len(row.nodes) > 1 else []
 
 
 def _is_row(node: Node) -> bool:
@@ -40,7 +77,8 @@ def _lines(node: Node, keeping: Node | None = None) -> list[str]:
     def text(part: Node | str) -> str:
         if isinstance(part, str):
             return part
-        if part.role in CONTROLS - {"link", "clickable"} and part is not node and part not in kept:
+        is_control = part.role in CONTROLS - {"link", "clickable"} or "label" in part.attributes
+        if is_control and part is not node and part not in kept:
             return " "
         inner = "".join(map(text, part.children))
         return inner if "inline" in part.attributes else f"\n{inner}\n"
@@ -84,7 +122,10 @@ def _beside(block: Node, value: str) -> list[str]:
             return [_lines(sibling)[-1] for sibling in _before(block)[-1:] if _lines(sibling)]
         if len(lines := _lines(node)) > 1 and value in lines:
             at = lines.index(value)
-            return lines[:at] + lines[at + 1 :] if len(lines) <= 3 else lines[:at][-1:]
+            is_card = len(lines) <= 3 and node.role in ("", "group", *ITEMS) and node.parent and node.parent.parent
+            return lines[:at] + lines[at + 1 :] if is_card else lines[:at][-1:]
+        if node.role in ITEMS:
+            break
         block = node
     return []
 

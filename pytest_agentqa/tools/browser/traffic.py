@@ -55,7 +55,7 @@ class Traffic:
         self._guards = guards
         self._awaited: dict[Request, float] = {}
         self._serving: dict[object, float] = {}
-        self._writes = Writes(guards)
+        self.writes = Writes(guards)
         self._unsent: set[Request] = set()
         self._shared_workers: set[str] = set()
         self._addresses: dict[Page, str] = {}
@@ -107,7 +107,7 @@ class Traffic:
 
     def never_sent(self, request: Request) -> None:
         self._unsent.add(request)
-        self._writes.forget(request, self.happened.writes)
+        self.writes.forget(request, self.happened.writes)
 
     def on_shared_worker(self, url: str) -> None:
         """The answer to the request for its script is never reported."""
@@ -127,7 +127,7 @@ class Traffic:
         self.happened.began_a_page |= kind == "document"
         wait = "other" if kind in ("document", "script") else None
         if writes := is_write(request, self._guards):
-            self._writes.begin(request, self.happened.writes)
+            self.writes.begin(request, self.happened.writes)
             path = urlsplit(request.url).path
             # A page that posts over and over is polling.
             if sum(write.path == path for write in self.happened.writes.values()) <= 10:
@@ -142,7 +142,7 @@ class Traffic:
 
     def _on_response(self, response: Response) -> None:
         request, status = response.request, response.status
-        self._writes.answer(response, self.happened.writes)
+        self.writes.answer(response, self.happened.writes)
         problem = refusal_in(response, self._guards)
         self._note_refusal(request, problem)
         if status >= 500 and self._guards.belongs_to_app(request.url):
@@ -167,7 +167,7 @@ class Traffic:
         if request.url in self.held_back:
             self.never_sent(request)
         else:
-            self._writes.fail(request, self.happened.writes)
+            self.writes.fail(request, self.happened.writes)
             problem = failure_of(request, self._guards)
         self._note_refusal(request, problem)
         self.fetches.end(request, problem)
@@ -241,7 +241,7 @@ class Traffic:
 
     def _leave(self, page: Page, shown: Request | None) -> None:
         gone = self.fetches.on_new_document(page, shown)
-        self._writes.abandon(gone, self.happened.writes)
+        self.writes.abandon(gone, self.happened.writes)
         for request in gone:
             self._finish(request)
 

@@ -1,16 +1,19 @@
 """Checks on the latest answer."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
-from urllib.parse import unquote_plus
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+from urllib.parse import unquote_plus, urljoin
 
 from pytest_agentqa.checks.captures import Captures
 from pytest_agentqa.checks.expectation import Expectation
+from pytest_agentqa.checks.places import Where, is_named
 from pytest_agentqa.checks.proof import Finding
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.tools.http.exchange import Exchange, shown_header
 
 
@@ -22,6 +25,20 @@ class Expected:
     schema: Callable[[Exchange], Json | None] | None
     own_schema: bool
     captures: Captures
+    cookie: Sequence[Where] = ()
+    """The cookie, by its name as `under`, that a check of Set-Cookie is about. It comes last in `where=`."""
+
+    def placed(self, exchange: Exchange) -> Self:
+        content = self.content.placed(exchange.body)
+        wanted = next((str(value) for name, value in self.header.items() if name.lower() == "set-cookie"), None)
+        if wanted is None:
+            return replace(self, content=content)
+        texts = len([content.text] if isinstance(content.text, str) else content.text or [])
+        if content.bench.actor != "pilot":
+            return replace(self, content=replace(content, where=content.where[:texts]), cookie=content.where[texts:])
+        names = [_cookie_name(value) for value in exchange.headers.get_list("set-cookie") if _has(value, wanted)]
+        named = [name for name in names if is_named(name, content.bench.asked())] or (names if len(names) == 1 else [])
+        return replace(self, content=content, cookie=[Where(under=name) for name in named[:1]])
 
     def findings(self, exchange: Exchange) -> list[Finding]:
         if exchange.status is None:
@@ -58,11 +75,13 @@ class Expected:
             )
         for name, wanted in self.header.items():
             values = exchange.headers.get_list(name)
+            if self.cookie and name.lower() == "set-cookie":
+                values = [value for value in values if _cookie_name(value) == self.cookie[0].under]
             seen = "; ".join(shown_header(name, each) for each in values) or f"there is no header {name}"
             if wanted is None or isinstance(wanted, bool):
                 yield Finding(bool(values) == bool(wanted), seen, absence=not wanted, acknowledgement=True)
             else:
-                has = _leads_to if name.lower() == "location" else _has
+                has = partial(_leads_to, str(exchange.request.url)) if name.lower() == "location" else _has
                 held = any(has(each, str(wanted)) for each in values)
                 yield Finding(held, seen, acknowledgement=name.lower() == "content-type", expected=str(wanted))
 
@@ -70,11 +89,18 @@ class Expected:
         return self.content.bench.variables["unique"] in (path or "").lower()
 
 
-def _leads_to(location: str, wanted: str) -> bool:
-    """Its origin, query and fragment may be left out. A part won't do: /login?next=/desk does not lead to /desk."""
-    local = re.sub(r"^(https?:)?//[^/?#]*", "", location)
-    return any(wanted in (each, each.partition("#")[0], re.split("[?#]", each)[0]) for each in (location, local or "/"))
+def _leads_to(asked: str, location: str, wanted: str) -> bool:
+    """The app's origin, the query and the fragment may be left out. /login?next=/desk does not lead to /desk."""
+    at_home = origin_of(urljoin(asked, location)) == origin_of(asked)
+    local = (re.sub(r"^(https?:)?//[^/?#]*", "", location) or "/") if at_home else location
+    return any(wanted in (form, form.partition("#")[0], re.split("[?#]", form)[0]) for form in (location, local))
+
+
+def _cookie_name(header: str) -> str:
+    return header.partition("=")[0].strip()
 
 
 def _has(value: str, wanted: str) -> bool:
+    if re.search(r"\bno-store\b", value) and re.search(r"max-?age=[1-9]|public|immutable", wanted):
+        return "no-store" in wanted  # It overrules every other caching directive.
     return bool(phrase(wanted, True).search(value)) if wanted.strip() else not value

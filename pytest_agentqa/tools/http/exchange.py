@@ -9,8 +9,9 @@ from urllib.parse import unquote_plus, urljoin, urlsplit
 
 import httpx
 
+from pytest_agentqa.checks.breakage import SAYING, error_in_body, unrendered_in
 from pytest_agentqa.checks.captures import CREDENTIAL, withhold, withhold_credentials
-from pytest_agentqa.checks.output import MAX_BYTES, Output
+from pytest_agentqa.checks.output import MAX_BYTES, NOT_JSON, Output
 from pytest_agentqa.core.errors import Blocked, HarnessError
 from pytest_agentqa.core.guards import READING_METHODS, is_local, origin_of
 from pytest_agentqa.core.receipt import Status, Write
@@ -54,9 +55,23 @@ class Exchange:
 
     @property
     def redirected_to(self) -> str:
+        """With its origin, if that is not the request's own."""
+        arrived = str(self.last.url) if self.last and self.last is not self.request else ""
         if self.status and 300 <= self.status < 400 and self.last:
-            return urlsplit(urljoin(str(self.last.url), self.headers.get("location", ""))).path
-        return self.last.url.path if self.last and self.last is not self.request else ""
+            arrived = urljoin(str(self.last.url), self.headers.get("location", ""))
+        elsewhere = origin_of(arrived) if origin_of(arrived) != origin_of(str(self.request.url)) else ""
+        return elsewhere + urlsplit(arrived).path
+
+    @property
+    def refusals(self) -> tuple[str, ...]:
+        """What its body says went wrong, under a status that does not."""
+        if self.body.json is NOT_JSON or (self.status or 0) >= 400:
+            return ()
+        asked, error = f"{self.request.method} {self.request.url.path}", error_in_body(self.body.json)
+        return (
+            *([f"an error in the answer to {asked}{SAYING}{error}"] if error else []),
+            *unrendered_in(self.body.text),
+        )
 
     def without_answer(self, why: str, outcome: Status = "done") -> None:
         self.status, self.headers, self.outcome = None, httpx.Headers(), outcome

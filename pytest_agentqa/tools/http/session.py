@@ -10,6 +10,7 @@ import httpx
 
 from pytest_agentqa.checks.captures import Captures
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
+from pytest_agentqa.checks.places import as_argument
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of, observation_of
 from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.data import Json
@@ -66,6 +67,7 @@ class Session:
             status=exchange.outcome,
             writes=tuple(exchange.writes),
             faults=tuple(exchange.faults),
+            refusals=exchange.refusals,
             ending=f"status {exchange.status}" if (exchange.status or 0) >= 400 else "",
             redirected_to=exchange.redirected_to,
             only_looked=not exchange.writes,
@@ -78,7 +80,7 @@ class Session:
             raise ToolError("wait= sends the request again, so it is only for one that reads.")
         faults: list[str] = []
         while True:
-            placed = replace(expected, content=expected.content.placed(exchange.body))
+            placed = expected.placed(exchange)
             if all_hold(findings := placed.findings(exchange)) or not wait or time.monotonic() >= deadline:
                 break
             await asyncio.sleep(_POLL_SECONDS)
@@ -100,7 +102,9 @@ class Session:
         )
         subject = " then ".join(exchange.hops if exchange.status else ["no answer"])
         seen = observation_of(self._bench, subject, findings, check)
-        return seen.but(faults=tuple(dict.fromkeys(faults)), durable=placed.content.durable)
+        return seen.but(
+            faults=tuple(dict.fromkeys(faults)), durable=as_argument([*placed.content.where, *placed.cookie])
+        )
 
     def _wider_read(self, narrower: Sighting[Exchange]) -> list[Exchange]:
         """The same path, asked in a wider way with no action since, shows what a filter changes."""

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from pytest_agentqa.checks.breakage import unrendered_in
 from pytest_agentqa.checks.expectation import Expectation
 from pytest_agentqa.checks.output import Output
+from pytest_agentqa.checks.places import Where, as_argument
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of
 from pytest_agentqa.checks.text import claim, phrase
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
@@ -114,9 +116,17 @@ class Inbox(Toolset):
         matching = [self.mails[at] for at in self._matching(to, subject, text)]
         expected = Expectation(self.bench, text, absent)
         expected = expected.placed(Output(matching[-1].text)) if matching else expected
+        # In `where=`, the subject's entry follows the text's.
+        of_subject = self.bench.where[bool(text) :]
+        if self.bench.actor == "pilot" and subject:
+            of_subject = [Where(whole=any(mail.subject == subject for mail in matching))]
+        whole_subject = any(where.whole for where in of_subject)
 
         def findings(among: int) -> list[Finding]:
-            bodies = [Output(self.mails[at].text) for at in self._matching(to, subject, text, among)]
+            mails = [self.mails[at] for at in self._matching(to, subject, text, among)]
+            bodies = [Output(mail.text) for mail in mails]
+            if whole_subject and mails and all(mail.subject != subject for mail in mails):
+                return [Finding(False)]
             came = bool(bodies) if count is None else len(bodies) == count
             of_each = [expected.findings(body) for body in bodies]
             in_place = not bodies or any(all_hold(found) for found in of_each)
@@ -136,7 +146,8 @@ class Inbox(Toolset):
         return Observation(
             observed="\n".join([f"{plural(len(matching), 'such mail')} came.", *shown]),
             check=check,
-            durable=expected.durable,
+            durable=as_argument([*expected.where[: bool(text)], *of_subject]),
+            refusals=tuple(unrendered_in(str(matching[-1]))) if matching else (),
             # An absence counts beside a check of the page that would have sent it.
             url=browser.session.snapshot.address if browser and count == 0 else None,
         )

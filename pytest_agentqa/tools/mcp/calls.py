@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pytest_agentqa.checks.breakage import unrendered_in
 from pytest_agentqa.checks.captures import Captures, withhold_credentials
 from pytest_agentqa.checks.expectation import Expectation, is_acknowledgement
 from pytest_agentqa.checks.output import BRIEF, FULL, Output
@@ -61,6 +62,7 @@ class Calls:
             observed=f"{said}\n{clip(self._bench.redact(fit), 600)}",
             own_input=(said,) * (call.tool.read_only is False and not call.answer.error),
             artifacts=tuple(whole),
+            refusals=tuple(unrendered_in(call.answer.text)),
             ending="an error" if call.answer.error else "",
             only_looked=bool(call.tool.read_only),
         )

@@ -50,6 +50,8 @@ class Answer:
     error: bool = False
     lost: bool = False
     """The page navigated first, so there is no text in which anything could be found or be absent."""
+    structured: str | None = None
+    """The JSON of an MCP result's `structuredContent`."""
 
     def __str__(self) -> str:
         if self.lost:
@@ -58,7 +60,7 @@ class Answer:
 
     @cached_property
     def output(self) -> Output:
-        return Output(self.text)
+        return Output(self.text, structured=self.structured)
 
     def shown(self, redact: Callable[[str], str], limit: int) -> str:
         return str(replace(self, text=self.output.shown(redact, limit)))
@@ -74,7 +76,9 @@ class Answer:
         text = text_of(fields) if is_result else output if isinstance(output, str) else compact(output)
         if len(text) > MAX_ANSWER_CHARACTERS:
             raise NoAnswer(f"The answer is over the limit of {MAX_ANSWER_CHARACTERS:,} characters.")
-        return cls(text, error)
+        structured = fields.get("structuredContent") if is_result else None
+        wraps_the_text = isinstance(structured, dict) and list(structured) == ["result"]
+        return cls(text, error, structured=None if structured is None or wraps_the_text else compact(structured))
 
 
 class NoAnswer(Exception):

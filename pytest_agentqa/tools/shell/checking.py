@@ -67,7 +67,7 @@ class Checker:
             objection = objection or self.session.latest.standing.objection
         check = check_of(
             self.bench,
-            Sighting(None, content, Moment(), first_look=False),
+            Sighting(None, content, Moment(), first_look=bool(history.latest and history.latest.first_look)),
             findings,
             lambda before: all_hold(placed._of_file(name, before, exists, "")),
             similar=known_before,

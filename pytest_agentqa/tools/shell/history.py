@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pytest_agentqa.checks.breakage import SAYING, unrendered_in
 from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.tools.shell.command_kind import CommandKind
@@ -67,9 +68,11 @@ class Ran:
 
     @property
     def complaint(self) -> str:
-        """An error that it reported, though it exited with 0."""
+        """An error that it reported though it exited with 0, or a value that it failed to print."""
         found = _ERROR_LINE.search(self.stderr.text) if self.exit_code == 0 else None
-        return f"{self.name} reported: {found[0]}" if found else ""
+        if found:
+            return f"an error from {self.name}{SAYING}{found[0]}"
+        return next(iter(unrendered_in(self.stdout.text)), "")
 
     @cached_property
     def _stack_trace(self) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,6 @@ from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import some_of
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.documents import is_pdf
 from pytest_agentqa.tools.shell import process, sandbox
 from pytest_agentqa.tools.shell.command_kind import Reader
 from pytest_agentqa.tools.shell.environment import environment_for
@@ -26,13 +24,12 @@ from pytest_agentqa.tools.shell.survey import survey
 from pytest_agentqa.tools.shell.tampering import SCRATCH, edits_in, is_code
 from pytest_agentqa.tools.shell.workspace import Workspace
 
-_COLOURS = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
 _MOST_NAMED = 8
 _CONFINED = 'A command crashed under bubblewrap. If it needs a file that is hidden there, add it to "sandbox_paths".'
 
 
 def output_of(content: bytes) -> Output:
-    return Output.of_bytes(_COLOURS.sub(b"", content) if not is_pdf(content) else content)
+    return Output.of_bytes(content)
 
 
 class Session:

@@ -114,7 +114,8 @@ const isLockedForNow = () => [...document.querySelectorAll("dialog[open], [role=
 
 const windowClip = remembering((isFixed) => {
   const style = styleOf(windowOverflow());
-  const scrolls = AXES.map((axis) => !isFixed && (!/hidden|clip/.test(style[axis.overflow]) || (style.overflowY === "hidden" && isLockedForNow())));
+  const isPinned = isFixed || window.frameElement?.scrolling === "no";
+  const scrolls = AXES.map((axis) => !isPinned && (!/hidden|clip/.test(style[axis.overflow]) || (style.overflowY === "hidden" && isLockedForNow())));
   return { element: pageScroller(), isWindow: true, isFixed, axes: windowOf(pageScroller(), new DOMRect(), scrolls) };
 });
 

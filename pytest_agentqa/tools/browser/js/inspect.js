@@ -2,6 +2,7 @@
 
 const ALL_HIT_TESTED = 25;
 const MOST_FRUITLESS_WAITS = 2;
+const SMALLEST_FRAME = 12;
 const ARRIVAL_MS = 1500;
 
 const textsOf = (id) => reading.texts.get(id) ?? [...(elements.get(id)?.childNodes ?? [])].filter((node) => node.nodeType === Node.TEXT_NODE);
@@ -15,6 +16,7 @@ function answer({ id, letters, offset, isName, value, point, inks }, how) {
   if (letters) return judgeWords(findWords(textsOf(id), letters, offset), how);
   if (!point && inks) return judgeBox(element, how).problem ? judgeBox(element, how) : lookAt(element, () => centreOf(element.getBoundingClientRect()), () => clipsAround(element), inks, how);
   if (!point) return judgeElement(element, how);
+  if (Math.min(element.clientWidth, element.clientHeight) < SMALLEST_FRAME) return { problem: "is in a frame that is too small to show it" };
   const pointNow = () => {
     const frame = element.getBoundingClientRect();
     const zoom = frame.width / element.offsetWidth;

@@ -66,8 +66,16 @@ function iconOf(element) {
   return [drawn, words.find(Boolean)].filter(Boolean).join(" ").slice(0, 60);
 }
 
+// It looks usable to a script, and is not to a person. A menu that is open switches off the whole page, for a while.
+function takesNoInput(element) {
+  if (element.readOnly && !element.matches("[role=combobox], [aria-haspopup]") && !listening.has(element)) return true;
+  if (element.labels?.length && element.localName !== "button") return false;
+  return getComputedStyle(element).pointerEvents === "none" && getComputedStyle(document.body).pointerEvents !== "none";
+}
+
 function describeControl(element, tag, attributes, children) {
   if (element.matches(":disabled") || element.closest("[aria-disabled=true]")) attributes.disabled = true;
+  if (takesNoInput(element)) attributes.unusable = true;
   if (tag === "a" || tag === "area") attributes.href = element.href;
   if (tag === "summary") attributes.expanded = element.parentElement.open;
   if (tag === "option") attributes.selected = element.selected;
@@ -169,7 +177,7 @@ function readTree(selectors) {
     }
     let role = roleOf(element, tag);
     // Most of a large page is cells of plain text, which need none of the questions below.
-    if (role === "cell" && !faded && !selectors.length && !element.firstElementChild && !element.hasAttributes() && style.visibility === "visible" && style.opacity > FAINTEST) {
+    if (role === "cell" && !faded && !selectors.length && !element.firstElementChild && !element.hasAttributes() && style.visibility === "visible" && style.opacity > FAINTEST && style.textDecorationLine === "none") {
       return emit(element, role, {}, [squeeze(element.textContent)], out);
     }
     const inline = display.startsWith("inline") || display === "contents" || display === "none";
@@ -236,6 +244,11 @@ function readTree(selectors) {
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
     if (role === "row" && element.parentNode.localName === "thead") attributes.header = true;
     if (tag === "dt") attributes.term = true;
+    if (style.textDecorationLine.includes("line-through")) attributes.struck = true;
+    if (display === "grid") {
+      const columns = style.gridTemplateColumns.split(" ").length;
+      if (columns > 1 && element.childElementCount > columns) attributes.columns = columns;
+    }
     if (tag === "label" && onlyNames(element)) attributes.label = true;
     if ((overflow === "auto" || overflow === "scroll") && !field && element.scrollHeight > element.clientHeight + 20) attributes.scrolls = element.scrollHeight;
     if (shown && selectors.length) {
@@ -247,7 +260,7 @@ function readTree(selectors) {
       const label = role === "cell" && !element.hasAttributes() ? "" : squeeze(labelOf(element, tag)).trim();
       if (label) attributes.name = label;
       if (CONTROLS.has(role)) describeControl(element, tag, attributes, children);
-      else if (role === "progressbar" || role === "meter") attributes.value = String(element.ariaValueNow ?? element.value ?? "");
+      else if (role === "progressbar" || role === "meter") Object.assign(attributes, { value: String(element.ariaValueNow ?? element.value ?? ""), max: String(element.ariaValueMax ?? element.max ?? 100) });
       if (role !== "cell") {
         // A form has a property for each of its fields, so a field named "title" hides the real one.
         const hint = element.getAttribute("title") || element.getAttribute("placeholder") || element.getAttribute("data-placeholder");
