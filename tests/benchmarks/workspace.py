@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from pytest_agentqa import Settings
-from pytest_agentqa.tools.shell import process, sandbox
-from pytest_agentqa.tools.shell.survey import survey
+from pytest_agentqa import Settings, process
+from pytest_agentqa.tools.shell import sandbox
+from pytest_agentqa.tools.shell.selection import survey
 from pytest_agentqa.tools.shell.workspace import Workspace
 
 

@@ -68,7 +68,7 @@ def pytest_agentqa_cases(config: pytest.Config, settings: Settings, root: Path) 
 
 
 def _page_cases(pages: Mapping[str, list[PageTool]], settings: Settings, root: Path) -> Iterator[Case]:
-    from pytest_agentqa.tools.mcp.plan import page_rules
+    from pytest_agentqa.tools.mcp.page.rules import page_rules
 
     seen: list[Json] = []
     for path, tools in pages.items():
@@ -83,7 +83,7 @@ def _page_cases(pages: Mapping[str, list[PageTool]], settings: Settings, root: P
 
 
 def _server_cases(servers: Mapping[str, list[ServerTool]], settings: Settings, root: Path) -> Iterator[Case]:
-    from pytest_agentqa.tools.mcp.plan import server_rules
+    from pytest_agentqa.tools.mcp.app.rules import server_rules
 
     for server, tools in servers.items():
         if not tools:

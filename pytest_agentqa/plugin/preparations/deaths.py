@@ -4,9 +4,9 @@ import pytest
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.liveness import has_died
 from pytest_agentqa.plugin.runtime import runtime_of
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.liveness import has_died
 
 
 def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:

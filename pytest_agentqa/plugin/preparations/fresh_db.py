@@ -32,7 +32,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 
 async def _run(runtime: Runtime, written: str) -> None:
-    from pytest_agentqa.tools.shell.process import run
+    from pytest_agentqa.process import run
 
     command, environment = with_our_python(written, runtime.environment)
     if "{url}" in command:

@@ -8,13 +8,13 @@ from functools import partial
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.receipt import Artifact, Observation
 from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.liveness import has_died
 from pytest_agentqa.tools.browser import downloads
 from pytest_agentqa.tools.browser.redirects import redirected_to
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.traffic import Happenings
 from pytest_agentqa.tools.browser.tree import BLANK, Snapshot, passing_node
 from pytest_agentqa.tools.browser.views import Views, content_of, echoes_in, heading_of, messages_on, state_of
-from pytest_agentqa.tools.liveness import has_died
 
 _MOST_EVENTS = 12
 _MOST_FLASHES = 4

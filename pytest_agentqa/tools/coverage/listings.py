@@ -10,7 +10,7 @@ from pytest_agentqa.checks.output import MAX_BYTES
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.files import read_text
 from pytest_agentqa.tools.coverage.inventory import address_of
-from pytest_agentqa.tools.http.document import Document, NoDocument, Operation, malformed_is_an_error
+from pytest_agentqa.tools.http.openapi import Document, NoDocument, Operation, malformed_is_an_error
 from pytest_agentqa.tools.personas.probe import PageProbe
 
 _USUAL_DOCUMENTS = ("/openapi.json", "/swagger.json", "/api/openapi.json", "/v3/api-docs", "/openapi.yaml")

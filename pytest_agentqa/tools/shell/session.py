@@ -4,9 +4,11 @@ import asyncio
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pytest_agentqa import process
 from pytest_agentqa.checks.captures import Captures, withhold_credentials
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.checks.timeline import Sighting
@@ -14,15 +16,13 @@ from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import some_of
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.shell import process, sandbox
+from pytest_agentqa.tools.shell import sandbox
 from pytest_agentqa.tools.shell.command_kind import Reader
-from pytest_agentqa.tools.shell.environment import environment_for
 from pytest_agentqa.tools.shell.history import History, Ran
 from pytest_agentqa.tools.shell.permission import by_own_code, is_listed, permitted
-from pytest_agentqa.tools.shell.place import Place
-from pytest_agentqa.tools.shell.survey import survey
-from pytest_agentqa.tools.shell.tampering import SCRATCH, edits_in, is_code
-from pytest_agentqa.tools.shell.workspace import Workspace
+from pytest_agentqa.tools.shell.sandbox import environment_for
+from pytest_agentqa.tools.shell.selection import survey
+from pytest_agentqa.tools.shell.workspace import SCRATCH, Workspace, edits_in, is_code
 
 _MOST_NAMED = 8
 _CONFINED = 'A command crashed under bubblewrap. If it needs a file that is hidden there, add it to "sandbox_paths".'
@@ -30,6 +30,27 @@ _CONFINED = 'A command crashed under bubblewrap. If it needs a file that is hidd
 
 def output_of(content: bytes) -> Output:
     return Output.of_bytes(content)
+
+
+@dataclass(frozen=True)
+class Place:
+    workspace: Workspace
+    history: History
+    folder: Path
+    search_path: str
+
+    def has_program(self, name: str) -> bool:
+        return bool(shutil.which(self.folder / name if "/" in name else name, path=self.search_path))
+
+    def has_script(self, name: str) -> bool:
+        path = Path(os.path.normpath(self.folder / name))
+        return self.workspace.watches(path) and os.access(path, os.F_OK)
+
+    def own_code(self, name: str) -> str | None:
+        path = Path(os.path.realpath(self.folder / name))
+        if self.history.holds_own_code(path) or path.is_relative_to(self.workspace.tmp):
+            return (self.workspace.content(path) or b"").decode(errors="replace")
+        return None
 
 
 class Session:

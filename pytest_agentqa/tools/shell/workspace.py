@@ -1,17 +1,26 @@
 """One trial's copy of the project, and what each step changes in it."""
 
 import os
+import re
 import shutil
 import stat
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_agentqa.checks.output import MAX_BYTES
 from pytest_agentqa.core.errors import Blocked, ToolError
-from pytest_agentqa.tools.shell.survey import Survey
+from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.tools.shell.selection import Survey, matches
 
+SCRATCH = "scratch"
+_DATA = ("*.db", "*.sqlite", "*.sqlite3", "*.duckdb", "*-wal", "*-shm", "*-journal", "*.log")
+_RECIPES = ("makefile", "gnumakefile", "justfile", "rakefile")
+_CODE = re.compile(
+    r"\.(py[cw]?|pth|[cm]?[jt]sx?|rb|php|pl|pm|lua|go|rs|java|class|jar|cs|c|cc|cpp|h|so|dylib|(ba|z)?sh)"
+)
 _REMEMBERED_BYTES = 20_000_000
 Stamp = tuple[int, ...]
 
@@ -131,3 +140,18 @@ class Workspace:
                         stamps[entry.path] = ()
                         waiting.append(entry.path)
         return stamps
+
+
+def is_code(path: Path) -> bool:
+    return bool(_CODE.fullmatch(path.suffix.lower())) or path.name.lower() in _RECIPES
+
+
+def edits_in(paths: Iterable[Path], workspace: Workspace, settings: Settings, *, by_product: bool) -> list[str]:
+    """Copied files that are not data, and new code where the product might load it."""
+    edits = []
+    for path in paths:
+        name = workspace.name_of(path)
+        added_code = is_code(path) and not by_product and not name.startswith(f"{SCRATCH}/")
+        if (path in workspace.originals or added_code) and not matches(name, (*_DATA, *settings.workspace_writable)):
+            edits.append(name)
+    return edits

@@ -2,9 +2,16 @@
 
 import asyncio
 import json
+import os
+import re
+import shlex
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 import anyio
 import httpx2
@@ -15,7 +22,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 from pydantic import BaseModel, ValidationError
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.errors import HarnessError, HeldBack
+from pytest_agentqa.core.errors import HarnessError, HeldBack, UsageError
 from pytest_agentqa.core.guards import is_local, origin_of
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.core.settings.mcp import McpServer
@@ -23,11 +30,37 @@ from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp.app.declarations import EXTENSION, MIME_TYPE, ServerTool
 from pytest_agentqa.tools.mcp.app.log import Log
-from pytest_agentqa.tools.mcp.app.program import Program
 from pytest_agentqa.tools.mcp.app.protocol import HOST_INFO, INTERNAL_ERROR, Breach, Progress, RpcError
+from pytest_agentqa.tools.mcp.app.stdio import Program
 from pytest_agentqa.tools.mcp.tool import NoAnswer, compact
 
 MAX_PAGES = 100
+_CREDENTIAL = re.compile(r"auth|token|key|secret|passw|cookie", re.IGNORECASE)
+_SHORTEST_CREDENTIAL = 8
+
+
+async def resolved(server: McpServer, bench: TrialContext) -> McpServer:
+    """With a whole address or a list of arguments, and secrets filled in."""
+    env = {key: bench.fill(value) for key, value in server.env.items()}
+    headers = {key: bench.fill(value) for key, value in server.headers.items()}
+    for key, value in (env | headers).items():
+        # The last word, so that the token of "Bearer <token>" is hidden wherever it turns up.
+        if _CREDENTIAL.search(key) and len(token := value.strip().rpartition(" ")[2]) >= _SHORTEST_CREDENTIAL:
+            bench.hide(key, token)
+    if server.url:
+        url = bench.fill(server.url)
+        url = urljoin(await bench.app_url(), url) if url.startswith("/") else url
+        if not origin_of(url):
+            raise UsageError('The "url" of an MCP server is a whole address, or a path of the app such as /mcp.')
+        return replace(server, url=url, headers=headers)
+    try:
+        words = shlex.split(server.command, posix=os.name == "posix") if isinstance(server.command, str) else None
+    except ValueError as error:
+        raise UsageError(f'The "command" of an MCP server can\'t be read: {error}.') from None
+    argv = [bench.fill(each).replace("{python}", sys.executable) for each in (*(words or server.command), *server.args)]
+    # `python` should mean the one that runs pytest, whether or not its environment is activated.
+    path = os.pathsep.join([str(Path(sys.executable).parent), bench.environment.get("PATH", "")])
+    return replace(server, command=tuple(argv), args=(), env={"PATH": path} | env)
 
 
 class Connection:

@@ -12,14 +12,13 @@ from pytest_agentqa.core.errors import Blocked, ToolError, UsageError
 from pytest_agentqa.core.receipt import Check, Observation, Write
 from pytest_agentqa.core.settings.mcp import McpServer
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.mcp.app.address import resolved
 from pytest_agentqa.tools.mcp.app.bridge import Bridge
-from pytest_agentqa.tools.mcp.app.connection import Connection
+from pytest_agentqa.tools.mcp.app.connection import Connection, resolved
 from pytest_agentqa.tools.mcp.app.declarations import Resource, ServerTool
+from pytest_agentqa.tools.mcp.app.host_page import Stage
 from pytest_agentqa.tools.mcp.app.log import TOOL_CALL, Entry, Log
 from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, RpcError, Theme
 from pytest_agentqa.tools.mcp.app.services import Services
-from pytest_agentqa.tools.mcp.app.stage import Stage
 from pytest_agentqa.tools.mcp.app.view import Looks, Showing, View
 from pytest_agentqa.tools.mcp.caller import ToolCaller
 from pytest_agentqa.tools.mcp.calls import Call

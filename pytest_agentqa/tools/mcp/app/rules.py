@@ -1,20 +1,45 @@
 """The conformance rules for a server's tools."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Observation
+from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.tools.browser.expectation import is_no_page
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.mcp.app.connection import Connection
 from pytest_agentqa.tools.mcp.app.declarations import ServerTool
 from pytest_agentqa.tools.mcp.app.toolset import App
 from pytest_agentqa.tools.mcp.app.view import Showing
-from pytest_agentqa.tools.mcp.audit import RESTLESS_SECONDS, Audit, broken, held, may_call, onlookers, valid_input
+from pytest_agentqa.tools.mcp.rules import (
+    DECLARED_RULE,
+    INPUT_RULE,
+    RESTLESS_SECONDS,
+    Audit,
+    bad_inputs,
+    broken,
+    held,
+    may_call,
+    onlookers,
+    valid_input,
+)
 from pytest_agentqa.tools.mcp.tool import Answer
 
 _PICTURES = ("img", "canvas", "video")
+
+
+def server_rules(tool: ServerTool, tools: Sequence[ServerTool], settings: Settings) -> dict[str, str]:
+    called = may_call(tool, settings)
+    watched = called and tool.read_only and onlookers(tool, tools)
+    rules = [
+        ("declared", DECLARED_RULE, True),
+        ("read_only", "The server's other read-only tools show no write by it.", watched),
+        ("input", INPUT_RULE, called and bad_inputs(tool, settings)),
+        ("view", f"Its view shakes hands{', shows something' * called} and stays within its CSP.", tool.view_uri),
+    ]
+    return {name: text for name, text, applies in rules if applies}
 
 
 class ServerAudit(Audit[ServerTool]):

@@ -6,13 +6,36 @@ import re
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.receipt import Observation
+from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.mcp.audit import RESTLESS_SECONDS, Audit, broken, held, valid_input
 from pytest_agentqa.tools.mcp.page.listing import PageTool
 from pytest_agentqa.tools.mcp.page.toolset import WebMcp
+from pytest_agentqa.tools.mcp.rules import (
+    DECLARED_RULE,
+    INPUT_RULE,
+    RESTLESS_SECONDS,
+    Audit,
+    bad_inputs,
+    broken,
+    held,
+    may_call,
+    valid_input,
+)
 from pytest_agentqa.tools.mcp.tool import Answer
 
 _STORAGE = "() => { try { return JSON.stringify([{...localStorage}, {...sessionStorage}]) } catch { return '' } }"
+
+
+def page_rules(tool: PageTool, settings: Settings) -> dict[str, str]:
+    called = may_call(tool, settings) and not tool.waits_for_submit
+    rules = [
+        ("declared", DECLARED_RULE, True),
+        ("read_only", "It leaves the page unchanged and sends no write.", called and tool.read_only),
+        ("effect", "It changes the page or sends a write.", called and not tool.read_only),
+        # The browser itself checks a form's input.
+        ("input", INPUT_RULE, called and not tool.is_form and bad_inputs(tool, settings)),
+    ]
+    return {name: text for name, text, applies in rules if applies}
 
 
 class PageAudit(Audit[PageTool]):

@@ -14,6 +14,8 @@ from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact
 
 ToolT = TypeVar("ToolT", bound=Tool)
+DECLARED_RULE = "It has a description and a valid input schema."
+INPUT_RULE = "It refuses missing and mistyped input."
 RESTLESS_SECONDS = 1.1
 """Long enough to see a clock tick by itself."""
 _MOST_BAD_INPUTS = 12
