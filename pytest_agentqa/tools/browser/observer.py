@@ -11,6 +11,7 @@ from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.liveness import has_died
 from pytest_agentqa.tools.browser import downloads
 from pytest_agentqa.tools.browser.redirects import redirected_to
+from pytest_agentqa.tools.browser.refusals import errors_in
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.browser.traffic import Happenings
 from pytest_agentqa.tools.browser.tree import BLANK, Snapshot, passing_node
@@ -41,7 +42,8 @@ class Observer:
         """`own`, the step's result, with all that has happened since the last step. `asked`: the URL it went for."""
         session = self._session
         happened, sent = session.traffic.take(), session.traffic.writes.take_sent()
-        happened.refusals += await session.traffic.writes.take_errors_in_answers()
+        happened.refusals += errors_in(session.reader.answers, self._bench.guards)
+        session.reader.answers.clear()
         app = self._bench.guards.app_url
         died = bool(happened.dropped) and await asyncio.to_thread(has_died, app)
         if died or happened.app_down:

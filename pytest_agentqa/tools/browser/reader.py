@@ -15,7 +15,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.tree import BLANK, Message, Node, Snapshot
 
 _FILES = (
-    *("activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
+    *("answers", "activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
     *("sight", "inspect", "messages", "virtual", "pictures", "api"),
 )
 _API = 'window[Symbol.for("agentqa")]'
@@ -48,6 +48,8 @@ class Reader:
     def __init__(self) -> None:
         self.flashes: dict[str, str] = {}
         """Text that appeared since the latest action began, with the role of a message, if it is one."""
+        self.answers: list[Json] = []
+        """The JSON that answered the page's writes, until a receipt takes it."""
         self.selectors: list[str] = []
         self._frames: dict[str, Frame] = {}
         self._children: dict[tuple[str, int], Frame] = {}
@@ -102,6 +104,7 @@ class Reader:
         self._frames[facts["document"]] = frame
         self._trees[frame] = facts["document"], facts.get("tree", tree)
         self.flashes |= dict(facts["flashes"])
+        self.answers += facts["answers"]
         self._messages += [Message(facts["document"], **message) for message in facts["messages"]]
         return facts, self._trees[frame][1]
 

@@ -1,10 +1,14 @@
 """Says which of the app's answers the page could not use."""
 
 import re
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from playwright.async_api import Request, Response
 
+from pytest_agentqa.checks.breakage import SAYING, error_in_body
+from pytest_agentqa.checks.output import Output
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.guards import Guards
 from pytest_agentqa.tools.browser.requests import DATA_KINDS, first_hop, is_html, name_of, place_of, was_aborted
 
@@ -26,6 +30,15 @@ def refusal_in(response: Response, guards: Guards) -> str:
     if response.status == 200 and is_html(response) and _wants_no_html(request):
         return f"an HTML page from {name_of(request, app)}"
     return ""
+
+
+def errors_in(answers: Sequence[Json], guards: Guards) -> list[str]:
+    """`answers`: the JSON bodies that the page got for its writes."""
+    return [
+        f"an error in the answer to {answer['method']} {place_of(answer['url'], guards.app_url)}{SAYING}{error}"
+        for answer in answers
+        if guards.belongs_to_app(answer["url"]) and (error := error_in_body(Output(answer["text"]).json))
+    ]
 
 
 def failure_of(request: Request, guards: Guards) -> str:

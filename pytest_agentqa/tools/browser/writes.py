@@ -1,21 +1,15 @@
 """Counts each write once, however many requests it takes to reach the app."""
 
-import asyncio
-import re
-from contextlib import suppress
 from urllib.parse import urlsplit
 
-from playwright.async_api import Error, Request, Response
+from playwright.async_api import Request, Response
 
-from pytest_agentqa.checks.breakage import SAYING, error_in_body
 from pytest_agentqa.core.guards import Guards
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.tools.browser.refusals import sent_to_a_page
-from pytest_agentqa.tools.browser.requests import first_hop, is_redirect, name_of, was_aborted
+from pytest_agentqa.tools.browser.requests import first_hop, is_redirect, was_aborted
 
 _ABANDONED = 0
-_MOST_ANSWERS_READ = 10
-_READING_SECONDS = 0.5
 _KEEP_THE_METHOD = (307, 308)
 
 
@@ -34,24 +28,11 @@ class Writes:
         self._relays: set[Request] = set()
         """A service worker's requests that are known to carry one of the page's."""
         self._sent: list[str] = []
-        self._json_answers: list[Response] = []
 
     def take_sent(self) -> tuple[str, ...]:
         """The address and body of each write since this was last asked."""
         sent, self._sent = self._sent, []
         return tuple(sent)
-
-    async def take_errors_in_answers(self) -> list[str]:
-        """Many APIs refuse a write in the body of a 200."""
-        answers, self._json_answers = self._json_answers, []
-        errors = []
-        for response in answers[:_MOST_ANSWERS_READ]:
-            with suppress(Error, TimeoutError, ValueError):  # It has left with its page, is a stream, or is no JSON.
-                if error := error_in_body(await asyncio.wait_for(response.json(), _READING_SECONDS)):
-                    errors.append(
-                        f"an error in the answer to {name_of(response.request, self._guards.app_url)}{SAYING}{error}"
-                    )
-        return errors
 
     def begin(self, request: Request, writes: dict[object, Write]) -> None:
         if request.redirected_from:
@@ -74,8 +55,6 @@ class Writes:
         request = first_hop(response.request)
         if request not in self._open:
             return
-        if response.ok and re.search(r"[/+]json\b", response.headers.get("content-type", "")):
-            self._json_answers.append(response)
         if response.from_service_worker:  # Only what the worker itself sends reaches the app.
             self.forget(request, writes)
         elif is_redirect(response) and response.status in _KEEP_THE_METHOD:
