@@ -22,9 +22,9 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.steps import StepRegistry
 from pytest_agentqa.sources.trial import TrialFiles
-from pytest_agentqa.tools.browser.closing import close_tab
+from pytest_agentqa.tools.browser.chromium import close_tab
 from pytest_agentqa.tools.browser.launcher import launching
-from pytest_agentqa.tools.browser.targets import Part, parse, written
+from pytest_agentqa.tools.browser.page.targets import Part, parse, written
 from pytest_agentqa.tools.browser.toolset import Browser
 
 SERVE = "python -m http.server --bind 127.0.0.1 {port}"

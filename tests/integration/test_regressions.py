@@ -129,7 +129,9 @@ HARMLESS = {
     "json_reordered": api("text='paid'", ROWS, [{"id": 7} | row for row in reversed(ROWS)]),
     "image_resized": Change(PHOTO, image("red"), image("red", "b.svg", 120)),
     "no_favicon": shown("Paid", page("<p>Paid"), page("<link rel=icon href=favicon.png><p>Paid")),
-    "other_side_writes": Change(PAY, sends("POST pay", "POST analytics"), sends("POST pay", "POST events", "PUT draft")),
+    "other_side_writes": Change(
+        PAY, sends("POST pay", "POST analytics"), sends("POST pay", "POST events", "PUT draft")
+    ),
     "other_id": Change(PAY, sends("POST o/XKQPLM/pay"), sends("POST o/MTUz/pay")),
     "time_beside": shown("3 passed", page("<p>3 passed"), page("<p>3 passed in 0.2s")),
     "split_in_cells": shown("Total: $42", page("<p>Total: $42"), page("<table><tr><td>Total:<td>$42</table>")),

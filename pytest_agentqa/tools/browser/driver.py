@@ -12,18 +12,18 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser import downloads, pictures
-from pytest_agentqa.tools.browser.arrival import Arrival
-from pytest_agentqa.tools.browser.checking import ACTED_ON, Checker
-from pytest_agentqa.tools.browser.expectation import Expectation
-from pytest_agentqa.tools.browser.fetches import Turn
-from pytest_agentqa.tools.browser.locating import POLL_SECONDS, Aimed, Locator
-from pytest_agentqa.tools.browser.observer import Observer
-from pytest_agentqa.tools.browser.reader import call
+from pytest_agentqa.tools.browser.actions import downloads
+from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Aimed, Locator
+from pytest_agentqa.tools.browser.actions.observer import Observer
+from pytest_agentqa.tools.browser.checks import pictures
+from pytest_agentqa.tools.browser.checks.arrival import Arrival, signs_of_work
+from pytest_agentqa.tools.browser.checks.checking import ACTED_ON, Checker
+from pytest_agentqa.tools.browser.checks.expectation import Expectation
+from pytest_agentqa.tools.browser.network.fetches import Turn
+from pytest_agentqa.tools.browser.page.reader import call
+from pytest_agentqa.tools.browser.page.tree import BLANK, Snapshot
+from pytest_agentqa.tools.browser.page.views import Views
 from pytest_agentqa.tools.browser.session import Session
-from pytest_agentqa.tools.browser.tree import BLANK, Snapshot
-from pytest_agentqa.tools.browser.views import Views
-from pytest_agentqa.tools.browser.waiting import signs_of_work
 
 
 class Driver:

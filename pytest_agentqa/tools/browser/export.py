@@ -11,8 +11,8 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.placeholders import PLACEHOLDER, date_in
 from pytest_agentqa.core.recording import RecordedStep, Recording
 from pytest_agentqa.core.text import printable
-from pytest_agentqa.tools.browser.targets import Part, parse
-from pytest_agentqa.tools.browser.tree import ITEMS, MESSAGES
+from pytest_agentqa.tools.browser.page.targets import Part, parse
+from pytest_agentqa.tools.browser.page.tree import ITEMS, MESSAGES
 
 _KNOWN = {"unique": "unique", "unique.upper": "unique.upper()", "unique.title": "unique.capitalize()", "url": "origin"}
 _BY = {"text": "get_by_text", "clickable": "get_by_text", "label": "get_by_label"}

@@ -11,7 +11,7 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.tools.browser.interceptor import RequestInterceptor
+from pytest_agentqa.tools.browser.network.interceptor import RequestInterceptor
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge", "msedge")

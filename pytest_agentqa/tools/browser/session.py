@@ -12,13 +12,13 @@ from playwright.async_api import BrowserContext, Error, Page
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.closing import close_tab
-from pytest_agentqa.tools.browser.interceptor import RequestInterceptor, guard_sockets
+from pytest_agentqa.tools.browser.chromium import close_tab
 from pytest_agentqa.tools.browser.launcher import Launcher, launching
-from pytest_agentqa.tools.browser.reader import Leaving, Reader, page_script
-from pytest_agentqa.tools.browser.sockets import Sockets
-from pytest_agentqa.tools.browser.traffic import Traffic
-from pytest_agentqa.tools.browser.tree import BLANK, Node, Snapshot, passing_node
+from pytest_agentqa.tools.browser.network.fetches import Sockets
+from pytest_agentqa.tools.browser.network.interceptor import RequestInterceptor, guard_sockets
+from pytest_agentqa.tools.browser.network.traffic import Traffic
+from pytest_agentqa.tools.browser.page.reader import Leaving, Reader, page_script
+from pytest_agentqa.tools.browser.page.tree import BLANK, Node, Snapshot, passing_node
 
 SETTLE_SECONDS = 3
 _NAVIGATION_SECONDS = 30

@@ -12,13 +12,14 @@ from pytest_agentqa.core.errors import Blocked, HarnessError, NoApp, ToolError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
-from pytest_agentqa.tools.browser import gestures, pictures, revisiting
+from pytest_agentqa.tools.browser.actions import gestures, revisiting
+from pytest_agentqa.tools.browser.checks import pictures
+from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.driver import Driver
-from pytest_agentqa.tools.browser.durable import is_consent
-from pytest_agentqa.tools.browser.expectation import Expectation
-from pytest_agentqa.tools.browser.redirects import address_of_link
-from pytest_agentqa.tools.browser.targets import is_target, parse
-from pytest_agentqa.tools.browser.tree import BLANK
+from pytest_agentqa.tools.browser.network.requests import address_of_link
+from pytest_agentqa.tools.browser.page.durable import is_consent
+from pytest_agentqa.tools.browser.page.targets import is_target, parse
+from pytest_agentqa.tools.browser.page.tree import BLANK
 
 _APP_DOWN = (
     "ERR_CONNECTION",

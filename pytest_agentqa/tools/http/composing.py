@@ -42,7 +42,7 @@ def body_of(bench: TrialContext, json: Any, form: Json | None, body: str | None,
         return {"content": body.encode(errors="replace")}
     if not files:
         return {"json": json, "data": form}
-    from pytest_agentqa.tools.browser.gestures import uploadable
+    from pytest_agentqa.tools.browser.actions.gestures import uploadable
 
     uploads = {field: uploadable(bench, path) for field, path in files.items()}
     if sum(each.stat().st_size for each in uploads.values()) > MAX_BYTES:

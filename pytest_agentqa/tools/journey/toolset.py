@@ -7,9 +7,9 @@ from playwright.async_api import Error
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
+from pytest_agentqa.tools.browser.actions.locating import Aimed, Locator
 from pytest_agentqa.tools.browser.driver import Driver
-from pytest_agentqa.tools.browser.locating import Aimed, Locator
-from pytest_agentqa.tools.browser.targets import Target
+from pytest_agentqa.tools.browser.page.targets import Target
 from pytest_agentqa.tools.browser.toolset import Browser
 
 TASK = "journey.task"

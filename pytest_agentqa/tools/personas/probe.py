@@ -14,9 +14,9 @@ from playwright.async_api import APIRequestContext, BrowserContext, Error, Page
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.closing import close_tab
-from pytest_agentqa.tools.browser.interceptor import RequestInterceptor, guard_sockets
-from pytest_agentqa.tools.browser.reader import page_script
+from pytest_agentqa.tools.browser.chromium import close_tab
+from pytest_agentqa.tools.browser.network.interceptor import RequestInterceptor, guard_sockets
+from pytest_agentqa.tools.browser.page.reader import page_script
 from pytest_agentqa.tools.browser.session import SETTLE_SECONDS, launcher_for
 from pytest_agentqa.tools.personas.headers import Headers
 from pytest_agentqa.tools.personas.login import Login

@@ -15,7 +15,7 @@ from pytest_agentqa.core.errors import AgentQAError, Blocked, HarnessError, Usag
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings.personas import ANONYMOUS, Persona
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
-from pytest_agentqa.tools.browser.closing import close_tab
+from pytest_agentqa.tools.browser.chromium import close_tab
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.personas.headers import Headers

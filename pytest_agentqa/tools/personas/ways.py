@@ -16,9 +16,9 @@ from pytest_agentqa.core.settings.personas import Persona
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.files import read_text
+from pytest_agentqa.tools.browser.page.tree import Snapshot
+from pytest_agentqa.tools.browser.page.views import messages_on
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.browser.tree import Snapshot
-from pytest_agentqa.tools.browser.views import messages_on
 from pytest_agentqa.tools.personas.headers import Headers
 from pytest_agentqa.tools.personas.login import Login
 from pytest_agentqa.tools.personas.probe import cause_of, visiting

@@ -7,7 +7,7 @@ from functools import partial
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.tools.browser.expectation import is_no_page
+from pytest_agentqa.tools.browser.checks.expectation import is_no_page
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.mcp.app.connection import Connection
 from pytest_agentqa.tools.mcp.app.declarations import ServerTool

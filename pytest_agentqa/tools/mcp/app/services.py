@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.receipt import Write
+from pytest_agentqa.tools.browser.page.tree import passing_node
 from pytest_agentqa.tools.browser.session import Session
-from pytest_agentqa.tools.browser.tree import passing_node
 from pytest_agentqa.tools.mcp.app.declarations import ServerTool
 from pytest_agentqa.tools.mcp.app.log import MODEL_CONTEXT, TOOL_CALL, Log
 from pytest_agentqa.tools.mcp.app.protocol import INTERNAL_ERROR, INVALID_PARAMS, REFUSED, Breach, RpcError

@@ -8,8 +8,8 @@ from pytest_agentqa.core.errors import HarnessError, ToolError
 from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import step
+from pytest_agentqa.tools.browser.page.tree import BLANK
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.browser.tree import BLANK
 from pytest_agentqa.tools.mcp.caller import ToolCaller
 
 if TYPE_CHECKING:

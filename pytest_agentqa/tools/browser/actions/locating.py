@@ -1,0 +1,214 @@
+"""From a target to the one element that it means, within reach of the pointer. It waits; it never forces."""
+
+import asyncio
+import difflib
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from playwright.async_api import Error
+
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.errors import Missing, ToolError
+from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.tools.browser.page.durable import Namer
+from pytest_agentqa.tools.browser.page.reader import call
+from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target, quoted, selectors_in, written
+from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, Node, Snapshot
+from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around
+from pytest_agentqa.tools.browser.session import Session
+
+POLL_SECONDS = 0.1
+_PILOT_WAIT = 2
+_PRESSABLE = frozenset({"button", "link", "clickable", "menuitem", "tab"})
+
+
+@dataclass(frozen=True)
+class Aimed:
+    node: Node
+    durable: str
+    x: float = 0
+    y: float = 0
+
+
+class Locator:
+    def __init__(self, bench: TrialContext, session: Session, views: Views) -> None:
+        self._bench = bench
+        self._session = session
+        self._views = views
+
+    def finder(self, snapshot: Snapshot) -> Finder:
+        return Finder(snapshot, self._views.key_of, exact=self._bench.actor == "replay")
+
+    def namer(self, snapshot: Snapshot) -> Namer:
+        return Namer(snapshot, [value for name, value in self._bench.variables.items() if name != "url"])
+
+    def use_selectors(self, target: Target) -> bool:
+        """Only the page can match CSS, so it marks the matches from now on. Says whether any selector is new."""
+        new = [each for each in selectors_in(target) if each not in self._session.reader.selectors]
+        self._session.reader.selectors += new
+        return bool(new)
+
+    async def aim(self, target: Target, *, usable: bool = True, **how: bool) -> Aimed:
+        """`how` is for the page's script: pointer, focus, typing, continuing."""
+        bench, session = self._bench, self._session
+        # The page has settled, so a pilot's miss is most likely a wrong guess.
+        wait = (
+            0
+            if bench.optional
+            else min(bench.settings.wait, _PILOT_WAIT)
+            if bench.actor == "pilot"
+            else bench.settings.wait
+        )
+        deadline = time.monotonic() + wait
+        fresh = self.use_selectors(target)
+        snapshot = await session.look() if fresh else session.snapshot
+        while True:
+            try:
+                node = self._the_one(snapshot, target)
+                if usable and "disabled" in node.attributes:
+                    raise ToolError(f"{self._views.describe([node])} can't be used while it is disabled.")
+                if point := await self._reach(node, target, how | {"fresh": fresh}):
+                    durable = written(self.namer(snapshot).for_action(node, target)) if bench.actor == "pilot" else ""
+                    return Aimed(node, durable, *point)
+                if time.monotonic() > deadline + 1:
+                    raise ToolError("The page keeps replacing that element.")
+            except ToolError as error:
+                if fresh and (time.monotonic() >= deadline or isinstance(error, _Ambiguous)):
+                    if isinstance(error, _NoMatch) and (why := await self.why_unread(target)):
+                        raise Missing(f"{error}\n{why}") from None
+                    raise
+            snapshot = await session.look(wait=POLL_SECONDS * fresh)
+            fresh = True
+
+    def _the_one(self, snapshot: Snapshot, target: Target) -> Node:
+        finder = self.finder(snapshot)
+        found = finder.find(target) or _by_start_of_word(finder, target)
+        if self._bench.actor == "pilot":
+            found = _as_a_pilot_means_it(found, finder, target)
+        if len(found) > 1:
+            # What an open dialog has put out of reach is not a rival.
+            found = (
+                [each for each in found if each.within("modal")]
+                or [each for each in found if not each.within("aside")]
+                or found
+            )
+            # Nor is its twin on a carousel's other slide.
+            found = [node for node in found if not node.within("cut") or _is_in_a_row(node)] or found
+        if not found:
+            raise _NoMatch(f"Nothing matches on {heading_of(snapshot)}.{self.nearest(snapshot, target)}")
+        if len(found) > 1:
+            namer, views = self.namer(snapshot), self._views
+            rivals = [
+                f"{views.ref(each)}: {written(namer.for_action(each))}, in {views.describe([line_around(each)])}"
+                for each in found[:5]
+            ]
+            raise _Ambiguous(
+                "\n".join([f"The target is ambiguous: {len(found)} things match, so nothing was done.", *rivals])
+            )
+        return found[0]
+
+    def nearest(self, snapshot: Snapshot, target: Target) -> str:
+        """What stands closest to the first part of the target that finds nothing."""
+        finder = self.finder(snapshot)
+        at = next((at for at in range(len(target)) if not finder.find(target[: at + 1])), len(target) - 1)
+        part = target[at]
+        if part.kind == "ref":
+            return " That ref is from an earlier page."
+        inside = [each for scope in finder.find(target[:at]) for each in scope.descendants()] if at else snapshot.nodes
+        kin = [each for each in inside if each.role == part.kind or (part.kind in CONTROLS and each.role in CONTROLS)][
+            :500
+        ]
+
+        def likeness(node: Node) -> float:
+            words = (node.name or node.text)[:100].lower()
+            return difflib.SequenceMatcher(None, (part.name or "").lower(), words).ratio() + 0.5 * (
+                node.role == part.kind
+            )
+
+        closest = sorted(kin, key=likeness, reverse=True)[:4]
+        return f" Nearest:\n{self._views.describe(closest, refs=True)}" if closest else ""
+
+    async def why_unread(self, target: Target, text: str | None = None) -> str:
+        """Says so if the words are in the document, in something that the page has put out of sight."""
+        names = [part.name for part in target if part.kind not in ("css", "testid", "ref", "nth")]
+        words = text or next(filter(None, reversed(names)), None)
+        if not words or self._session.snapshot.says(words):
+            return ""
+        for frame in self._session.page.frames:
+            with suppress(Error, TimeoutError):
+                async with asyncio.timeout(1):
+                    if problem := (await call(frame, "whyUnread", words)).get("problem"):
+                        return f"{quoted(words)} is in the document, but it {problem}."
+        return ""
+
+    async def _reach(self, node: Node, target: Target, how: Json) -> tuple[float, float] | None:
+        """None: the page has changed since it was read."""
+        if target[-1].kind == "text":
+            how = how | {"text": target[-1].name}
+        holders = [each for each in node.ancestors() if each.role == "iframe"] if how.get("pointer") else []
+        point, must_hover = (0.0, 0.0), False
+        for each in (node, *holders):
+            asked = (
+                how
+                if each is node
+                else {"pointer": True, "fresh": True, "continuing": how.get("continuing"), "at": point}
+            )
+            try:
+                found = await call(
+                    self._session.reader.frame_of(each), "aim", asked | {"document": each.document, "id": each.id}
+                )
+            except Error:
+                return None
+            if "stale" in found:
+                return None
+            if found.get("hover"):
+                found, must_hover = found["hover"], True
+            if "problem" in found:
+                cover = self._views.short(found.get("words", ""))
+                raise Missing(f"{self._views.describe([node])} {found['problem']} {cover}".strip())
+            point = found.get("x", 0), found.get("y", 0)
+        if must_hover:
+            await self._session.page.mouse.move(*point)
+            return await self._reach(node, target, how | {"hovered": True, "fresh": True})
+        return point
+
+
+class _NoMatch(Missing):
+    pass
+
+
+class _Ambiguous(ToolError):
+    pass
+
+
+def _is_in_a_row(node: Node) -> bool:
+    return any(above.role in ITEMS for above in node.ancestors())
+
+
+def _by_start_of_word(finder: Finder, target: Target) -> list[Node]:
+    """`textbox "User"` finds "Username". Never for a row, where "user1" would come to mean "user10"."""
+    last = target[-1]
+    if finder.exact or last.kind not in CONTROLS - {"link"} or not (last.name or "")[-1:].isalpha():
+        return []
+    start = re.compile(rf"\b{re.escape(str(last.name))}", re.IGNORECASE)
+    return [each for each in finder.find((*target[:-1], Part(last.kind))) if start.search(each.name)]
+
+
+def _as_a_pilot_means_it(found: list[Node], finder: Finder, target: Target) -> list[Node]:
+    """A pilot names things on pages that it has not seen. What it hits is recorded under its true role."""
+    last = target[-1]
+    kin = next((roles for roles in (_PRESSABLE, FIELDS) if last.kind in roles), ())
+    if not found and last.name:
+        exact = replace(finder, exact=True)
+        found = list(
+            dict.fromkeys(each for role in sorted(kin) for each in exact.find((*target[:-1], replace(last, kind=role))))
+        )
+    destinations = {each.attributes.get("href") for each in found}
+    same_link = (
+        len(destinations) == 1
+        and "#" not in (destinations.pop() or "#")
+        and found[0].attributes["href"].startswith("http")
+    )
+    return found[:1] if same_link else found

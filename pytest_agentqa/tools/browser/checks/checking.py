@@ -1,0 +1,264 @@
+"""Runs a check on the live page, waiting as `expect` does, and says what it saw."""
+
+import re
+import time
+from dataclasses import replace
+
+from pytest_agentqa.checks import proof
+from pytest_agentqa.checks.breakage import trouble_in, unrendered_in
+from pytest_agentqa.checks.places import Where, as_argument, is_named, where_found
+from pytest_agentqa.checks.text import phrase
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.errors import Missing, ToolError
+from pytest_agentqa.core.receipt import Check, Observation
+from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.checks.examining import Examiner
+from pytest_agentqa.tools.browser.checks.expectation import PRESSABLE, Expectation, Finding, is_no_page
+from pytest_agentqa.tools.browser.checks.pictures import fingerprint_of, same_image
+from pytest_agentqa.tools.browser.checks.places import places_in
+from pytest_agentqa.tools.browser.session import Session
+
+ACTED_ON = "the page acted on"
+_LINGERING = "It is only in a toast left from an earlier action. Check a toast right after the action that brings it."
+
+
+class Checker:
+    def __init__(self, bench: TrialContext, session: Session, locator: Locator, views: Views) -> None:
+        self.redirected = False
+        """The page is not the one that was asked for."""
+        self.anchored = False
+        """Since the latest action, a check has shown something that is on this page."""
+        self.toasts = Toasts()
+        self._bench = bench
+        self._session = session
+        self._locator = locator
+        self._views = views
+        self._examiner = Examiner(session, locator, self.toasts.expiry)
+
+    async def check(self, expected: Expectation) -> Observation:
+        self._locator.use_selectors(expected.target)
+        if expected.wants_none and any(part.kind == "ref" for part in expected.target):
+            raise ToolError("Name what must be absent by role and name. A ref goes with its element.")
+        deadline = time.monotonic() + self._bench.settings.wait
+        snapshot = await self._session.look(settle=expected.about_absence)
+        while True:
+            expected = replace(expected, where=self._where_asked(snapshot))
+            finding = await self._examiner.examine(expected, snapshot)
+            lingering = self.toasts.are_all_that_holds(expected, finding)
+            if (finding.held and not lingering) or time.monotonic() >= deadline:
+                break
+            snapshot = await self._session.look(wait=POLL_SECONDS)
+        if lingering:
+            return Observation(observed=_LINGERING, check=Check(held=False))
+        snapshot = self._examiner.page
+        unseen = "" if finding.held else await self._examiner.why_unseen(expected)
+        expected = self._lasting(expected, finding, snapshot)
+        if finding.held:
+            finding = self._examiner.test(expected)
+            if expected.where.image and not await self._has_image(finding, expected.where.image):
+                observed = f"it is another image than the one that was recorded: {self._views.describe(finding.nodes)}"
+                return Observation(observed=observed, check=Check(held=False))
+            expected = await self._placed(expected, finding, snapshot)
+        anchored = self.anchored or expected.is_anchored(self._locator.finder(snapshot))
+        check = self._weighed(expected, finding, snapshot, anchored=anchored)
+        bare = not anchored and (check.bare_absence or not check.held or snapshot.refused)
+        if bare and (self.redirected or (snapshot.refused and self._bench.actor == "test")):
+            observed = f"The app answered with {heading_of(snapshot)}. Check that this page is right before an absence."
+            return Observation(observed=observed, check=Check(held=False))
+        self.anchored = self.anchored or (finding.held and not bare)
+        return Observation(
+            observed=self._held(expected, finding, snapshot)
+            if finding.held
+            else f"{unseen}\n{self._failed(expected, finding, snapshot)}".strip(),
+            check=check,
+            refusals=self._signs_of_breakage(snapshot) if finding.held else (),
+            durable=_durable(expected),
+        )
+
+    async def capture(self, name: str, target: Target, pattern: str | None) -> Observation:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name) or name in ("unique", "url", "today"):
+            raise ToolError("The name must be one word, and not unique, url or today.")
+        aimed = await self._locator.aim(target, usable=False, continuing=True) if target else None
+        snapshot = await self._session.look()
+        text = (
+            (aimed.node.attributes.get("value") or aimed.node.text)
+            if aimed
+            else f"{snapshot.address} {snapshot.root.text}"
+        )
+        try:
+            found = re.search(pattern or ".+", self._bench.redact(text))
+        except re.error as error:
+            raise ToolError(f"The pattern is not a regular expression: {error}") from None
+        if not found or not (value := found[found.lastindex or 0]):
+            raise Missing(f"The pattern is not in: {self._views.short(text)}")
+        await self._require_shown(target, value, aimed.node if aimed else snapshot.root)
+        # A target worked out from the element would name the very value that changes.
+        durable = (
+            {"target": aimed.durable.replace(value, "").replace(' "', ' ~"')}
+            if aimed and value in aimed.durable
+            else {}
+        )
+        if aimed and not any(part.kind == "ref" for part in target):
+            durable = {"target": written(self._locator.namer(snapshot).as_said(target))}
+        return Observation(observed=f"{{{{{name}}}}} is {value}", captured={name: value}, durable=durable)
+
+    async def _require_shown(self, target: Target, value: str, node: Node) -> None:
+        deadline = time.monotonic() + self._bench.settings.wait
+        while problem := await Sight(self._session.reader).problem_with(node, value, is_target=bool(target)):
+            if time.monotonic() >= deadline:
+                raise Missing(f"What would be captured can't be seen: {problem}.")
+            snapshot = await self._session.look(wait=POLL_SECONDS)
+            node = next((again for again in snapshot.nodes if again.key == node.key), node if target else snapshot.root)
+
+    def _test(self, expected: Expectation, snapshot: Snapshot) -> Finding:
+        return expected.test(self._locator.finder(snapshot))
+
+    def _lasting(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> Expectation:
+        """A pilot's check as it will be replayed: no refs, whole names, and text tied to where it was found."""
+        if self._bench.actor != "pilot":
+            return expected
+        namer, target = self._locator.namer(snapshot), expected.target
+        if target and target[0].kind == "ref" and (nodes := self._locator.finder(snapshot).find(target[:1])):
+            target = namer.for_action(nodes[0]) + target[1:]
+        if expected.wants_none:
+            return replace(expected, target=target)
+        if not finding.held:
+            return replace(expected, target=namer.as_said(target))
+        if target:
+            tightened = replace(expected, target=namer.as_said(target))
+        elif expected.text and expected.count is None and not expected.absent:
+            tightened = replace(expected, target=namer.for_text(finding.nodes))
+        else:
+            return expected
+        whole = self._as_whole_name(tightened, snapshot)
+        if whole and self._examiner.test(whole).held:
+            return whole
+        return tightened if self._examiner.test(tightened).held else replace(expected, target=target)
+
+    def _as_whole_name(self, expected: Expectation, snapshot: Snapshot) -> Expectation | None:
+        """Text that was all of a heading or message must stay all of it: "Approved" is in "Not Approved" too."""
+        *scope, last = expected.target or [None]
+        if not (last and last.name is None and last.kind in MESSAGES | {"heading"} and expected.text):
+            return None
+        if expected.count is None and any(each.text == expected.text for each in self._test(expected, snapshot).nodes):
+            return replace(expected, target=(*scope, replace(last, name=expected.text)))
+        return None
+
+    def _where_asked(self, snapshot: Snapshot) -> Where:
+        """A label that the trial does not name may be reworded. It binds while the page still has it."""
+        where = self._bench.where[0] if self._bench.where else Where()
+        if where.under and self._bench.actor == "replay" and not is_named(where.under, self._bench.asked()):
+            return where if phrase(where.under, any_case=True).search(snapshot.root.text) else where.but(under="")
+        return where
+
+    async def _has_image(self, finding: Finding, recorded: str) -> bool:
+        fingerprints = [await fingerprint_of(self._bench, self._session, node) for node in finding.nodes[:20]]
+        return any(same_image(recorded, fingerprint) for fingerprint in fingerprints)
+
+    async def _placed(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> Expectation:
+        """A pilot's check, tied to the place of its words, to its image or to its scale."""
+        if self._bench.actor != "pilot":
+            return expected
+        last = expected.target[-1] if expected.target else None
+        where = Where()
+        if expected.wants_none:
+            where = Where(any_role=bool(last and last.name and last.kind in PRESSABLE))
+        elif words := expected.placed_words:
+            where = self._where_found(words, finding, snapshot)
+        elif expected.value is not None and "max" in finding.nodes[0].attributes:
+            where = Where(out_of=finding.nodes[0].attributes["max"])
+        elif last and last.name and [node.role for node in finding.nodes] == ["img"]:
+            where = Where(image=await fingerprint_of(self._bench, self._session, finding.nodes[0]))
+        if not expected.text:  # A name matches whole already.
+            where = where.but(whole=False)
+        placed = replace(expected, where=where)
+        return placed if self._examiner.test(placed).held else expected
+
+    def _where_found(self, words: str, finding: Finding, snapshot: Snapshot) -> Where:
+        # Everything on a page stands under its title.
+        places = [
+            replace(place, near=[label for label in place.near if label != snapshot.heading])
+            for _, place in places_in(finding.nodes, words)
+        ]
+        return where_found(words, places, self._bench.asked(), self._bench.variables["unique"], may_be_struck=True)
+
+    def _signs_of_breakage(self, snapshot: Snapshot) -> tuple[str, ...]:
+        text = snapshot.root.raw_text
+        messages = [node.text for node in messages_on(snapshot) if not node.within("aside")]
+        return (*unrendered_in(text), *trouble_in(messages, (line.strip() for line in text.split("\n"))))
+
+    def _weighed(self, expected: Expectation, finding: Finding, snapshot: Snapshot, *, anchored: bool) -> Check:
+        # The answer to a form may only put back in its fields what was typed there.
+        shown = self._session.traffic.shown.get(self._session.page)
+        expected = replace(expected, ignoring_typing=not shown or shown.method == "GET")
+
+        def holds(earlier: Snapshot) -> bool:
+            # Where it is unclear, it held: an earlier page may not have been asked about this selector, or be blank.
+            if not set(selectors_in(expected.target)) <= set(earlier.selectors):
+                return (
+                    expected.about_absence
+                    or not expected.text
+                    or self._test(Expectation(text=expected.text), earlier).held
+                )
+            return self._examiner.held_on(expected, replace(earlier, passing=())) or (
+                expected.about_absence and is_no_page(earlier)
+            )
+
+        part = proof.Finding(
+            finding.held,
+            absence=not anchored,
+            expected=None if expected.about_absence else repr(expected),
+            echo=expected.value is not None and any("typed" in node.attributes for node in finding.nodes),
+        )
+        sighting = self._bench.timeline.note(snapshot.key, self._session.snapshot)
+        return proof.check_of(self._bench, sighting, [part], holds, stand_in=ACTED_ON)
+
+    def _held(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> str:
+        nodes = finding.nodes if expected.target else list(dict.fromkeys(map(line_around, finding.nodes)))
+        scoped = len(expected.target) > 1 or (expected.target and (expected.text or not expected.wants_none))
+        where = "in the target, on" if scoped else "on"
+        lines = [
+            f"{finding.count} found:" * bool(expected.count),
+            self._views.describe(nodes, around=expected.text or ""),
+            "(shown briefly, and gone now)"
+            * any(each.role != "download" and "passing" in each.attributes for each in nodes),
+            f"what must be absent is not {where} {_place(snapshot)}" * expected.about_absence,
+            f"at {snapshot.address}" * bool(expected.url),
+        ]
+        return "\n".join(filter(None, lines))
+
+    def _failed(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> str:
+        if is_no_page(snapshot):
+            return f"{heading_of(snapshot)} is blank or an error page."
+        if finding.misplaced and (words := expected.placed_words):
+            lines = dict.fromkeys(line_around(node) for node, _ in places_in(finding.nodes, words))
+            found = self._views.describe(list(lines) or finding.nodes, around=words)
+            return f"the words are there, but not {expected.where}: {found}"
+        there = finding.nodes or (self._locator.finder(snapshot).find(expected.target) if expected.target else [])
+        if expired := [node for node in there if "expired" in node.attributes]:
+            return f"the latest action brought this, though it may have gone since: {self._views.describe(expired)}"
+        if there:
+            shown = self._views.describe(
+                list(dict.fromkeys(there if expected.target and not expected.absent else map(line_around, there))),
+                most=8,
+            )
+            verb = "has" if self._examiner.sight.unseen else "shows"
+            return f"instead, {_place(snapshot)} {verb}{f' {len(there)}' * (len(there) > 1)}: {shown}"
+        hints = self._locator.nearest(snapshot, expected.target) if expected.target else ""
+        hints = hints or f" It reads: {self._views.short(_main_text(snapshot))}"
+        return "\n".join(
+            filter(None, [f"no match on {_place(snapshot)}.{hints}", self._views.describe(messages_on(snapshot))])
+        )
+
+
+def _place(snapshot: Snapshot) -> str:
+    return f"{snapshot.address} (headed {quoted(snapshot.heading)})"
+
+
+def _main_text(snapshot: Snapshot) -> str:
+    return next((each for each in snapshot.nodes if each.role == "main"), snapshot.root).text
+
+
+def _durable(expected: Expectation) -> Json:
+    return ({"target": written(expected.target)} if expected.target else {}) | as_argument([expected.where])

@@ -1,0 +1,94 @@
+"""Screenshots with secrets blacked out, and Playwright's trace."""
+
+import re
+import tempfile
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from playwright.async_api import Error
+
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, todays_dates
+from pytest_agentqa.core.receipt import COMPARABLE_PICTURE, Artifact
+from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.tools.browser.page.reader import call
+from pytest_agentqa.tools.browser.page.tree import Node
+from pytest_agentqa.tools.browser.session import Session
+
+_MASK = (
+    "[data-agentqa-mask] { background: #000 !important; filter: brightness(0) !important; transition: none !important }"
+)
+
+
+async def screenshot(bench: TrialContext, session: Session, name: str, *, full_page: bool = False) -> Artifact:
+    snapshot = await session.look()
+
+    def leaks(text: str) -> bool:
+        return bench.redact(text) != text
+
+    def to_mask(node: Node) -> bool:
+        shown = " ".join(str(node.attributes.get(key, "")) for key in ("value", "hint"))
+        own = " ".join(each for each in node.children if isinstance(each, str))
+        return leaks(f"{shown} {own}") or (leaks(node.text) and not any(leaks(each.text) for each in node.nodes))
+
+    for _, group in groupby(filter(to_mask, snapshot.nodes), lambda node: node.document):
+        nodes = list(group)
+        await call(session.reader.frame_of(nodes[0]), "mask", [node.id for node in nodes])
+    picture = await session.page.screenshot(
+        type="jpeg", quality=70, scale="css", style=_MASK, full_page=full_page, timeout=10_000
+    )
+    return bench.keep(f"{name}.jpg", picture)
+
+
+async def comparable_screenshot(bench: TrialContext, session: Session, *, full_page: bool) -> Artifact:
+    """After `screenshot`, which marks the secrets. It looks the same on each run while the page does."""
+    own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
+    values = sorted([*own, *todays_dates().values()], key=len, reverse=True)
+    varying = "|".join(
+        [UNIQUE_VALUE.pattern, r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?", *(rf"\b{re.escape(it)}\b" for it in values)]
+    )
+    frames = [frame for frame in session.page.frames if frame.url]
+    try:
+        for frame in frames:
+            await call(frame, "steady", varying)
+        picture = await session.page.screenshot(
+            scale="css", style=_MASK, animations="disabled", full_page=full_page, timeout=10_000
+        )
+    finally:
+        for frame in frames:
+            with suppress(Error):
+                await call(frame, "unsteady")
+    return bench.keep(COMPARABLE_PICTURE, picture)
+
+
+async def fingerprint_of(bench: TrialContext, session: Session, image: Node) -> str:
+    """Empty for what is no <img>, and for one that is drawn from this run's own data."""
+    with suppress(Error):
+        found = await call(session.reader.frame_of(image), "fingerprint", image.id)
+        if bench.variables["unique"] not in f"{image.name} {found.get('address')}".lower():
+            return str(found.get("image", ""))
+    return ""
+
+
+def same_image(one: str, other: str) -> bool:
+    """Another size or format may shift each colour a little."""
+    if len(one) == len(other) and re.fullmatch("[0-9a-f]+", one + other):
+        return all(abs(int(mine, 16) - int(theirs, 16)) <= 1 for mine, theirs in zip(one, other, strict=True))
+    return one == other
+
+
+def wants_trace(bench: TrialContext) -> bool:
+    """A trace holds every keystroke and cookie, and can't be redacted."""
+    private = bench.settings.secrets or bench.case.scenario.login_persona or bench.case.scenario.personas
+    in_address = "@" in urlsplit(bench.settings.url or "").netloc
+    return bench.settings.trace == "on" or (
+        bench.settings.trace == "auto" and bench.live and not (private or in_address)
+    )
+
+
+async def keep_trace(bench: TrialContext, session: Session) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trace.zip")
+        await session.context.tracing.stop(path=path)
+        bench.keep(path.name, path.read_bytes())

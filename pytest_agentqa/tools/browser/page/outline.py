@@ -1,0 +1,171 @@
+"""A tree as lines of text: tables as rows, long runs folded with their true count."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+
+from pytest_agentqa.core.text import plural
+from pytest_agentqa.tools.browser.page.targets import quoted
+from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, NAMED_BY_CONTENT, Node, squeeze
+
+_STATES = ("disabled", "readonly", "selected", "pressed", "current", "scrolls")
+_ONE_LINE = frozenset({"row", "listitem", "alert", "status", "tooltip"})
+_SILENT = frozenset({"", "paragraph", "list", "form", "group", "figure", "separator"}) | CELLS
+_LONGEST_ONE_LINE = 400
+_OPTIONS_SHOWN = 12
+MASK = "••••••"
+
+DrawnRows = dict[tuple[str, int], tuple[object, list[str]]]
+
+
+def typed_echo(node: Node) -> str:
+    return f"typed {quoted(_value(node))}"
+
+
+def _value(node: Node) -> str:
+    return MASK if node.attributes.get("type") == "password" else squeeze(node.attributes["value"])
+
+
+class Outline:
+    def __init__(
+        self, ref: Callable[[Node], str] | None = None, run: int | None = None, rows: DrawnRows | None = None
+    ) -> None:
+        """`run`: like siblings shown before the rest are folded. `rows`: spares drawing unchanged ones."""
+        self._rows = rows
+        self._ref = ref
+        self._run = run
+
+    def lines(self, node: Node) -> list[str]:
+        if self._rows is None or node.role != "row":
+            return self._drawn(node)
+        if node.key not in self._rows or self._rows[node.key][0] != node.raw:
+            self._rows[node.key] = node.raw, self._drawn(node)
+        return self._rows[node.key][1]
+
+    def _drawn(self, node: Node) -> list[str]:
+        if self._is_leaf(node):
+            return [self._leaf(node)]
+        if self._is_backdrop(node):
+            return ["[the page behind the dialog is folded]"]
+        head = self._head(node)
+        inner = self._inner(node)
+        only_a_control = node.role == "listitem" and len(node.nodes) == 1 and node.nodes[0].role in CONTROLS
+        if not head or (only_a_control and node.nodes[0].text == node.text):
+            return inner
+        if len(inner) <= 1 or (node.role in _ONE_LINE and sum(map(len, inner)) < _LONGEST_ONE_LINE):
+            return (
+                [f"{head}: {' '.join(map(str.strip, inner))}"]
+                if inner
+                else [head] * bool(node.role == "iframe" or (node.name and "aside" not in node.attributes))
+            )
+        return [f"{head}:", *(f" {line}" for line in inner)]
+
+    def line(self, node: Node) -> str:
+        return " ".join(map(str.strip, self.lines(node)))
+
+    def _inner(self, node: Node) -> list[str]:
+        if node.role == "row":
+            return [" | ".join(map(self._cell, node.nodes))]
+        lines, run = [], ""
+        for child in self._folded(node):
+            if isinstance(child, str):
+                run += child
+            elif "label" in child.attributes and self._ref:
+                # The label's words are in its control's name.
+                run += "".join(f" {self._leaf(each)} " for each in child.descendants() if each.role in CONTROLS)
+            elif self._is_leaf(child) and "inline" in child.attributes:
+                run += f" {self._leaf(child)} "
+            elif "inline" in child.attributes and not self._head(child):
+                run += child.raw_text if not child.nodes else " " + "\n".join(self._inner(child)) + " "
+            else:
+                lines += _text_lines(run) + self.lines(child)
+                run = ""
+        lines += _text_lines(run)
+        captioned = node.role not in CELLS and lines[:1] == [node.attributes.get("name")]
+        return lines[1:] if captioned else lines
+
+    def _cell(self, cell: Node) -> str:
+        simple = len(cell.children) == 1 and isinstance(cell.children[0], str)
+        return cell.text if simple and cell.role in CELLS else self.line(cell)
+
+    def _folded(self, node: Node) -> Iterator[Node | str]:
+        if self._run is None or len(node.children) <= self._run:
+            yield from node.children
+            return
+        solid = [each for each in node.children if isinstance(each, Node) or each.strip()]
+        for kind, group in groupby(solid, lambda each: each.role if isinstance(each, Node) else None):
+            alike = list(group)
+            # Folding a few saves less than the look that it may cost.
+            if kind is None or len(alike) <= 2 * self._run:
+                yield from (f" {each} " if isinstance(each, str) else each for each in alike)
+            else:
+                marker = f"\n[{len(alike) - self._run - 1:,} more folded]\n"
+                yield from (*alike[: self._run], marker, alike[-1])
+
+    def _is_backdrop(self, node: Node) -> bool:
+        return self._run is not None and "aside" in node.attributes and len(node.text) > _LONGEST_ONE_LINE
+
+    def _is_leaf(self, node: Node) -> bool:
+        if node.role in ("img", "canvas", "video", "progressbar", "meter"):
+            return not node.text
+        named = node.role in CONTROLS or node.role == "heading"
+        return named and not any(each.role in CONTROLS for each in node.descendants())
+
+    def _head(self, node: Node) -> str:
+        if (
+            node.role in _SILENT
+            and "scrolls" not in node.attributes
+            and (not node.attributes.get("name") or node.role in CELLS)
+        ):
+            return "message" * ("message" in node.attributes and not (node.parent and node.parent.within("message")))
+        if node.role in CONTROLS:
+            return self._leaf(node, with_text=False)
+        name = node.attributes.get("name", "") if node.role in NAMED_BY_CONTENT else node.name
+        rows = sum(each.role == "row" and not _is_header(each) for each in node.nodes)
+        words = [
+            node.role or "area",
+            name and quoted(name),
+            f"({plural(rows, 'data row')})" * (rows > 0),
+            *self._states(node),
+        ]
+        return " ".join(filter(None, [*words, self._ref(node) if self._ref and "scrolls" in node.attributes else ""]))
+
+    def _leaf(self, node: Node, *, with_text: bool = True) -> str:
+        attributes = node.attributes
+        words = [node.role, quoted(node.name) if node.name else ""]
+        if not node.name and attributes.get("icon"):
+            words.append(f"(looks like {attributes['icon']})")
+        if with_text and node.text and node.text not in node.name:
+            words.append(f"showing {quoted(node.text)}")
+        if attributes.get("type") not in (None, "text", "search", "email", "number"):
+            words.append(f"type={attributes['type']}")
+        if attributes.get("value"):
+            words.append(typed_echo(node) if "typed" in attributes else f"= {quoted(_value(node))}")
+        if with_text and (options := attributes.get("options")):
+            shown = options if self._run is None else options[:_OPTIONS_SHOWN]
+            more = f", {len(options) - len(shown)} more folded" * (len(shown) < len(options))
+            words.append(f"[options: {', '.join(label for label, _ in shown)}{more}]")
+        words += self._states(node)
+        return " ".join(filter(None, [*words, self._ref(node) if self._ref and node.role in CONTROLS else ""]))
+
+    def _states(self, node: Node) -> list[str]:
+        attributes = node.attributes
+        if not attributes:
+            return []
+        states = [state for state in _STATES if attributes.get(state)]
+        if checked := attributes.get("checked"):
+            states.append("checked" if checked is True else "partly checked")
+        if "expanded" in attributes:
+            states.append("expanded" if attributes["expanded"] else "collapsed")
+        if invalid := attributes.get("invalid"):
+            states.append("invalid" if invalid is True else f"invalid: {invalid}")
+        return [f"[{state}]" for state in states]
+
+
+def _is_header(row: Node) -> bool:
+    return "header" in row.attributes or all(
+        isinstance(cell, str) or cell.role == "columnheader" for cell in row.children
+    )
+
+
+def _text_lines(run: str) -> list[str]:
+    return [line for each in run.split("\n") if (line := " ".join(each.split()))]

@@ -1,0 +1,193 @@
+"""The target language, and how a target finds its nodes: `row "Alice" >> button "Delete"`."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from pytest_agentqa.checks.text import Phrase, phrase
+from pytest_agentqa.core.errors import ToolError
+from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, FIELDS, NAMED_BY_CONTENT, Node, Snapshot, squeeze
+
+_PART = re.compile(
+    r"""\s*(?:nth[= ](?P<nth>-?[1-9]\d*) | (?P<ref>e\d+) |
+    (?P<kind>[a-z]+)(?:\s*(?P<loose>~)?(?P<quote>["'])(?P<name>(?:\\.|(?!(?P=quote)).)*)(?P=quote))?(?:\s+e\d+)?
+    )\s*(?:>>(?!\s*$)|$)""",
+    re.VERBOSE | re.DOTALL,
+)
+_NEEDS_NAME = ("text", "label", "testid", "css")
+_ALSO = {"cell": CELLS, "dialog": {"alertdialog"}, "table": {"grid"}, "textbox": {"searchbox"}}
+_OTHER_ROLES = """alert alertdialog area application article banner blockquote canvas caption code complementary
+contentinfo definition dialog download feed figure form grid group iframe img list listitem log main marquee math menu
+menubar meter navigation note paragraph progressbar radiogroup region row scrollbar search separator status table
+tablist tabpanel term time timer toolbar tree treegrid video"""
+KINDS = CONTROLS | NAMED_BY_CONTENT | {*_OTHER_ROLES.split(), *_NEEDS_NAME}
+
+
+@dataclass(frozen=True)
+class Part:
+    kind: str
+    """A role, or one of text, label, testid, css, ref and nth."""
+    name: str | None = None
+    loose: bool = False
+    """Written `~"name"`: part of the name is enough, even in a replay."""
+
+    def __str__(self) -> str:
+        if self.kind in ("ref", "nth"):
+            return f"nth={self.name}" if self.kind == "nth" else str(self.name)
+        return self.kind if self.name is None else f"{self.kind} {'~' * self.loose}{quoted(self.name)}"
+
+
+Target = tuple[Part, ...]
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def written(target: Iterable[Part]) -> str:
+    return " >> ".join(map(str, target))
+
+
+def parse(text: str) -> Target:
+    parts: list[Part] = []
+    at = 0
+    while at < len(text) or not parts:
+        found = _PART.match(text, at)
+        if not found or (found["kind"] in _NEEDS_NAME and not found["name"]) or (found["kind"] or "text") not in KINDS:
+            raise ToolError(
+                'That is no target. Write a ref (e12), a role, role "name", text "...", label "...", testid "..." '
+                'or css "...", and narrow with >>.'
+            )
+        if found["kind"]:
+            name = found["name"] and re.sub(r"""\\(["'\\])""", r"\1", found["name"])
+            parts.append(Part(found["kind"], name, bool(found["loose"])))
+        else:
+            parts.append(Part("nth" if found["nth"] else "ref", found["nth"] or found["ref"]))
+        at = found.end()
+    return tuple(parts)
+
+
+def is_target(text: str) -> bool:
+    """A bare role such as "row" is as likely an ordinary word, and is taken for one."""
+    try:
+        return any(part.name and part.kind != "ref" for part in parse(text))
+    except ToolError:
+        return False
+
+
+def selectors_in(target: Target) -> list[str]:
+    return [str(part.name) for part in target if part.kind == "css"]
+
+
+def plain(name: str) -> str:
+    return squeeze(name).rstrip(":* ").casefold()
+
+
+@dataclass(frozen=True)
+class Finder:
+    snapshot: Snapshot
+    refs: Callable[[str], tuple[str, int] | None] = lambda ref: None
+    exact: bool = False
+    """In a replay a name must match whole, so that "Save" never comes to mean "Save and add another"."""
+    passing: bool = False
+    shown: Callable[[list[Node]], list[Node]] = lambda nodes: nodes
+    """Keeps those of a check's matches that a person could see."""
+
+    def find(self, target: Target) -> list[Node]:
+        found: list[Node] | None = None
+        for part in target:
+            if part.kind == "nth":
+                index = int(str(part.name))
+                found = (found or [])[index - (index > 0) :][:1] if abs(index) <= len(found or []) else []
+            elif found is None:
+                found = self._match(part, self.snapshot.nodes + list(self.snapshot.passing if self.passing else ()))
+            else:
+                inside = (node for scope in found for node in _searchable(scope, part))
+                found = self._match(part, list(dict.fromkeys(inside)))
+        return found or []
+
+    def _match(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
+        name = part.name
+        if part.kind == "ref":
+            key = self.refs(str(name))
+            return [each for each in nodes if each.key == key]
+        if part.kind == "css":
+            return [each for each in nodes if name in each.attributes.get("css", ())]
+        if part.kind == "testid":
+            return [each for each in nodes if each.attributes.get("testid") == name]
+        if part.kind == "area":
+            return [each for each in nodes if "scrolls" in each.attributes and not each.role]
+        if part.kind == "text":
+            return self._by_text(part, nodes)
+        if part.kind == "label":
+            labelled = [each for each in nodes if each.role in FIELDS or (each.role and "name" in each.attributes)]
+            return self._by_name(part, [each for each in labelled if each.role in CONTROLS]) or self._by_name(
+                part, labelled
+            )
+        roles = {part.kind, *_ALSO.get(part.kind, ())}
+        candidates = [each for each in nodes if each.role in roles]
+        if name is None:
+            return candidates
+        found = self._by_name(part, candidates)
+        if part.kind == "group" and not any(each.name for each in found):
+            scope = set(nodes)
+            cards = (card_around(each) for each in self._by_text(part, nodes))
+            return list(dict.fromkeys(card for card in cards if card and card in scope))
+        return found
+
+    def _by_name(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
+        name = squeeze(str(part.name))
+        if not name:
+            return [each for each in nodes if not each.name]
+        bare = plain(name)
+        tiers: list[Callable[[Node], object]] = [
+            lambda node: node.name == name,
+            lambda node: bare in (plain(node.name), plain(node.attributes.get("hint", "\0"))),
+            lambda node: _holds(node, bare) and bare in map(plain, [node.text, *node.pieces]),
+        ]
+        if part.loose or not (self.exact or any(map(tiers[0], nodes))):
+            partial = phrase(name, any_case=True)
+            tiers += [
+                lambda node: partial.search(node.name) or (_holds(node, bare) and partial.search(node.text)),
+                lambda node: partial.search(node.attributes.get("icon", "") or node.text * (node.role in CONTROLS)),
+            ]
+        if part.loose:
+            return innermost([each for each in nodes if any(tier(each) for tier in tiers)])
+        return innermost(next((found for tier in tiers if (found := list(filter(tier, nodes)))), []))
+
+    def _by_text(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
+        words = squeeze(str(part.name))
+        letters = words.partition(" | ")[0].casefold()
+        holders = holders_of(phrase(words, any_case=True), [each for each in nodes if letters in each.text.casefold()])
+        whole = [each for each in holders if words == each.text or words in each.pieces]
+        return holders if part.loose else whole or ([] if self.exact else holders)
+
+
+def holders_of(pattern: Phrase, nodes: Sequence[Node]) -> list[Node]:
+    return innermost([each for each in nodes if each.children and pattern.search(each.raw_text)])
+
+
+def innermost(nodes: list[Node]) -> list[Node]:
+    outer = {above for node in nodes for above in node.ancestors()}
+    return [node for node in nodes if node not in outer]
+
+
+def card_around(node: Node) -> Node | None:
+    """In a list made of plain blocks, the one that joins this text to its controls. It never reaches a neighbour's."""
+    for each in (node, *node.ancestors()):
+        if each.role not in CONTROLS and any(
+            inner.role in CONTROLS and inner is not node for inner in each.descendants()
+        ):
+            return each if each.parent and each.role in ("", "group", "paragraph") else None
+        if "repeats" in each.attributes and len(each.nodes) > 1:
+            return each
+    return None
+
+
+def _holds(node: Node, words: str) -> bool:
+    """What holds other things, such as a row, is also known by the text in it."""
+    return node.role not in CONTROLS and node.role != "heading" and words.partition(" | ")[0] in node.text.casefold()
+
+
+def _searchable(scope: Node, part: Part) -> list[Node]:
+    return [scope] * (part.kind == "text") + list(scope.descendants())
