@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     # `from pytest_agentqa import files` asks here before it looks for the module.
     if name == "wrap":
-        return import_module("pytest_agentqa.core.wrapping").wrap
+        return import_module("pytest_agentqa.evals.wrapping").wrap
     if name[0].isupper() or name in ("step", "check_output") or name.startswith("create_"):
         return getattr(import_module("pytest_agentqa.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,16 +5,16 @@ from typing import Any
 from pytest_agentqa.checks.expectation import check_output
 from pytest_agentqa.core.case import Case, Criterion, Scenario
 from pytest_agentqa.core.errors import Blocked, HarnessError, Missing, StepFailed, ToolError, UsageError
-from pytest_agentqa.core.evals import Evaluable, Evaluation, NamedData, Runnable
 from pytest_agentqa.core.extensions import Evaluator, EvaluatorContext, Report, Source
 from pytest_agentqa.core.receipt import Check, Observation, Receipt, Step
 from pytest_agentqa.core.result import Evidence, Judgment, Result, Run
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.signing import Signing
 from pytest_agentqa.core.toolset import Toolset, step
-from pytest_agentqa.core.wrapping import wrap
-from pytest_agentqa.evaluators.scores import built_in, built_in_names
-from pytest_agentqa.evaluators.scores.rubric import create_agent_evaluator, create_llm_evaluator
+from pytest_agentqa.evals.scorers import built_in, built_in_names
+from pytest_agentqa.evals.scorers.rubric import create_agent_evaluator, create_llm_evaluator
+from pytest_agentqa.evals.types import Evaluable, Evaluation, NamedData, Runnable
+from pytest_agentqa.evals.wrapping import wrap
 
 __all__ = [
     "Blocked",

@@ -9,8 +9,7 @@ from pytest_agentqa.core.errors import AgentQAError
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.sources.dataset import MAX_BYTES, Datasets
-from pytest_agentqa.sources.dataset.shape import read_dataset
+from pytest_agentqa.evals.dataset import MAX_BYTES, Datasets, read_dataset
 
 
 def library(root: Path, settings: Settings) -> Json:

@@ -11,8 +11,8 @@ from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.evals.dataset import Dataset
 from pytest_agentqa.plugin.configuration import COMMAND_KEYS
-from pytest_agentqa.sources.dataset.shape import Dataset
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _SCENARIO_KEYS = {

@@ -10,11 +10,11 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from pytest_agentqa.core.capture import Capture
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError
-from pytest_agentqa.usercode.app import App, plain
-from pytest_agentqa.usercode.runner import Crashed, UserCodeRunner
+from pytest_agentqa.evals.app import App, plain
+from pytest_agentqa.evals.capture import Capture
+from pytest_agentqa.evals.usercode import Crashed, UserCodeRunner
 
 FORMAT = 1
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 from pytest_agentqa.core.case import Case
-from pytest_agentqa.core.evals import NamedData
 from pytest_agentqa.core.guards import Guards
 from pytest_agentqa.core.receipt import Actor, Artifact, Observation, Step, StepKind
 from pytest_agentqa.core.settings import Settings
@@ -31,7 +30,7 @@ class TrialContext(Protocol):
     """The process's variables over those of .env."""
     guards: Guards
     variables: dict[str, str]
-    outputs: list[NamedData]
+    outputs: list[tuple[str, Any]]
     """What a step got from the app, exactly, for an evaluator that compares values. It is never stored."""
     actor: Actor
     """Who asked for the step under way. A test's own code may do more than a pilot or its recording."""

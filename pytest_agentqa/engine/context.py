@@ -12,7 +12,6 @@ from pytest_agentqa.checks.timeline import Timeline
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
-from pytest_agentqa.core.evals import NamedData
 from pytest_agentqa.core.extensions import Evaluator
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.model import Models
@@ -81,7 +80,7 @@ class TrialResources:
         self.environment = run.environment
         self.guards = Guards(run.settings)
         self.variables = fresh_variables()
-        self.outputs: list[NamedData] = []
+        self.outputs: list[tuple[str, Any]] = []
         self.actor: Actor = "test"
         self.optional = False
         self.where: list[Where] = []

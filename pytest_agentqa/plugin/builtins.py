@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 def register_tools(config: pytest.Config) -> None:
     """What the qa_* fixtures need, with or without --agent-qa."""
-    _register(config, [*_modules_in("tools"), "plugin.runtime"])
+    _register(config, [*_modules_in("tools"), "evals.figure_toolset", "evals.app", "plugin.runtime"])
 
 
 def register_preparations(config: pytest.Config) -> None:
@@ -29,7 +29,8 @@ def register_preparations(config: pytest.Config) -> None:
 
 
 def activate(config: pytest.Config) -> None:
-    _register(config, ["plugin.warm_up", "tools.runnable", "plugin.runtime"])
+    _register(config, ["plugin.warm_up", "evals.app", "plugin.runtime"])
+    _register(config, ["evals.dataset", "evals.scorers", "evals.dataset_runs", "evals.figure_fixture"])
     folders = ("sources", "evaluators", "reports", "plugin.features")
     _register(config, ["engine.by_checks", *(name for folder in folders for name in _modules_in(folder))])
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support.dataset_helpers import ECHO, as_named, dataset, results, says
 
 from pytest_agentqa import Settings, UsageError
-from pytest_agentqa.evaluators.scores import similarity
-from pytest_agentqa.sources.dataset import Datasets
+from pytest_agentqa.evals.dataset import Datasets
+from pytest_agentqa.evals.scorers import similarity
 
 
 def load(tmp_path, document):

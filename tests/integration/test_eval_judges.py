@@ -11,7 +11,7 @@ from support.model import fly, text_of
 from support.servers import Response
 
 from pytest_agentqa import Settings
-from pytest_agentqa.evaluators.scores.plotly import summary
+from pytest_agentqa.evals.scorers.figure import summary
 from pytest_agentqa.llm.endpoint import endpoint_for
 
 bars = runpy.run_path((Path(__file__).parents[1] / "projects") / "judges" / "canned.py")["bars"]

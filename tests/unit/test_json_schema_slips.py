@@ -7,10 +7,10 @@ import pytest
 from pydantic import BaseModel
 
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.evals import Evaluable, NamedData
 from pytest_agentqa.core.json_schema import misspelt_keyword
-from pytest_agentqa.evaluators.scores import built_in
-from pytest_agentqa.usercode.app import plain
+from pytest_agentqa.evals.app import plain
+from pytest_agentqa.evals.scorers import built_in
+from pytest_agentqa.evals.types import Evaluable, NamedData
 
 
 class Reading(BaseModel):

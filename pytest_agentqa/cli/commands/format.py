@@ -6,9 +6,9 @@ import click
 from pytest_agentqa.cli.traces import FORMAT
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.evals import NamedData, as_text, collapse
+from pytest_agentqa.evals.dataset import MAX_BYTES
+from pytest_agentqa.evals.types import NamedData, as_text, collapse
 from pytest_agentqa.files import about_file, read_json, read_text, write_whole
-from pytest_agentqa.sources.dataset import MAX_BYTES
 
 _NEEDS = {"kwargs": {"value"}, "wrap": {"purpose", "name", "data"}}
 

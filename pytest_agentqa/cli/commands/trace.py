@@ -5,9 +5,9 @@ import click
 from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.cli.traces import take_trace
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.evals import as_json
 from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine.secret_values import redactor_for
+from pytest_agentqa.evals.types import as_json
 from pytest_agentqa.files import about_file, read_json, write_whole
 from pytest_agentqa.plugin.configuration import read_environment, read_settings
 

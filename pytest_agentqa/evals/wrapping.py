@@ -23,7 +23,7 @@ def wrap(data: T, *, purpose: Purpose, name: str, description: str | None = None
     """
     if not _armed:
         return data
-    from pytest_agentqa.core.capture import Boundary
+    from pytest_agentqa.evals.capture import Boundary
 
     wrapped: T = Boundary(purpose, name, description).around(data)
     return wrapped

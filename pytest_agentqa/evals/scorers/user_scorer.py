@@ -13,11 +13,10 @@ from pydantic import Field
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, UsageError
-from pytest_agentqa.core.evals import Evaluable, Evaluation
 from pytest_agentqa.core.extensions import EvaluatorContext
-from pytest_agentqa.evaluators.scores.scorer import Scorer
-from pytest_agentqa.usercode.references import resolve
-from pytest_agentqa.usercode.runner import Crashed, guest_of
+from pytest_agentqa.evals.scorers.scorer import Scorer
+from pytest_agentqa.evals.types import Evaluable, Evaluation
+from pytest_agentqa.evals.usercode import Crashed, resolve, user_code_runner
 
 
 class _Function(Scorer):
@@ -27,7 +26,7 @@ class _Function(Scorer):
 
     async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
         try:
-            given = await (await guest_of(judging.bench)).call(self.function, copy.deepcopy(evaluable))
+            given = await (await user_code_runner(judging.bench)).call(self.function, copy.deepcopy(evaluable))
         except Crashed as crash:
             if isinstance(crash.error, AssertionError):
                 return Evaluation(0, str(crash.error) or crash.trace)
@@ -50,7 +49,7 @@ async def scorer_for(options: Json, judging: EvaluatorContext) -> Scorer:
     @asynccontextmanager
     async def made() -> AsyncIterator[Scorer]:
         try:
-            yield await (await guest_of(bench)).call(_make, dict(options), judging)
+            yield await (await user_code_runner(bench)).call(_make, dict(options), judging)
         except Crashed as crash:
             raise _broken(options["reference"], crash) from None
 

@@ -1,4 +1,4 @@
-"""One question to a judge: answered in a schema, and remembered by its exact input."""
+"""A scorer is its options and one method."""
 
 import hashlib
 import json
@@ -6,17 +6,47 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from pytest_agentqa.core.data import Json, explain
+from pytest_agentqa.core.data import Data, Json, explain
 from pytest_agentqa.core.errors import HarnessError, UsageError
-from pytest_agentqa.core.evals import as_json
 from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.model import Model, Role
 from pytest_agentqa.core.text import clip
+from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json
 from pytest_agentqa.files import write_whole
+
+
+class Options(Data):
+    @classmethod
+    def read(cls, options: Json) -> Self:
+        try:
+            return cls.model_validate(options, by_name=True)
+        except ValidationError as error:
+            raise UsageError(f"The options of {cls.__name__}: {explain(error, cls)}") from None
+
+
+class Scorer(Options):
+    threshold: float = Field(default=1, gt=0, le=1)
+    """The least score that passes."""
+
+    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+        raise NotImplementedError
+
+    def expected(self, evaluable: Evaluable) -> Any:
+        if evaluable.expectation is None:
+            raise UsageError(f'{type(self).__name__} needs the entry to have an "expectation".')
+        return evaluable.expectation
+
+    def context_of(self, evaluable: Evaluable) -> Any:
+        """What the app retrieved."""
+        injected = {name: value for name, value in evaluable.eval_input if name != "input_data"}
+        if not (context := evaluable.eval_metadata.get("context") or injected):
+            raise UsageError(f'{type(self).__name__} needs "context" in eval_metadata, or inputs in eval_input.')
+        return context
+
 
 CACHE_FORMAT = 1
 LONGEST_PROMPT = 400_000

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.evals import Evaluable, Evaluation, as_json
 from pytest_agentqa.core.extensions import EvaluatorContext
-from pytest_agentqa.evaluators.scores.asking import Form, FormT, about, ask, prompt
-from pytest_agentqa.evaluators.scores.rubric import UNSURE, Judge
+from pytest_agentqa.evals.scorers.rubric import UNSURE, Judge
+from pytest_agentqa.evals.scorers.scorer import Form, FormT, about, ask, prompt
+from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json
 
 
 class _Checked(Form):

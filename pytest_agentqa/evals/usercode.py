@@ -1,22 +1,28 @@
 """Coroutines run on one loop of their own, since an app's clients and locks belong to a loop; functions in threads."""
 
 import asyncio
+import functools
+import importlib
+import importlib.util
 import inspect
+import sys
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from pytest_agentqa.core.errors import AgentQAError
+from pytest_agentqa.core.data import nearest
+from pytest_agentqa.core.errors import AgentQAError, UsageError
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.core.wrapping import arm
-from pytest_agentqa.usercode.letterbox import Letterbox
+from pytest_agentqa.evals.wrapping import arm
 
 _PROMPT, _PATIENCE = 0.1, 0.5
 """Seconds after which a loop that does not answer has held its coroutines up, and after which it is given up."""
@@ -90,7 +96,7 @@ class UserCodeRunner:
         return f'It did not finish in {self._limit:g} s, the limit in "eval_timeout".'
 
 
-async def guest_of(bench: TrialContext) -> UserCodeRunner:
+async def user_code_runner(bench: TrialContext) -> UserCodeRunner:
     return await bench.shared(UserCodeRunner, lambda: UserCodeRunner.lifetime(bench.settings.eval_timeout))
 
 
@@ -191,3 +197,90 @@ def _unpacked(outcome: tuple[Any, BaseException | None]) -> Any:
     theirs = [each for each in told.stack if not each.filename.startswith((_OURS, "<frozen"))]
     told.stack = traceback.StackSummary.from_list(theirs)
     raise Crashed(f"It raised {''.join(told.format_exception_only()).strip()}", "".join(told.format()), error)
+
+
+class Letterbox:
+    """The loop is woken once for all that are waiting, since waking it costs more than a quick call does."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._calls: deque[Callable[[], object]] = deque()
+        self._woken = False
+
+    def post(self, call: Callable[[], object]) -> None:
+        self._calls.append(call)
+        if not self._woken:
+            self._woken = True
+            with suppress(RuntimeError):  # It is closed.
+                self._loop.call_soon_threadsafe(self._empty)
+
+    def _empty(self) -> None:
+        self._woken = False  # First, so that no call is left behind.
+        while self._calls:
+            self._calls.popleft()()
+
+
+_importing = threading.RLock()
+
+
+def resolve(reference: str, root: Path, near: Path) -> Any:
+    """A path starts at the project's root, the working directory or the folder `near`. This runs the module."""
+    where, _, name = reference.rpartition(":")
+    if not (where and name):
+        raise UsageError(f'"{reference}" is no reference. Write it as path/file.py:name.')
+    with _importing:
+        _make_importable(root)
+        module = _from_file(_find(where, root, near), root) if where.endswith(".py") else importlib.import_module(where)
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        known = [each for each, value in vars(module).items() if callable(value) and not each.startswith("_")]
+        raise UsageError(f'{where} has no "{name}". {nearest(name, known)}') from None
+
+
+def _find(written: str, root: Path, near: Path) -> Path:
+    above = (each for each in near.parents if each.is_relative_to(root))
+    for base in (root, Path.cwd(), near, *above):
+        if (path := base / written.replace("\\", "/")).is_file():
+            return path.resolve()
+    raise UsageError(f"There is no file {written} under {root}.")
+
+
+def _from_file(path: Path, root: Path) -> ModuleType:
+    """The module that the project itself would import, so that its state and a conftest.py's patches are shared."""
+    for module in list(sys.modules.values()):
+        # Anything can be in sys.modules, and a lazy module would be loaded by a plain look at it.
+        if inspect.getattr_static(module, "__file__", None) == str(path):
+            return module
+    base = next(each for each in path.parents if not (each / "__init__.py").exists())
+    _make_importable(base)
+    for start in (base, root) if base != path.parent else (root, base):
+        if path.is_relative_to(start) and _leads_to(name := _dotted(path.relative_to(start)), path):
+            return importlib.import_module(name)
+    spec = importlib.util.spec_from_file_location(f"agentqa_user_{len(sys.modules)}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[spec.name]
+        raise
+    return module
+
+
+def _dotted(path: Path) -> str:
+    return ".".join(path.with_suffix("").parts).removesuffix(".__init__")
+
+
+def _leads_to(name: str, path: Path) -> bool:
+    """Not when another module has the name, as with two files called app.py."""
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        return False
+    return bool(spec and spec.origin and Path(spec.origin).resolve() == path)
+
+
+def _make_importable(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))

@@ -7,15 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from pytest_agentqa.core.case import Criterion
-from pytest_agentqa.core.evals import OWN_EVALUATOR
 from pytest_agentqa.core.extensions import Evaluator, EvaluatorContext
-from pytest_agentqa.core.figure import FIGURE
 from pytest_agentqa.core.result import Evidence, Judgment
+from pytest_agentqa.evals.figure import FIGURE
+from pytest_agentqa.evals.types import OWN_EVALUATOR
 
 RUBRICS = Path(__file__).with_name("rubrics")
 _MODULES = {
-    "matchers": ("ExactMatch", "JSONDiff", "LevenshteinMatch", "ListContains", "NumericDiff", "ValidJSON"),
-    "embedding": ("EmbeddingSimilarity",),
+    "matchers": (
+        "EmbeddingSimilarity",
+        "ExactMatch",
+        "JSONDiff",
+        "LevenshteinMatch",
+        "ListContains",
+        "NumericDiff",
+        "ValidJSON",
+    ),
     "statements": ("AnswerCorrectness", "AnswerRelevancy", "ContextRelevancy", "Faithfulness"),
 }
 
@@ -38,7 +45,7 @@ class Scores:
     async def judge(
         self, criteria: Sequence[Criterion], evidence: Evidence, judging: EvaluatorContext
     ) -> Sequence[Judgment]:
-        from pytest_agentqa.evaluators.scores.judging import judge_all
+        from pytest_agentqa.evals.scorers.judging import judge_all
 
         return await judge_all(criteria, evidence, judging)
 

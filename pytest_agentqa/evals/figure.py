@@ -5,9 +5,12 @@ import io
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.core.text import clip
+from pytest_agentqa.files import about_file
 
 FIGURE = "figure"
 """The name of the toolset and of the evaluator."""
@@ -62,3 +65,18 @@ class Figure:
         if len(figure.content) > MAX_FIGURE_BYTES:
             raise UsageError(f"The figure is larger than the limit of {MAX_FIGURE_BYTES:,} bytes.")
         return figure
+
+
+def read_figure(name: str | Path, root: Path) -> Figure:
+    path = root / name
+    with about_file(clip(str(name), 200)):
+        if not path.is_file():
+            raise UsageError("There is no such file.")
+        with path.open("rb") as file:
+            return Figure.of(file.read(MAX_FIGURE_BYTES + 1))
+
+
+def figure_from(value: Any, root: Path) -> Figure:
+    """A figure in any of its forms, or its path."""
+    is_path = isinstance(value, Path) or (isinstance(value, str) and not value.lstrip().startswith("{"))
+    return read_figure(value, root) if is_path else Figure.of(value)

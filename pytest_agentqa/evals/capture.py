@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.wrapping import Purpose
+from pytest_agentqa.evals.wrapping import Purpose
 
 _CURRENT: ContextVar["Capture | None"] = ContextVar("agentqa_capture", default=None)
 _RUNNING: list["Capture"] = []

@@ -77,7 +77,7 @@ class DatasetRuns:
         return {}
 
     def _tear_down(self, file: object, bench: TrialContext) -> None:
-        from pytest_agentqa.tools.runnable.entry import close_app
+        from pytest_agentqa.evals.app import close_app
 
         self._open.discard(file)
         try:

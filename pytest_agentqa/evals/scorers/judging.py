@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 from pytest_agentqa.core.case import Criterion
 from pytest_agentqa.core.errors import AgentQAError, UsageError
-from pytest_agentqa.core.evals import OWN_EVALUATOR, Entry, Evaluable, Evaluation, NamedData
 from pytest_agentqa.core.extensions import EvaluatorContext
-from pytest_agentqa.core.figure import FIGURE
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.evaluators.scores import built_in, figure, own
-from pytest_agentqa.evaluators.scores.asking import DryRun
+from pytest_agentqa.evals.figure import FIGURE
+from pytest_agentqa.evals.scorers import built_in, figure
+from pytest_agentqa.evals.scorers import user_scorer as own
+from pytest_agentqa.evals.scorers.scorer import DryRun
+from pytest_agentqa.evals.types import OWN_EVALUATOR, Entry, Evaluable, Evaluation, NamedData
 
 _QUOTE_LENGTH = 400
 
@@ -76,7 +77,9 @@ async def _evaluate(
 
 def _evaluable(entry: Entry, judging: EvaluatorContext) -> Evaluable:
     inputs = [NamedData("input_data", entry.input_data), *map(NamedData._make, entry.inputs.items())]
-    return Evaluable(inputs, judging.bench.outputs, entry.expectation, entry.metadata, entry.description)
+    return Evaluable(
+        inputs, list(map(NamedData._make, judging.bench.outputs)), entry.expectation, entry.metadata, entry.description
+    )
 
 
 def _quote(receipt: Receipt) -> str:

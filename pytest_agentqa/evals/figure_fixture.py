@@ -7,9 +7,8 @@ from typing import Any
 import pytest
 
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.figure import FIGURE
 from pytest_agentqa.core.receipt import Receipt
-from pytest_agentqa.figure_files import figure_from
+from pytest_agentqa.evals.figure import FIGURE, figure_from
 from pytest_agentqa.plugin.handles import Steps
 from pytest_agentqa.plugin.runtime import CASE
 

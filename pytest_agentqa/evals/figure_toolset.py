@@ -3,9 +3,9 @@
 from typing import Any
 
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.core.figure import FIGURE, Figure
 from pytest_agentqa.core.receipt import Artifact, Check, Observation
 from pytest_agentqa.core.toolset import Toolset, step
+from pytest_agentqa.evals.figure import FIGURE, Figure
 from pytest_agentqa.tools.browser.checks import pictures
 from pytest_agentqa.tools.browser.toolset import Browser
 

@@ -1,0 +1,1 @@
+"""Datasets and figures. An app imports wrap() from this folder in production, so this file imports nothing."""
