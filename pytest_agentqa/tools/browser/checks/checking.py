@@ -17,6 +17,11 @@ from pytest_agentqa.tools.browser.checks.examining import Examiner
 from pytest_agentqa.tools.browser.checks.expectation import PRESSABLE, Expectation, Finding, is_no_page
 from pytest_agentqa.tools.browser.checks.pictures import fingerprint_of, same_image
 from pytest_agentqa.tools.browser.checks.places import places_in
+from pytest_agentqa.tools.browser.checks.sight import Sight
+from pytest_agentqa.tools.browser.checks.toasts import Toasts
+from pytest_agentqa.tools.browser.page.targets import Target, quoted, selectors_in, written
+from pytest_agentqa.tools.browser.page.tree import MESSAGES, Node, Snapshot
+from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around, messages_on
 from pytest_agentqa.tools.browser.session import Session
 
 ACTED_ON = "the page acted on"
