@@ -1,26 +1,42 @@
-"""The `agentqa` command. Each subcommand is one file in commands/, and none is a second test runner."""
+"""The `agentqa` command. No subcommand is a second test runner."""
 
 import io
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
-from pytest_agentqa.cli import commands
 from pytest_agentqa.core.errors import AgentQAError
+
+_COMMANDS_BY_MODULE = {
+    "agent": ("next", "answer"),
+    "analyze": ("analyze",),
+    "demo": ("demo",),
+    "doctor": ("doctor", "install-browser"),
+    "evaluate": ("evaluate",),
+    "listing": ("list", "inventory"),
+    "recordings": ("audit", "export", "prune"),
+    "runs": ("status", "cancel", "verify"),
+    "scaffold": ("init",),
+    "schemas": ("schema",),
+    "traces": ("trace", "format"),
+    "view": ("view",),
+}
+"""The command NAME is the function NAME_command. Only its own module is imported, so that it starts quickly."""
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+        return sorted(name for names in _COMMANDS_BY_MODULE.values() for name in names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
-        return command
+        for module, names in _COMMANDS_BY_MODULE.items():
+            if cmd_name in names:
+                function = f"{cmd_name.replace('-', '_')}_command"
+                command: click.Command = getattr(import_module(f"{__name__}.{module}"), function)
+                return command
+        return None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,8 +1,11 @@
-"""JSON Schemas, drawn from the types that read and write each file."""
+"""`agentqa schema`: JSON Schemas, drawn from the types that read and write each file."""
 
+import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
+import click
 from pydantic import TypeAdapter
 
 from pytest_agentqa.core.case import Scenario
@@ -12,6 +15,7 @@ from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.evals.dataset import Dataset
+from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.plugin.configuration import COMMAND_KEYS
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -84,3 +88,21 @@ SCHEMAS: dict[str, Callable[[], Json]] = {
     "receipt": lambda: _of(Receipt),
     "recording": lambda: _of(Recording),
 }
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(SCHEMAS)))
+@click.option(
+    "--into", type=click.Path(file_okay=False, path_type=Path), help="Write NAME.schema.json here; all by default."
+)
+def schema_command(names: tuple[str, ...], into: Path | None) -> None:
+    """Print the JSON Schema of a file that pytest-agentqa reads or writes."""
+    if not (names or into):
+        raise click.UsageError(f"Name a schema: {', '.join(SCHEMAS)}.")
+    for name in names or SCHEMAS:
+        text = json.dumps(SCHEMAS[name](), indent=2) + "\n"
+        if into is None:
+            click.echo(text, nl=False)
+            continue
+        with about_file(into):
+            write_whole(into / f"{name}.schema.json", text)

@@ -1,16 +1,19 @@
-"""A request, without the features that its server lacks."""
+"""What to do where a server lacks something: simplify the request, and estimate its tokens."""
 
 import json
 from collections.abc import Collection
 from dataclasses import replace
 
 from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.result import Usage
 from pytest_agentqa.llm.transport import Request, Trouble
 
 IMAGE_NOTE = "[An image belongs here, but it could not be shown: the model's server refused it. Do not guess at it.]"
 SCHEMA_NOTE = "Answer with nothing but JSON that fits this JSON Schema:"
 SMALL_MAX_TOKENS = 2048
 _THOUGHTS = ("thinking_blocks", "reasoning_content", "provider_specific_fields")
+BYTES_PER_TOKEN = 3  # On the safe side: prose has about four.
+IMAGE_TOKENS = 1600
 
 
 def culprit(trouble: Trouble, sent: Request) -> Trouble | None:
@@ -58,3 +61,19 @@ def _with_note(messages: tuple[Json, ...], note: str) -> tuple[Json, ...]:
     content = last["content"]
     joined = f"{content}\n\n{note}" if isinstance(content, str) else [*content, {"type": "text", "text": note}]
     return (*earlier, {**last, "content": joined})
+
+
+def estimate_tokens(request: Request) -> int:
+    images = sum(len(images_in(message)) for message in request.messages)
+    return _tokens([simplify(request, {"vision"}).messages, request.tools, request.schema]) + images * IMAGE_TOKENS
+
+
+def estimate_usage(request: Request, message: Json, prices: tuple[float, float] | None) -> Usage:
+    """For a server that reports none, since the caps must still hold."""
+    sent, received = estimate_tokens(request), _tokens(message)
+    cost = sent * prices[0] + received * prices[1] if prices else 0
+    return Usage(model_calls=1, input_tokens=sent, output_tokens=received, cost_usd=cost, unpriced_calls=not prices)
+
+
+def _tokens(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace")) // BYTES_PER_TOKEN

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.model import Embeddings, Model, Role
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.llm import local
 from pytest_agentqa.llm.endpoint import Endpoint, endpoint_for
 
 if TYPE_CHECKING:
     from pytest_agentqa.llm.client import Client
     from pytest_agentqa.llm.meter import Meter
     from pytest_agentqa.llm.transport import Transport
+
+_LOCAL_PREFIX = "sentence-transformers/"
 
 
 class RunModels:
@@ -28,7 +30,7 @@ class RunModels:
         self._environment = environment
         self._state_folder = state_folder
         self._clients: dict[Endpoint, Client] = {}
-        self._local: dict[str, local.LocalEmbedder] = {}
+        self._local: dict[str, LocalEmbedder] = {}
 
     def has(self, role: Role) -> bool:
         allowed = self._settings.mode != "replay" and not self._settings.dry_run
@@ -43,8 +45,8 @@ class RunModels:
 
     async def embed(self, texts: Sequence[str], name: str | None = None) -> Embeddings:
         endpoint = self._endpoint("embedding", name)
-        if endpoint.name.startswith(local.PREFIX):
-            return await self._local.setdefault(endpoint.name, local.LocalEmbedder(endpoint.name)).embed(texts)
+        if endpoint.name.startswith(_LOCAL_PREFIX):
+            return await self._local.setdefault(endpoint.name, LocalEmbedder(endpoint.name)).embed(texts)
         return await self._client(endpoint).embed(texts)
 
     async def prepare(self) -> None:
@@ -98,3 +100,30 @@ class RunModels:
         from pytest_agentqa.llm.hosted import LiteLLMTransport
 
         return LiteLLMTransport(endpoint, self._environment)
+
+
+class LocalEmbedder:
+    def __init__(self, name: str) -> None:
+        rest = name.removeprefix(_LOCAL_PREFIX)
+        self._source = rest if "/" in rest or Path(rest).is_dir() else name
+        self._model: Any = None
+        self._one_at_a_time = asyncio.Lock()
+
+    async def embed(self, texts: Sequence[str]) -> Embeddings:
+        async with self._one_at_a_time:
+            return Embeddings(vectors=await asyncio.to_thread(self._encode, list(texts)))
+
+    def _encode(self, texts: list[str]) -> Any:
+        try:
+            self._model = self._model or importlib.import_module("sentence_transformers").SentenceTransformer(
+                self._source
+            )
+        except ImportError:
+            raise HarnessError(f'{self._source} needs: pip install "pytest-agentqa[embeddings]"') from None
+        except (OSError, ValueError) as error:
+            raise HarnessError(f"The embedding model {self._source} can't be loaded: {error}") from None
+        # The library cuts a longer text without a word, and two that differ only later would be the same.
+        window = self._model.max_seq_length
+        if any(len(each) > window for each in self._model.tokenizer(texts, verbose=False)["input_ids"]):
+            raise HarnessError(f"A text is longer than the {window} tokens that {self._source} reads. Choose another.")
+        return self._model.encode(texts, show_progress_bar=False).tolist()

@@ -12,8 +12,7 @@ from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Data, Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result, Run
-from pytest_agentqa.reports.runs import FORMAT, StoredRun, read_stored
-from pytest_agentqa.reports.stored import receipts_of
+from pytest_agentqa.reports.runs import FORMAT, StoredRun, read_stored, receipts_of
 
 CASE_FILE = "case.json"
 EARLIER_ATTEMPTS = "earlier_attempts"

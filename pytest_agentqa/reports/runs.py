@@ -1,4 +1,4 @@
-"""Finds a project's runs: the one under way, the latest, or one by its id or folder."""
+"""Finds a project's runs, and reads back what they left in their folders."""
 
 import hashlib
 import os
@@ -11,7 +11,8 @@ from pydantic import Field, ValidationError
 
 from pytest_agentqa.core.data import Data
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.result import Run
+from pytest_agentqa.core.receipt import Receipt
+from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.files import write_whole
 
 DataT = TypeVar("DataT", bound=Data)
@@ -124,3 +125,12 @@ def find_run(root: Path, name: str | None = None) -> StoredRun:
         listed = ", ".join(run.record.id for run in (matching or runs)[:5])
         raise UsageError(f'{"Several runs match" if matching else "No run matches"} "{name}". The latest: {listed}.')
     return matching[0]
+
+
+def receipts_of(result: Result, run_folder: Path) -> list[Receipt]:
+    path = run_folder / result.folder / "receipts.jsonl"
+    if not (result.folder and path.exists()):
+        return []
+    # A killed run may have left its last line unfinished.
+    *lines, _ = path.read_bytes().split(b"\n")
+    return [Receipt.model_validate_json(line) for line in lines]

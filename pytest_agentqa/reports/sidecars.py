@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 from pytest_agentqa.core.extensions import Report
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.text import printable
-from pytest_agentqa.reports.failure import explanation, headline
-from pytest_agentqa.reports.stored import receipts_of
+from pytest_agentqa.reports.runs import receipts_of
+from pytest_agentqa.reports.wording import explanation, headline
 
 _ELEMENTS = {"failed": "failure", "error": "error", "xfailed": "skipped", "skipped": "skipped"}
 

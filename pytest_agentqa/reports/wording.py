@@ -1,11 +1,12 @@
-"""How a run is put in words and in order: once, so that the terminal and every report agree."""
+"""How a run and a failure are put in words and in order: once, so that the terminal and every report agree."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from textwrap import indent
 
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import CriterionResult, Outcome, Result, Run, Usage
-from pytest_agentqa.core.text import plural
+from pytest_agentqa.core.text import clip, plural
 
 GROUPS: dict[Outcome, str] = {
     "failed": "failed",
@@ -16,6 +17,7 @@ GROUPS: dict[Outcome, str] = {
 }
 """What each of pytest's outcomes is called, worst first."""
 _RANKS = {outcome: rank for rank, outcome in enumerate(GROUPS)}
+_STEPS_SHOWN = 40
 
 
 def worst_first(results: Iterable[Result]) -> list[Result]:
@@ -65,3 +67,38 @@ def evidence_for(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str
     """The verified quote, or else what its failed check saw."""
     failed = (each.observed for each in receipts if each.id in criterion.receipts and not each.ok)
     return criterion.quote or next(failed, "")
+
+
+def headline(result: Result) -> str:
+    return f"{result.verdict}: {result.summary}"
+
+
+def explanation(result: Result, receipts: Sequence[Receipt]) -> str:
+    parts = [headline(result)]
+    if receipts:
+        parts += [_criterion(each, receipts) for each in result.criteria]
+        earlier = [f"({len(receipts) - _STEPS_SHOWN} earlier steps)"] * (len(receipts) > _STEPS_SHOWN)
+        cause = _action_before_failure(receipts)
+        steps = [
+            clip(each.headline, 300) + (f"\n{indent(clip(each.news, 300), '    ')}" if each is cause else "")
+            for each in receipts[-_STEPS_SHOWN:]
+        ]
+        parts.append("Steps:\n" + indent("\n".join(earlier + steps), "  "))
+    return "\n\n".join([*parts, "\n".join([*result.notes, f"Rerun: {result.rerun}"])])
+
+
+def _action_before_failure(receipts: Sequence[Receipt]) -> Receipt | None:
+    """What it caused, such as a refused write, is often why the check failed."""
+    failed = max((at for at, each in enumerate(receipts) if each.status == "failed"), default=0)
+    return next((each for each in reversed(receipts[:failed]) if each.kind == "act" and each.news), None)
+
+
+def _criterion(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str:
+    title = f"Criterion {criterion.id}{' (advisory)' * criterion.advisory}: {criterion.verdict}"
+    facts = {"expected": criterion.text}
+    if criterion.verdict != "PASS":
+        facts |= {"observed": evidence_for(criterion, receipts), "why": criterion.reason}
+    lines = [
+        f"  {label + ':':9} {indent(clip(text, 1000), ' ' * 12).lstrip()}" for label, text in facts.items() if text
+    ]
+    return "\n".join([title, *lines])

@@ -7,7 +7,7 @@ import pytest
 from support.notes_app import TRIAL
 from support.servers import Response
 
-from pytest_agentqa.cli.checkup.models import check_models
+from pytest_agentqa.cli.doctor import check_models
 from pytest_agentqa.core.settings import Settings
 
 

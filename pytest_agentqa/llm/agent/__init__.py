@@ -1,5 +1,132 @@
 """The user's coding agent as the model: each request waits in the run's folder for `agentqa answer`."""
 
-from pytest_agentqa.llm.agent.transport import AgentTransport
+import asyncio
+import base64
+import hashlib
+import json
+import mimetypes
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-__all__ = ["AgentTransport"]
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.errors import HarnessError
+from pytest_agentqa.core.model import Role
+from pytest_agentqa.core.result import Usage
+from pytest_agentqa.files import write_whole
+from pytest_agentqa.llm.agent.answers import STEPS_TOOL
+from pytest_agentqa.llm.agent.mailbox import Mailbox, Question, Response
+from pytest_agentqa.llm.transport import Answer, Request, Terms
+
+POLL_SECONDS = 0.05
+_PLACE = "agentqa_request"
+"""On each of the agent's messages: the conversation and turn that it answered."""
+
+
+class AgentTransport:
+    def __init__(self, role: Role, timeout: float, run_folder: Callable[[], Path]) -> None:
+        self._role = role
+        self._timeout = timeout
+        self._run_folder = run_folder
+        self._abandoned = False
+        self._by = ""
+
+    async def open(self) -> Terms:
+        return Terms(max_tokens=4096, prices=(0, 0))
+
+    async def send(self, request: Request) -> Answer:
+        started = time.monotonic()
+        try:
+            mailbox = Mailbox(self._run_folder())
+            question = self._question(request, mailbox)
+            try:
+                mailbox.ask(question)
+                response = await self._response(question, mailbox)
+            finally:
+                mailbox.withdraw(question)
+        except OSError as error:
+            raise HarnessError(f"The request for the agent could not be kept: {error}") from None
+        calls = [{"function": {"name": name, "arguments": json.dumps(given)}} for name, given in response.calls]
+        message = {"content": response.text, "tool_calls": calls, _PLACE: (question.conversation, question.turn)}
+        self._by = response.by or self._by
+        return Answer(message, Usage(), waited=time.monotonic() - started, by=self._by)
+
+    async def close(self) -> None:
+        pass
+
+    def _question(self, request: Request, mailbox: Mailbox) -> Question:
+        messages = [each for each in request.messages if each["role"] != "system"]
+        known = max((at + 1 for at, each in enumerate(messages) if _PLACE in each), default=0)
+        conversation, turn = messages[known - 1][_PLACE] if known else (mailbox.new_conversation(), 0)
+        return Question(
+            conversation=conversation,
+            turn=turn + 1,
+            role="pilot" if self._role == "pilot" else "evaluator",
+            rules=rules_of(request, mailbox.folder),
+            earlier=transcript(messages[:known], mailbox.folder),
+            news=transcript(messages[known:], mailbox.folder),
+            tools=tuple(tool["function"]["name"] for tool in request.tools),
+            shape=request.schema,
+        )
+
+    async def _response(self, question: Question, mailbox: Mailbox) -> Response:
+        """The limit is on silence, so a long queue is fine. Once the agent has left, no later trial waits for it."""
+        asked = time.time()
+        while not (response := mailbox.response(question)):
+            patient_since = time.time() - self._timeout
+            if self._abandoned or (asked < patient_since and mailbox.last_answered() < patient_since):
+                self._abandoned = True
+                raise HarnessError(
+                    f'No agent answered the {self._role}\'s request in {self._timeout:g} s ("agent_timeout"). '
+                    "Leave pytest running in the background, and have your coding agent run `agentqa next`."
+                )
+            await asyncio.sleep(POLL_SECONDS)
+        return response
+
+
+def rules_of(request: Request, images: Path) -> str:
+    parts = [transcript([each for each in request.messages if each["role"] == "system"], images)]
+    functions = [tool["function"] for tool in request.tools]
+    if others := [_tool(each) for each in functions if each["name"] != STEPS_TOOL]:
+        parts.append("\n".join(["Tools:", *others]))
+    if request.schema is not None:
+        parts.append(f"The answer's JSON Schema: {_compact(request.schema)}")
+    return "\n\n".join(filter(None, parts))
+
+
+def transcript(messages: Sequence[Json], images: Path) -> str:
+    """Images are written to files in `images`, and named by their paths."""
+    return "\n\n".join(filter(None, (_message(each, images) for each in messages)))
+
+
+def _message(message: Json, images: Path) -> str:
+    content = message.get("content") or ""
+    if not isinstance(content, str):
+        content = "\n".join(part["text"] if "text" in part else _image(part, images) for part in content)
+    if message["role"] != "assistant":
+        return content.strip()
+    calls = ["{name} {arguments}".format(**call["function"]) for call in message.get("tool_calls", ())]
+    return "\n".join(filter(None, ["You answered:", content, *calls]))
+
+
+def _image(part: Json, folder: Path) -> str:
+    header, _, data = part["image_url"]["url"].partition(";base64,")
+    if not data:
+        return f"Image: {header}"
+    content = base64.b64decode(data)
+    suffix = mimetypes.guess_extension(header.removeprefix("data:")) or ""
+    path = folder / f"{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
+    write_whole(path, content)
+    return f"Image (open the file and look at it): {path}"
+
+
+def _tool(function: Json) -> str:
+    parameters = function.get("parameters", {})
+    required = parameters.get("required", ())
+    names = [name + "=" * (name not in required) for name in parameters.get("properties", {})]
+    details = {name: each for name, each in parameters.get("properties", {}).items() if each != {"type": "string"}}
+    return f"{function['name']}({', '.join(names)}): {function.get('description', '')} {_compact(details)}".strip()
+
+
+def _compact(value: Json) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False) if value else ""

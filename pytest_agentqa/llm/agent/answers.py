@@ -10,7 +10,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.llm.agent.mailbox import Question, Response
 from pytest_agentqa.llm.loose_json import parse, spans
-from pytest_agentqa.llm.written_calls import written_calls
+from pytest_agentqa.llm.repair import written_calls
 
 STEPS_TOOL = "act"
 _FENCE = re.compile(r"^\s*```\w*\s*$", re.MULTILINE)

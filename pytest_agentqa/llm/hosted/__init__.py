@@ -1,5 +1,132 @@
 """Models behind an HTTP API, reached through litellm."""
 
-from pytest_agentqa.llm.hosted.transport import LiteLLMTransport
+import asyncio
+import copy
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
 
-__all__ = ["LiteLLMTransport"]
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.errors import HarnessError
+from pytest_agentqa.core.result import Usage
+from pytest_agentqa.llm.endpoint import Endpoint
+from pytest_agentqa.llm.hosted import library
+from pytest_agentqa.llm.hosted.failures import failure_from
+from pytest_agentqa.llm.hosted.route import Route, find_route
+from pytest_agentqa.llm.transport import Answer, Failure, Request, Terms
+
+CONNECT_SECONDS = 4
+_OPEN_OBJECT = re.compile(r'"additionalProperties": (true|\{)')
+
+
+class LiteLLMTransport:
+    def __init__(self, endpoint: Endpoint, environment: Mapping[str, str]) -> None:
+        self._endpoint = endpoint
+        self._environment = environment
+        self._route: Route | None = None
+        self._opening = asyncio.Lock()
+        self._clients = library.Clients()
+
+    async def open(self) -> Terms:
+        return (await self._find_route()).terms
+
+    async def send(self, request: Request) -> Answer:
+        route = await self._find_route()
+        require_support(request, route)
+        try:
+            with library.quietly():
+                async with asyncio.timeout(self._endpoint.timeout):
+                    return _answer(await self._call(request, route), route.terms)
+        except Exception as error:  # litellm lets its providers' own errors through.
+            failure = failure_from(error, request, route)
+        finally:
+            self._clients.note()
+        # Outside the handler, so that litellm's error and its frames, which hold the key, are not chained.
+        raise failure
+
+    async def close(self) -> None:
+        if self._route:
+            await self._clients.close()
+
+    async def _find_route(self) -> Route:
+        async with self._opening:
+            if self._route is None:
+                found = await asyncio.to_thread(find_route, self._endpoint, self._environment)
+                if isinstance(found, str):
+                    raise HarnessError(found)
+                self._route = found
+            return self._route
+
+    async def _call(self, request: Request, route: Route) -> Any:
+        import httpx
+
+        timeout = httpx.Timeout(self._endpoint.timeout, connect=CONNECT_SECONDS)
+        if self._endpoint.role == "embedding":
+            return await library.load().aembedding(
+                model=f"{route.provider.removesuffix('_chat')}/{route.model}",
+                input=[each["content"] for each in request.messages],
+                max_retries=0,
+                caching=False,
+                timeout=self._endpoint.timeout,
+                **route.access.arguments,
+            )
+        # litellm edits what it is given.
+        arguments = copy.deepcopy(route.options | body(request, route))
+        return await library.load().acompletion(**arguments, **route.access.arguments, timeout=timeout)
+
+
+def _answer(response: Any, terms: Terms) -> Answer:
+    used = response.usage
+    cost = response._hidden_params.get("response_cost") or 0
+    if not cost and terms.prices:
+        cost = used.prompt_tokens * terms.prices[0] + used.completion_tokens * terms.prices[1]
+    usage = Usage(
+        model_calls=1,
+        input_tokens=used.prompt_tokens,
+        output_tokens=used.completion_tokens,
+        cost_usd=cost,
+        unpriced_calls=not (cost or terms.prices),
+    )
+    if not hasattr(response, "choices"):
+        return Answer({}, usage, vectors=[each["embedding"] for each in response.data])
+    choice = response.choices[0]
+    message = choice.message.model_dump(exclude_none=True, warnings=False)
+    return Answer(message, usage, cut_off=choice.finish_reason == "length")
+
+
+def require_support(request: Request, route: Route) -> None:
+    """Refuse here what litellm would drop in silence."""
+    if request.tools and "tools" in route.terms.unsupported:
+        raise Failure("tools", "")
+    if route.provider == "anthropic" and _OPEN_OBJECT.search(json.dumps(request.schema)):
+        raise Failure("schema", "Anthropic takes no object with free keys.")
+
+
+def body(request: Request, route: Route) -> Json:
+    arguments: Json = {
+        "model": f"{route.provider}/{route.model}",
+        "messages": list(request.messages),
+        "max_tokens": request.max_tokens,
+    }
+    if request.tools:
+        arguments["tools"] = list(request.tools)
+    if request.schema is not None:
+        arguments |= _schema(request.schema, route)
+    if route.provider != "openai" and "claude" in route.model and len(request.messages) > 1:
+        # The first message recurs in other trials. The last is replaced each turn, so it would never be read.
+        points = sorted({0, len(request.messages) - 2})
+        arguments["cache_control_injection_points"] = [{"location": "message", "index": index} for index in points]
+    return arguments
+
+
+def _schema(schema: Json, route: Route) -> Json:
+    if route.provider != "anthropic":
+        return {"response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}}
+    # Given a response_format, litellm sends output_format, which Anthropic's reference no longer lists.
+    anthropic = library.load().AnthropicConfig()
+    accepted = anthropic.native_output_format_schema(copy.deepcopy(schema))
+    # Our output_config replaces litellm's, which holds the reasoning level.
+    reasoning = {key: value for key, value in route.options.items() if key == "reasoning_effort"}
+    effort = anthropic.map_openai_params(reasoning, {}, route.model, drop_params=True).get("output_config", {})
+    return {"output_config": {**effort, "format": {"type": "json_schema", "schema": accepted}}}

@@ -1,17 +1,64 @@
-"""What litellm knows of a model's name: its provider, prices and abilities."""
+"""What a call to a model needs: its provider, key, address, prices and abilities."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.llm.endpoint import Endpoint
 from pytest_agentqa.llm.hosted import library
-from pytest_agentqa.llm.hosted.access import Access, access_for
 from pytest_agentqa.llm.transport import Terms, Trouble
 
 MAX_TOKENS = 8192
 MAX_TOKENS_WITH_REASONING = 16384
 OLLAMA_CONTEXT = 32768
+_KEYS = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "azure": ("AZURE_API_KEY", "AZURE_OPENAI_API_KEY"),
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK",),
+    "gemini": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "openai": ("OPENAI_API_KEY",),
+    "together_ai": ("TOGETHERAI_API_KEY", "TOGETHER_API_KEY", "TOGETHER_AI_API_KEY"),
+}
+_OTHER_VARIABLES = {
+    "azure": {"AZURE_API_VERSION": "api_version", "AZURE_AD_TOKEN": "azure_ad_token"},
+    "bedrock": {
+        "AWS_ACCESS_KEY_ID": "aws_access_key_id",
+        "AWS_SECRET_ACCESS_KEY": "aws_secret_access_key",
+        "AWS_SESSION_TOKEN": "aws_session_token",
+        "AWS_PROFILE": "aws_profile_name",
+        "AWS_REGION": "aws_region_name",
+        "AWS_REGION_NAME": "aws_region_name",
+    },
+    "openai": {"OPENAI_ORGANIZATION": "organization"},
+    "vertex_ai": {
+        "GOOGLE_APPLICATION_CREDENTIALS": "vertex_credentials",
+        "VERTEXAI_CREDENTIALS": "vertex_credentials",
+        "VERTEXAI_PROJECT": "vertex_project",
+        "VERTEXAI_LOCATION": "vertex_location",
+    },
+}
+_SECRET_ARGUMENTS = ("api_key", "azure_ad_token", "aws_secret_access_key", "aws_session_token", "vertex_credentials")
+_NO_KEY_NEEDED = {"azure", "bedrock", "ollama_chat", "sagemaker", "vertex_ai"}  # They have other logins, or none.
+_ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?([/?].*)?")
+_VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
+_HALF_MASKED_KEY = re.compile(r"(?<![\w*-])[\w-]*+\*{3,}+[\w-]*")
+
+
+@dataclass(frozen=True)
+class Access:
+    key_variable: str
+    arguments: dict[str, str] = field(repr=False)
+    problem: str = ""
+    """For the caller to raise, so that no frame with a key in it is in the traceback."""
+
+    def scrub(self, text: str) -> str:
+        for name in _SECRET_ARGUMENTS:
+            if secret := self.arguments.get(name):
+                # A local server's key may be one letter, which must not vanish from every word.
+                pattern = re.escape(secret) if len(secret) >= 8 else rf"\b{re.escape(secret)}\b"
+                text = re.sub(pattern, "[key]", text)
+        return _HALF_MASKED_KEY.sub("[key]", text)
 
 
 @dataclass(frozen=True)
@@ -87,3 +134,39 @@ def _options(endpoint: Endpoint, provider: str, facts: Json, environment: Mappin
         options["num_ctx"] = int(window) if window.isdecimal() else OLLAMA_CONTEXT
         options["extra_body"] = {"truncate": False, "shift": False}
     return options
+
+
+def access_for(endpoint: Endpoint, provider: str, wanted: Sequence[str], environment: Mapping[str, str]) -> Access:
+    """`wanted` are the variables that litellm misses in os.environ."""
+    found = {name: value.strip() for name, value in environment.items() if value.strip()}
+    prefix = provider.upper().removesuffix("_CHAT")
+    usual = _KEYS.get(provider) or [name for name in wanted if name.endswith(("_API_KEY", "_TOKEN"))]
+    names = [endpoint.key_env] if endpoint.key_env else [*usual, f"{prefix}_API_KEY"]
+    variable = next((name for name in names if name in found), names[0])
+
+    others = _OTHER_VARIABLES.get(provider, {})
+    arguments = {argument: found[name] for name, argument in others.items() if name in found}
+    if base_url := endpoint.base_url or found.get(f"{prefix}_BASE_URL") or found.get(f"{prefix}_API_BASE"):
+        arguments["api_base"] = base_url
+    if variable in found:
+        arguments["api_key"] = found[variable]
+    elif provider == "openai" and base_url and not endpoint.key_env:
+        arguments["api_key"] = "no-key-set"  # A local server wants none, but OpenAI's client insists.
+    needs_key = bool(endpoint.key_env or (usual and provider not in _NO_KEY_NEEDED))
+    return Access(variable, arguments, _problem(endpoint, variable, arguments, needs_key))
+
+
+def _problem(endpoint: Endpoint, variable: str, arguments: Mapping[str, str], needs_key: bool) -> str:
+    key = arguments.get("api_key", "")
+    if needs_key and not key:
+        if not _VARIABLE_NAME.fullmatch(variable):
+            return f"{endpoint.setting('key_env')} names no variable that is set. It takes a name, not the key itself."
+        return f"{endpoint.name} needs a key. Set {variable} in the environment or in .env."
+    if not (key.isascii() and key.isprintable()):
+        return f"The key in {variable} has a line break or another character that no key has. Copy it again."
+    if "api_base" in arguments and not _ADDRESS.fullmatch(arguments["api_base"]):
+        return (
+            f"The address of {endpoint.name} must start with http:// or https://, and have no login in it. "
+            f"Set {endpoint.setting('base_url')}."
+        )
+    return ""

@@ -61,9 +61,9 @@ class Reporter:
         self._run: Run | None = None
         self._warnings: list[str] = []
         if runtime.out.exists():  # An earlier run's spending must not count against this one.
-            from pytest_agentqa.llm import tally
+            from pytest_agentqa.llm.meter import TALLY_FILE
 
-            (runtime.out / tally.FILE_NAME).unlink(missing_ok=True)
+            (runtime.out / TALLY_FILE).unlink(missing_ok=True)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         # Under --lf, pytest runs everything if nothing failed last time.

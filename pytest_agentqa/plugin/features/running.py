@@ -13,8 +13,8 @@ from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.attempts import begin_attempt, folder_of
 from pytest_agentqa.plugin.handles import Handles, Unproven
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
-from pytest_agentqa.reports.failure import explanation, headline
 from pytest_agentqa.reports.sidecars import properties
+from pytest_agentqa.reports.wording import explanation, headline
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.reports.page.payload import Pictures, trial_of
-from pytest_agentqa.reports.stored import receipts_of
+from pytest_agentqa.reports.runs import receipts_of
 
 if TYPE_CHECKING:
     import jinja2

@@ -11,8 +11,8 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Artifact, Receipt, without_refs
 from pytest_agentqa.core.result import Result, Run, Usage
 from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.reports.runs import receipts_of
 from pytest_agentqa.reports.scores import scores_of
-from pytest_agentqa.reports.stored import receipts_of
 from pytest_agentqa.reports.wording import GROUPS, cost, duration, evidence_for, title, worst_first
 
 MOST_PICTURE_BYTES = 15_000_000

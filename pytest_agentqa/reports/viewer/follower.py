@@ -12,8 +12,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result, Run, Usage, overall
 from pytest_agentqa.core.text import plural
 from pytest_agentqa.reports.page.payload import summary_of, trial_of, trials_of
-from pytest_agentqa.reports.runs import StoredRun, read_stored
-from pytest_agentqa.reports.stored import receipts_of
+from pytest_agentqa.reports.runs import StoredRun, read_stored, receipts_of
 from pytest_agentqa.reports.wording import worst_first
 
 _RUNNING = {"verdict": "RUNNING", "outcome": "running", "summary": "Under way.", "duration": ""}

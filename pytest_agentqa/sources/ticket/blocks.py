@@ -1,4 +1,4 @@
-"""Markdown as a flat row of blocks: headings, labels, top-level items, paragraphs, table rows and fences."""
+"""Markdown or Jira's markup as a flat list of blocks: headings, labels, items, paragraphs, table rows and fences."""
 
 import html
 import re
@@ -12,7 +12,7 @@ from markdown_it.rules_block import StateBlock, list_block, paragraph
 from markdown_it.tree import SyntaxTreeNode
 
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.sources.ticket import jira, step_tables, wording
+from pytest_agentqa.sources.ticket import step_tables, wording
 
 LABEL_LEVEL = 7
 _BULLET = re.compile(
@@ -35,6 +35,12 @@ _TAGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"</t[dh]>": " ",
     r"</?[a-z][^<>]*>": "",
 }
+_JIRA_SIGN = re.compile(r"^(?:h[1-6]\. |\{panel\b)", re.MULTILINE)
+_FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.MULTILINE | re.DOTALL)
+_JIRA_HEADING = re.compile(r"\s*h([1-6])\.\s+(.*)")
+_JIRA_PANEL = re.compile(r"\s*\{panel(?::(?:.*\|)?title=([^|}]*))?[^}]*\}\s*")
+_JIRA_CODE = re.compile(r"\s*\{(?:code|noformat)(?::(\w*)[^}]*)?\}\s*")
+_JIRA_ITEM = re.compile(r"\s*([*#]+|-)\s+(.*)")
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,9 @@ class Block:
 
 
 def blocks_of(text: str, *, in_jira: bool = False) -> list[Block]:
-    if not (in_jira or jira.is_jira(text)):
+    if not (in_jira or _is_jira(text)):
         return list(_parsed(text, 0))
-    origins, lines = zip(*jira.as_markdown(text.split("\n")), strict=True)
+    origins, lines = zip(*_jira_as_markdown(text.split("\n")), strict=True)
     return [replace(block, line=origins[block.line - 1] + 1) for block in _parsed("\n".join(lines), 0)]
 
 
@@ -267,3 +273,37 @@ def _unwrapped(lines: Sequence[str]) -> str:
     steps = [bool(wording.step_of(line)) and line.lstrip("*_")[0].isupper() for line in lines]
     joined = "".join(("\n" if step else " ") + line for line, step in zip(lines, steps, strict=True) if line)
     return joined.strip().replace("\t", " ")
+
+
+def _is_jira(text: str) -> bool:
+    """Markdown may quote some of it in a fence."""
+    return bool(_JIRA_SIGN.search(text) and _JIRA_SIGN.search(_FENCED.sub("", text)))
+
+
+def _jira_as_markdown(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Each line with the index of the one that it came from."""
+    in_code = False
+    for at, line in enumerate(lines):
+        if found := _JIRA_CODE.fullmatch(line):
+            in_code = not in_code
+            yield at, f"```{found[1] or ''}"
+        elif in_code:
+            yield at, line
+        elif found := _JIRA_HEADING.fullmatch(line):
+            yield at, f"{'#' * int(found[1])} {found[2]}"
+        elif found := _JIRA_PANEL.fullmatch(line):
+            yield at, f"## {found[1] or ''}"
+        elif found := _JIRA_ITEM.fullmatch(line):
+            yield at, f"{'  ' * (len(found[1]) - 1)}- {found[2]}"
+        elif line.startswith("||") and _is_a_step(line):
+            yield at, line.replace("||", "|")
+        elif line.startswith("||"):
+            yield from ((at, ""), (at, line.replace("||", "|")), (at, "|-" * (line.rstrip().count("||") - 1) + "|"))
+        else:
+            yield at, "***" if line.strip() == "----" else line
+
+
+def _is_a_step(row: str) -> bool:
+    """As in "||Given|a cart|", where the header is the first column."""
+    first, *others = re.split(r"\|+", row.strip("| "))
+    return step_tables.is_keyword(first) and not any(map(step_tables.is_keyword, others))

@@ -14,7 +14,7 @@ from pytest_agentqa.core.text import clip
 from pytest_agentqa.files import read_json, read_text
 from pytest_agentqa.sources.ticket.naming import names_for, names_its_group
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
-from pytest_agentqa.sources.ticket.subjects import subject_of
+from pytest_agentqa.sources.ticket.sections import subject_of
 from pytest_agentqa.sources.ticket.wording import has_not_begun
 
 MAX_CONTEXT = 3800

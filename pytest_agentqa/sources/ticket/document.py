@@ -10,8 +10,7 @@ from pytest_agentqa.sources.ticket.blocks import Block, blocks_of
 from pytest_agentqa.sources.ticket.entries import entries_in, entry_of, is_titled
 from pytest_agentqa.sources.ticket.front_matter import split_front_matter
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
-from pytest_agentqa.sources.ticket.sections import Section, sections_of
-from pytest_agentqa.sources.ticket.subjects import gherkin_titles, subjects_above
+from pytest_agentqa.sources.ticket.sections import Section, gherkin_titles, sections_of, subjects_above
 
 MAX_CRITERIA = 500
 _DEMAND = re.compile(r"\b(?:must|shall|should)\b", re.IGNORECASE)

@@ -1,3 +1,5 @@
+"""`agentqa analyze`: a model groups a run's failures by cause."""
+
 import asyncio
 import tempfile
 from pathlib import Path
@@ -18,8 +20,7 @@ from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.llm import RunModels
 from pytest_agentqa.plugin.configuration import read_environment, read_settings
 from pytest_agentqa.reports.markdown import markup
-from pytest_agentqa.reports.runs import find_run
-from pytest_agentqa.reports.stored import receipts_of
+from pytest_agentqa.reports.runs import find_run, receipts_of
 
 MOST_FAILURES = 60
 
@@ -38,7 +39,7 @@ class Analysis(Form):
 @click.command()
 @click.argument("run", required=False)
 @click.option("--model", help="The evaluator's model by default.")
-def command(run: str | None, model: str | None) -> None:
+def analyze_command(run: str | None, model: str | None) -> None:
     """Have a model group the failures of RUN by cause. RUN is a folder or an id; the latest by default."""
     stored = find_run(root := project_root(), run)
     if (report := stored.report()) is None:
@@ -72,7 +73,7 @@ async def _ask(briefs: list[Json], model: str | None, root: Path) -> tuple[Analy
     environment = read_environment(root)
     settings = read_settings(root, environment, {"evaluator_model": model, "mode": "auto"})
     require_own_evaluator(settings)
-    prompt = (Path(__file__).parents[1] / "prompts" / "analysis.md").read_text(encoding="utf-8")
+    prompt = (Path(__file__).parent / "prompts" / "analysis.md").read_text(encoding="utf-8")
     messages = [{"role": "system", "content": prompt}, {"role": "user", "content": as_json(briefs)}]
     # Not the run's folder, whose spending would count against the caps again.
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,16 +1,19 @@
-"""The agent's side of `agent` mode: what `agentqa next` and `agentqa answer` wait for and print."""
+"""`agentqa next` and `answer`: the coding agent's side of `agent` mode."""
 
+import sys
 import time
 from pathlib import Path
 from typing import Self
 
 import click
 
+from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.text import clip, printable
+from pytest_agentqa.files import MAX_FILE_BYTES
+from pytest_agentqa.llm.agent import POLL_SECONDS
 from pytest_agentqa.llm.agent.answers import read_answer
 from pytest_agentqa.llm.agent.mailbox import Mailbox, Question, Seat
-from pytest_agentqa.llm.agent.transport import POLL_SECONDS
 from pytest_agentqa.reports.runs import StoredRun, find_run, runs_of
 from pytest_agentqa.reports.wording import needs_attention, title, totals, worst_first
 
@@ -140,3 +143,37 @@ class AgentClient:
     def _name(self, question: Question) -> str:
         """With the run's tag, so that a late answer can't reach another run."""
         return f"{self._tag}-{question.id}"
+
+
+@click.command()
+@click.option("--evaluator", is_flag=True, help="Take the evaluator's requests. Do so in a fresh context.")
+@click.option("--full", is_flag=True, help="Print the rules and the whole conversation, not only what is new.")
+@WAIT_OPTION
+def next_command(evaluator: bool, full: bool, wait: float) -> None:
+    """Print the next request of a run with --agent-qa-model=agent, or how the run ended."""
+    desk = AgentClient.of_newest_run(project_root(), wait)
+    click.echo(desk.next("evaluator" if evaluator else "pilot", wait, full=full))
+
+
+@click.command()
+@click.argument("request")
+@click.argument("text", required=False)
+@click.option("--by", default="", metavar="NAME", help="Who answers, for the result. It is remembered for the role.")
+@click.option("--same-context", is_flag=True, help="Record that the one who flew the trial also judges it.")
+@WAIT_OPTION
+def answer_command(request: str, text: str | None, by: str, same_context: bool, wait: float) -> None:
+    """Answer REQUEST with TEXT, or with the standard input, and print what follows."""
+    desk = AgentClient.of_request(project_root(), request)
+    by = ", ".join(filter(None, [" ".join(by.split())[:80], "in the pilot's context" * same_context]))
+    question = desk.answer(request, _standard_input() if text is None else text, by)
+    click.echo(desk.next(question.role, wait, after=question))
+
+
+def _standard_input() -> str:
+    content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise UsageError(f"The answer is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("The answer is not UTF-8.") from None

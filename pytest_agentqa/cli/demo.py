@@ -1,3 +1,5 @@
+"""`agentqa demo`: writes the sample project and replays it."""
+
 import os
 import subprocess
 import sys
@@ -13,7 +15,7 @@ from pytest_agentqa import demo
 @click.argument("pytest_options", nargs=-1, type=click.UNPROCESSED)
 @click.option("--bug", metavar="NAME", help="Plant this bug, and watch a trial catch it.")
 @click.option("--list-bugs", is_flag=True, help="List the bugs that can be planted.")
-def command(folder: Path, pytest_options: tuple[str, ...], bug: str | None, list_bugs: bool) -> None:
+def demo_command(folder: Path, pytest_options: tuple[str, ...], bug: str | None, list_bugs: bool) -> None:
     """Write a small shop with recorded trials into FOLDER, and replay them. It needs no model."""
     if list_bugs:
         for each in demo.bugs().values():

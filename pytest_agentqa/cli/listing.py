@@ -1,10 +1,12 @@
+"""`agentqa list` and `inventory`: a project's trials, and its app's pages."""
+
 import json
 from dataclasses import dataclass
 
 import click
 import pytest
 
-from pytest_agentqa.cli.with_pytest import run_aside
+from pytest_agentqa.cli.with_pytest import collect, run_aside
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import printable
@@ -12,6 +14,26 @@ from pytest_agentqa.plugin.features.coverage import COVERAGE
 from pytest_agentqa.plugin.runtime import CASE
 
 SCHEMA_VERSION = 1
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.argument("paths", nargs=-1, type=click.UNPROCESSED)
+def list_command(as_json: bool, paths: tuple[str, ...]) -> None:
+    """Show the trials that would be collected, with their criteria. Other options go to pytest."""
+    cases = collect(paths)
+    if as_json:
+        fields = {"id", "text", "source", "advisory"}
+        listed = [
+            {"id": name, "line": case.line, "criteria": [each.model_dump(include=fields) for each in case.criteria]}
+            for name, case in cases.items()
+        ]
+        click.echo(json.dumps(listed, indent=2))
+        return
+    for name, case in cases.items():
+        click.secho(printable(name) + " (pending)" * bool(case.scenario.pending), bold=True)
+        for each in case.criteria:
+            click.echo(printable(f"  {each.id}: {' '.join(each.text.split())}" + " (advisory)" * each.advisory))
 
 
 @dataclass(eq=False)
@@ -31,7 +53,7 @@ class _CoverageAlone:
 @click.option("--url", help="The app's address, if the settings give none. It may also stand alone.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.argument("options", metavar="[URL]", nargs=-1, type=click.UNPROCESSED)
-def command(url: str | None, as_json: bool, options: tuple[str, ...]) -> None:
+def inventory_command(url: str | None, as_json: bool, options: tuple[str, ...]) -> None:
     """List the app's pages, from its links, sitemap, OpenAPI document and routes. Other options go to pytest."""
     if options and not url and origin_of(options[0]):
         url, options = options[0], options[1:]

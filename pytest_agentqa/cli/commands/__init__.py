@@ -1,1 +1,0 @@
-"""One file for each subcommand, with a click command named `command`."""

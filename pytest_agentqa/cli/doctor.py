@@ -1,0 +1,279 @@
+"""`agentqa doctor` and `install-browser`: whether a project is ready to run trials."""
+
+import asyncio
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import click
+import pytest
+
+from pytest_agentqa.cli.project import project_root, project_settings
+from pytest_agentqa.cli.with_pytest import run_aside
+from pytest_agentqa.core.case import Case, Criterion, Scenario
+from pytest_agentqa.core.errors import HarnessError, UsageError
+from pytest_agentqa.core.model import Model, Role, image_part
+from pytest_agentqa.core.receipt import Step
+from pytest_agentqa.core.result import Result
+from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.engine.pilot_tools import tool_schema
+from pytest_agentqa.engine.secret_values import redactor_for
+from pytest_agentqa.llm import RunModels
+from pytest_agentqa.llm.loose_json import parse
+from pytest_agentqa.plugin.configuration import read_environment, read_settings
+from pytest_agentqa.plugin.runtime import CASE
+from pytest_agentqa.reports.runs import receipts_of
+from pytest_agentqa.tools.browser.launcher import NoBrowser, launching
+
+_COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
+_FILE = "agentqa-doctor"
+_NO_TRIALS = "None found. Write a [[scenario]] in trial.toml; `agentqa init` makes a template."
+_PING = tool_schema("ping", "Say that you are there.", {"word": {"type": "string"}}, ["word"])
+_SUM = {
+    "type": "object",
+    "properties": {"sum": {"type": "integer"}},
+    "required": ["sum"],
+    "additionalProperties": False,
+}
+_NO_MODEL = (
+    'No pilot is set, so no new trial can be flown. Set "model" under [tool.agentqa], or pass --agent-qa-model. '
+    '"agent" is your coding agent and needs no key.'
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    state: Literal["ok", "note", "FAIL"]
+    """`note`: some trials may work all the same."""
+    text: str
+    """What was found, and how to mend it."""
+
+
+@click.command()
+@click.option("--model", metavar="NAME", help="Try this model in place of the one that is set.")
+@click.option("--no-model", is_flag=True, help="Don't try the models, which takes up to four small requests.")
+def doctor_command(model: str | None, no_model: bool) -> None:
+    """Check the settings, browser, trials, app, personas and models, and say how to mend each."""
+    failed = False
+    for finding in _findings(model, no_model):
+        text = printable(finding.text).replace("\n", "\n" + " " * 24)
+        click.echo(
+            f"{click.style(f'{finding.state:5}', fg=_COLOURS[finding.state])} {printable(finding.subject):17} {text}"
+        )
+        failed |= finding.state == "FAIL"
+    raise SystemExit(int(failed))
+
+
+def _findings(model: str | None, no_model: bool) -> Iterator[Finding]:
+    root = project_root()
+    try:
+        environment = read_environment(root)
+        settings = read_settings(root, environment, {"model": model})
+    except UsageError as error:
+        yield Finding("settings", "FAIL", str(error))
+        return
+    yield Finding("settings", "ok", f"Read for {root}")
+    yield from _check_secrets(settings, environment)
+    yield from _check_dotenv(root)
+    yield (browser := asyncio.run(_check_browser(settings)))
+    yield from check_app(settings, browser=browser.state == "ok")
+    redact = redactor_for(settings, environment).text
+    for each in () if no_model else asyncio.run(check_models(settings, environment)):
+        yield Finding(each.subject, each.state, redact(each.text))
+
+
+def _check_secrets(settings: Settings, environment: Mapping[str, str]) -> Iterator[Finding]:
+    if unset := [name for name in settings.secrets if not environment.get(name)]:
+        yield Finding("secrets", "FAIL", f"Not set: {', '.join(unset)}. Put each in the environment or in .env.")
+    elif settings.secrets:
+        yield Finding("secrets", "ok", f"Set: {', '.join(settings.secrets)}")
+
+
+def _check_dotenv(root: Path) -> Iterator[Finding]:
+    if (root / ".env").is_file() and shutil.which("git"):
+        asked = subprocess.run(["git", "check-ignore", "--quiet", ".env"], cwd=root, capture_output=True, check=False)
+        if asked.returncode == 1:
+            yield Finding("secrets", "note", "git does not ignore .env. Add it to .gitignore before you commit.")
+
+
+async def _check_browser(settings: Settings) -> Finding:
+    try:
+        async with launching(settings) as launcher:
+            browser, _ = await launcher.browser()
+            return Finding("browser", "ok", f"Chromium {browser.version}")
+    except HarnessError as error:
+        return Finding("browser", "FAIL", f"{error} The app and the personas were not tried.")
+
+
+class _Visits:
+    def __init__(self, settings: Settings) -> None:
+        self.trials = 0
+        self.problems: list[str] = []
+        self.results: list[Result] = []
+        self._personas = settings.personas
+        self._app_is_set = bool(settings.url or settings.serve or settings.personas)
+
+    def pytest_agentqa_cases(self, root: Path) -> list[Case]:
+        return [_visit(root, "app", None), *(_visit(root, f"persona {name}", name) for name in self._personas)]
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.problems.append(clip(report.longreprtext, 1000))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        trials = [item for item in items if item.path.name != _FILE and item.get_closest_marker("trial")]
+        self.trials = len(trials)
+        wanted = self._app_is_set or not trials or any(_needs_app(item.stash.get(CASE, None)) for item in trials)
+        items[:] = [item for item in items if wanted and item.path.name == _FILE]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "agentqa"):
+            self.results.append(Result.model_validate(report.agentqa))
+
+
+def _needs_app(case: Case | None) -> bool:
+    """Datasets and trials of programs do not. Of a marked test it can't be told."""
+    if case is None:
+        return True
+    return case.script is None and (not case.scenario.tools or bool({"browser", "http"} & set(case.scenario.tools)))
+
+
+def _visit(root: Path, name: str, persona: str | None) -> Case:
+    return Case(
+        name=name,
+        path=root / _FILE,
+        scenario=Scenario(name=name, login_persona=persona),
+        criteria=(Criterion(id="1", text="The app opens.", source="rule", evaluator="checks"),),
+        script=(Step(name="open"),),
+    )
+
+
+def check_app(settings: Settings, *, browser: bool) -> list[Finding]:
+    """With no `browser`, the trials are only collected."""
+    visits = _Visits(settings)
+    with run_aside(visits, ["--continue-on-collection-errors", *["--collect-only"] * (not browser)]) as (ended, folder):
+        if ended.status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
+            return [Finding("pytest", "FAIL", clip(ended.output, 2000))]
+        return [*_about_trials(visits), *(_about_visit(each, folder) for each in visits.results)]
+
+
+def _about_trials(visits: _Visits) -> list[Finding]:
+    if visits.problems:
+        return [Finding("trials", "FAIL", each) for each in visits.problems]
+    if not visits.trials:
+        return [Finding("trials", "note", _NO_TRIALS)]
+    return [Finding("trials", "ok", f"{plural(visits.trials, 'trial')} collected.")]
+
+
+def _about_visit(result: Result, folder: Path) -> Finding:
+    subject, receipts = result.id.partition("::")[2], receipts_of(result, folder)
+    if result.outcome in ("error", "skipped") or result.verdict == "FAIL" or not receipts:
+        return Finding(subject, "FAIL", result.summary)
+    opened = receipts[-1]
+    if opened.faults:
+        advice = 'Mend that, or if it is known noise, list it in "ignore_errors".'
+        return Finding(subject, "FAIL", f"It opens with errors: {clip('; '.join(opened.faults), 500)}. {advice}")
+    landing = clip(opened.observed.partition("\n")[0], 200)
+    if subject == "app" and re.search(r"\(HTTP 4\d\d\)", landing):
+        return Finding(subject, "note", f'It answers, but with {landing}. Give each trial a "starting_url".')
+    return Finding(subject, "ok", f"It opens: {landing}" if subject == "app" else f"Logged in: {landing}")
+
+
+async def check_models(settings: Settings, environment: Mapping[str, str]) -> list[Finding]:
+    with tempfile.TemporaryDirectory() as folder:
+        models = RunModels(settings, environment, lambda: Path(folder))
+        try:
+            found = [Finding("model", "note", "Replay mode uses none." if settings.mode == "replay" else _NO_MODEL)]
+            if models.has("pilot"):
+                found = await _check(models, "pilot", _calls_tools, sight=True)
+            if models.has("evaluator"):  # Datasets need no pilot.
+                found += await _check(models, "evaluator", _answers_in_json, sight=bool(settings.evaluator_model))
+            return found
+        finally:
+            await models.close()
+
+
+async def _check(
+    models: RunModels, role: Role, skill: Callable[[Model], Awaitable[Finding]], *, sight: bool
+) -> list[Finding]:
+    model = models.get(role)
+    if model.name == "agent":
+        return [Finding(role, "ok", "Your coding agent answers, through `agentqa next`.")]
+    try:
+        return [await skill(model), *([await _sees(model)] if sight else [])]
+    except HarnessError as error:
+        return [Finding(role, "FAIL", str(error))]
+
+
+async def _calls_tools(model: Model) -> Finding:
+    reply = await model.complete([{"role": "user", "content": 'Call the tool ping with the word "here".'}], [_PING])
+    if any(call.name == "ping" and not call.problem for call in reply.calls):
+        return Finding("pilot", "ok", f"{model.name} calls tools.")
+    advice = 'Set "model" to one that can, or switch on tool calling in its server.'
+    return Finding("pilot", "FAIL", f"{model.name} made no tool call. {advice} It said: {clip(reply.text, 200)!r}")
+
+
+async def _answers_in_json(model: Model) -> Finding:
+    reply = await model.complete([{"role": "user", "content": 'Add 2 and 3. Reply as {"sum": ...}.'}], schema=_SUM)
+    if parse(reply.text) == {"sum": 5}:
+        return Finding("evaluator", "ok", f"{model.name} answers in a schema.")
+    advice = 'Set "evaluator_model" to a more capable one.'
+    said = f"It said: {clip(reply.text, 200)!r}"
+    return Finding("evaluator", "FAIL", f"{model.name} did not give the JSON that was asked for. {advice} {said}")
+
+
+async def _sees(model: Model) -> Finding:
+    picture = image_part(Path(__file__).with_name("green.png").read_bytes(), "image/png")
+    question = {"type": "text", "text": "What colour is this image? Answer in one English word."}
+    reply = await model.complete([{"role": "user", "content": [question, picture]}])
+    if "green" in reply.text.lower():
+        return Finding("vision", "ok", f"{model.name} sees images.")
+    advice = "For criteria about looks, and for figures, choose a model with vision."
+    return Finding("vision", "note", f"{model.name} does not see images. {advice}")
+
+
+@click.command()
+def install_browser_command() -> None:
+    """Install Chromium, unless a browser is already there."""
+    settings = project_settings()
+    try:
+        version = asyncio.run(_version(settings))
+    except NoBrowser:
+        if settings.browser:
+            raise
+        for line in _installation():
+            click.echo(" ".join(line))
+            if subprocess.run(line, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}, check=False).returncode:
+                raise click.ClickException(
+                    'That failed. Install Chromium, Chrome or Edge yourself, or set "browser".'
+                ) from None
+        version = asyncio.run(_version(settings))
+    click.echo(f"A browser is ready (Chromium {version}).")
+
+
+async def _version(settings: Settings) -> str:
+    async with launching(settings) as launcher:
+        browser, _ = await launcher.browser()
+        return browser.version
+
+
+def _installation() -> list[list[str]]:
+    with suppress(OSError):
+        if platform.freedesktop_os_release()["ID"] == "debian" and os.geteuid() == 0:
+            return [
+                ["apt-get", "update", "-qq"],
+                ["apt-get", "install", "-y", "-qq", "chromium-headless-shell", "fonts-liberation"],
+            ]
+    return [[sys.executable, "-m", "playwright", "install", "chromium"]]
