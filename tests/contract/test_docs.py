@@ -2,11 +2,13 @@
 
 import ast
 import dataclasses
+import json
 import re
 import tomllib
 from pathlib import Path
 
 import pytest
+from support.model import act, submit
 
 from pytest_agentqa import demo
 from pytest_agentqa.cli import main
@@ -30,10 +32,9 @@ def blocks(page, language):
 
 
 def anchors(page):
-    return {
-        re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
-        for title in re.findall(r"^#+ (.*)", PAGES[page], re.MULTILINE)
-    }
+    text = re.sub(r"\]\([^)]*\)", "]", PAGES[page])  # A link in a heading counts by its words alone.
+    titles = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -46,7 +47,7 @@ def test_examples_load_and_names_exist(page, tmp_path):
             Scenario.read(scenario, page)
         (tmp_path / "pyproject.toml").write_text(code)
         read_settings(tmp_path, {}, {})
-    assert set(re.findall(r"--agent-qa-[a-z-]+", text)) <= {each.metadata["flag"] for each in FIELDS}
+    assert set(re.findall(r"--agent-qa-[a-z-]+", text)) <= {field.metadata["flag"] for field in FIELDS}
     assert set(re.findall(r"(?:^|`|&& )agentqa ([a-z][a-z-]+)", text, re.MULTILINE)) <= set(main.list_commands(None))
     assert set(re.findall(r"pytest_agentqa_[a-z_]+", text)) <= set(vars(hookspecs))
     for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
@@ -57,7 +58,7 @@ def test_examples_load_and_names_exist(page, tmp_path):
 
 def test_the_references_are_whole():
     assert sorted(re.findall(r"^\| `(\w+)` \|", PAGES["docs/settings.md"], re.MULTILINE)) == sorted(
-        each.name for each in FIELDS
+        field.name for field in FIELDS
     )
     assert [key for key in Scenario.model_fields if f"`{key}`" not in PAGES["docs/trials.md"]] == []
     assert [name for name in Browser.steps() if f"`{name}(" not in PAGES["docs/browser.md"]] == []
@@ -86,3 +87,29 @@ def test_the_python_examples_run_in_the_demo(project, tmp_path):
     run = project.run("-p", "asyncio", "test_example.py", "lamps.wish").expect(1, passed=3, error=1)
     assert "no recording" in run.report["trials"][-1]["summary"]
     project.run("-p", "asyncio", "test_example.py", env={"SHARD": "1/2"}).expect(0, passed=2)
+
+
+def test_the_tutorial_records_a_trial_and_catches_both_changes(project, model):
+    page = "docs/tutorial.md"
+    (app,) = blocks(page, "python")
+    settings, trial = blocks(page, "toml")
+    project.write("app.py", app)
+    project.write("trial.toml", trial)
+    project.configure(**tomllib.loads(settings)["tool"]["agentqa"])
+    steps = act(
+        """fill('textbox "Title"', 'Milk {{unique}}')""",
+        """click('button "Save"')""",
+        "reload()",
+        "check('listitem', text='Milk {{unique}}')",
+    )
+    project.run(model=model.will(steps + submit())).expect(0, passed=1)
+    (recording,) = project.recordings
+    (shown_steps,) = blocks(page, "json")
+    assert json.loads(recording.read_text())["steps"] == json.loads(f"[{shown_steps}]")
+
+    project.write("app.py", re.sub(r"notes\.extend.*", "pass", app))
+    (shown_failure,) = blocks(page, "text")
+    assert shown_failure in project.run().expect(1, failed=1).output
+
+    project.write("app.py", app.replace("Save", "Store"))
+    assert project.run().expect(1, failed=1).trial["summary"].startswith("The recording no longer fits.")
