@@ -9,12 +9,12 @@ from pytest_agentqa.core.extensions import Evaluator, EvaluatorContext, Report, 
 from pytest_agentqa.core.receipt import Check, Observation, Receipt, Step
 from pytest_agentqa.core.result import Evidence, Judgment, Result, Run
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.core.signing import Signing
 from pytest_agentqa.core.toolset import Toolset, step
 from pytest_agentqa.evals.scorers import built_in, built_in_names
 from pytest_agentqa.evals.scorers.rubric import create_agent_evaluator, create_llm_evaluator
 from pytest_agentqa.evals.types import Evaluable, Evaluation, NamedData, Runnable
 from pytest_agentqa.evals.wrapping import wrap
+from pytest_agentqa.features.signing.document import Signing
 
 __all__ = [
     "Blocked",

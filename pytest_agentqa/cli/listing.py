@@ -10,7 +10,7 @@ from pytest_agentqa.cli.with_pytest import collect, run_aside
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import printable
-from pytest_agentqa.plugin.features.coverage import COVERAGE
+from pytest_agentqa.features.coverage.plugin import COVERAGE
 from pytest_agentqa.plugin.runtime import CASE
 
 SCHEMA_VERSION = 1

@@ -1,10 +1,8 @@
-"""Our own features are ordinary plugins. Each module of their folders is registered, so each is quick to import."""
+"""Our own features are ordinary plugins. This lists them, in the order in which they are registered."""
 
 from __future__ import annotations
 
-import pkgutil
 from collections.abc import Callable, Mapping
-from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,34 +15,77 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-
-def register_tools(config: pytest.Config) -> None:
-    """What the qa_* fixtures need, with or without --agent-qa."""
-    _register(config, [*_modules_in("tools"), "evals.figure_toolset", "evals.app", "plugin.runtime"])
-
-
-def register_preparations(config: pytest.Config) -> None:
-    register_tools(config)
-    _register(config, _modules_in("plugin.preparations"))
+RUN_PLUGINS = (
+    "pytest_agentqa.plugin.warm_up",
+    "pytest_agentqa.evals.app",
+    "pytest_agentqa.plugin.runtime",
+    "pytest_agentqa.engine.by_checks",
+    "pytest_agentqa.evals.dataset",
+    "pytest_agentqa.sources.ticket",
+    "pytest_agentqa.sources.trial",
+    "pytest_agentqa.evaluators.evidence",
+    "pytest_agentqa.evals.scorers",
+    "pytest_agentqa.reports.markdown",
+    "pytest_agentqa.reports.page",
+    "pytest_agentqa.reports.sidecars",
+    "pytest_agentqa.plugin.agent",
+    "pytest_agentqa.plugin.collection",
+    "pytest_agentqa.plugin.conformance",
+    "pytest_agentqa.features.coverage.plugin",
+    "pytest_agentqa.evals.dataset_runs",
+    "pytest_agentqa.features.deep.plugin",
+    "pytest_agentqa.evals.figure_fixture",
+    "pytest_agentqa.plugin.html_rows",
+    "pytest_agentqa.plugin.lookahead",
+    "pytest_agentqa.plugin.marked",
+    "pytest_agentqa.plugin.progress",
+    "pytest_agentqa.plugin.reporting",
+    "pytest_agentqa.plugin.requests",
+    "pytest_agentqa.plugin.run_record",
+    "pytest_agentqa.plugin.running",
+    "pytest_agentqa.plugin.staleness",
+    "pytest_agentqa.plugin.stored_cases",
+    "pytest_agentqa.plugin.tickets",
+    "pytest_agentqa.plugin.unchecked",
+    "pytest_agentqa.plugin.workers",
+)
+APP_PLUGINS = (
+    "pytest_agentqa.plugin.runtime",
+    "pytest_agentqa.plugin.fresh_db",
+    "pytest_agentqa.plugin.inbox",
+    "pytest_agentqa.plugin.personas",
+    "pytest_agentqa.tools.browser",
+    "pytest_agentqa.features.coverage",
+    "pytest_agentqa.evals.figure_toolset",
+    "pytest_agentqa.tools.http",
+    "pytest_agentqa.tools.inbox",
+    "pytest_agentqa.features.journey",
+    "pytest_agentqa.features.journey.plugin",
+    "pytest_agentqa.tools.mcp",
+    "pytest_agentqa.tools.personas",
+    "pytest_agentqa.evals.app",
+    "pytest_agentqa.tools.shell",
+    "pytest_agentqa.features.signing",
+    "pytest_agentqa.features.signing.plugin",
+    "pytest_agentqa.plugin.deaths",
+    "pytest_agentqa.plugin.server_log",
+)
 
 
 def activate(config: pytest.Config) -> None:
-    _register(config, ["plugin.warm_up", "evals.app", "plugin.runtime"])
-    _register(config, ["evals.dataset", "evals.scorers", "evals.dataset_runs", "evals.figure_fixture"])
-    folders = ("sources", "evaluators", "reports", "plugin.features")
-    _register(config, ["engine.by_checks", *(name for folder in folders for name in _modules_in(folder))])
+    _register(config, RUN_PLUGINS)
 
 
-@cache
-def _modules_in(folder: str) -> list[str]:
-    places = import_module(f"pytest_agentqa.{folder}").__path__
-    return [f"{folder}.{module.name}" for module in pkgutil.iter_modules(places)]
+def register_tools(config: pytest.Config) -> None:
+    """What trials of an app and the qa_* fixtures need, with or without --agent-qa."""
+    _register(config, APP_PLUGINS)
 
 
-def _register(config: pytest.Config, names: list[str]) -> None:
-    for name in names:
-        if not config.pluginmanager.has_plugin(f"agentqa.{name}"):
-            config.pluginmanager.register(import_module(f"pytest_agentqa.{name}"), f"agentqa.{name}")
+def _register(config: pytest.Config, modules: tuple[str, ...]) -> None:
+    for module in modules:
+        name = module.removeprefix("pytest_")
+        if not config.pluginmanager.has_plugin(name):
+            config.pluginmanager.register(import_module(module), name)
 
 
 class Registry:

@@ -10,8 +10,8 @@ import pytest
 
 if TYPE_CHECKING:
     from pytest_agentqa.api import Case, Evaluator, Report, Settings, Source, Toolset
-    from pytest_agentqa.core.signing import Signing, TokenState
     from pytest_agentqa.engine.trial import Trial
+    from pytest_agentqa.features.signing.document import Signing, TokenState
 
 
 def pytest_agentqa_sources() -> Sequence[Source] | None:

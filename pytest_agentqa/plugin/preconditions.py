@@ -5,7 +5,7 @@ from collections.abc import Container
 import pytest
 
 from pytest_agentqa.core.case import Case
-from pytest_agentqa.core.signing import needs_signing, speaks_of_signing
+from pytest_agentqa.features.signing.document import needs_signing, speaks_of_signing
 from pytest_agentqa.plugin.runtime import CASE, runtime_of
 
 _DECIDED_AT_SETUP = {"skip", "skipif", "xfail", "django_db"}

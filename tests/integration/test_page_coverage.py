@@ -5,7 +5,7 @@ from support.club_app import ENVIRONMENT, Club, by_form
 from support.servers import Response, redirect
 
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.tools.coverage.inventory import Inventory
+from pytest_agentqa.features.coverage.inventory import Inventory
 
 
 def links(*paths):

@@ -13,7 +13,7 @@ from playwright.async_api import Error
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import AgentQAError, Blocked, HarnessError, UsageError
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.settings.personas import ANONYMOUS, Persona
+from pytest_agentqa.core.settings import ANONYMOUS, Persona
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser.chromium import close_tab
 from pytest_agentqa.tools.browser.driver import Driver

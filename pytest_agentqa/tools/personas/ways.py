@@ -12,7 +12,7 @@ from playwright.async_api import Error
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.receipt import Observation
-from pytest_agentqa.core.settings.personas import Persona
+from pytest_agentqa.core.settings import Persona
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.files import read_text

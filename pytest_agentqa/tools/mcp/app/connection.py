@@ -25,7 +25,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, HeldBack, UsageError
 from pytest_agentqa.core.guards import is_local, origin_of
 from pytest_agentqa.core.receipt import Write
-from pytest_agentqa.core.settings.mcp import McpServer
+from pytest_agentqa.core.settings import McpServer
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp.app.declarations import EXTENSION, MIME_TYPE, ServerTool

@@ -10,7 +10,7 @@ from pytest_agentqa.checks.proof import all_hold
 from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import Blocked, ToolError, UsageError
 from pytest_agentqa.core.receipt import Check, Observation, Write
-from pytest_agentqa.core.settings.mcp import McpServer
+from pytest_agentqa.core.settings import McpServer
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.app.bridge import Bridge
 from pytest_agentqa.tools.mcp.app.connection import Connection, resolved

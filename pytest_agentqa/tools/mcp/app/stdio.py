@@ -22,7 +22,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from pytest_agentqa.core.errors import HarnessError
-from pytest_agentqa.core.settings.mcp import McpServer
+from pytest_agentqa.core.settings import McpServer
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.tools.mcp.app.log import Log
 

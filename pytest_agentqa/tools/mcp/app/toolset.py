@@ -9,7 +9,7 @@ from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Check, Observation, Step
-from pytest_agentqa.core.settings.mcp import McpServer
+from pytest_agentqa.core.settings import McpServer
 from pytest_agentqa.core.toolset import TrialContext, step
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.app.log import Log

@@ -1,0 +1,126 @@
+"""After a signing trial: whether the document ended as it must, and for the reason that the scenario names."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from pytest_agentqa.core.case import Scenario
+from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.core.receipt import Receipt
+from pytest_agentqa.core.text import clip
+from pytest_agentqa.features.signing.document import DocumentStatus, Signing, must_end_as, must_refuse, starts_as
+from pytest_agentqa.features.signing.refusal import Answer, gives_the_reason, says, went_wrong
+
+
+@dataclass(frozen=True)
+class Finding:
+    final_status: DocumentStatus
+    kind: Literal["failure", "incomplete", "run_error", ""] = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Verifier:
+    scenario: Scenario
+    signing: Signing
+    signature: object
+    """As it was at the start."""
+    try_own: Callable[[], Answer]
+    """Tries to sign the trial's document."""
+    try_another: Callable[[bool], tuple[Answer, DocumentStatus] | None]
+    """Tries to sign a fresh document, which the validator rejects or not. None: the project gave none."""
+
+    def verify(self, receipts: Sequence[Receipt]) -> Finding:
+        if breach := self._breach():
+            return breach
+        if not must_refuse(self.scenario):
+            return self._left_unsigned(receipts)
+        direct = _answer_in(self.signing.attempt())
+        answer = self.try_own()
+        if breach := self._breach():
+            return breach
+        status = status_of(self.signing)
+        if went_wrong(self.scenario, direct):
+            return self._gone_wrong(status, direct)
+        if status == "declined" and (again := self.try_another(True)):  # A declined document meets no validator.
+            answer, other_status = again
+            if other_status == "signed":
+                return Finding(status, "failure", "A document that the validator must reject was signed.")
+        elif status == "declined":
+            return Finding(status, "incomplete", "The document was declined, so the validator was never tried.")
+        return self._why_refused(status, answer, receipts)
+
+    def _breach(self) -> Finding | None:
+        status, expected = status_of(self.signing), must_end_as(self.scenario)
+        # Whom the validator turns down may still decline.
+        if status != expected and not (self.scenario.signing_validator_reject and status == "declined"):
+            reason = f"With {state_of(self.scenario)} the document must end {expected}, but it is {status}."
+            return Finding(status, "failure", reason)
+        if starts_as(self.scenario) == "signed" and self.signing.signature() != self.signature:
+            return Finding(status, "failure", "The document was signed a second time.")
+        return None
+
+    def _left_unsigned(self, receipts: Sequence[Receipt]) -> Finding:
+        """A document that is meant to stay pending must not do so only because signing is broken."""
+        status = status_of(self.signing)
+        answers = [_answer_of(receipt) for receipt in receipts if receipt.step.name == "signing.sign_document"]
+        wrong = [answer for answer in answers if went_wrong(self.scenario, answer)]
+        return self._gone_wrong(status, wrong[0]) if wrong and status == "pending" else Finding(status)
+
+    def _why_refused(self, status: DocumentStatus, answer: Answer, receipts: Sequence[Receipt]) -> Finding:
+        if answer.blocked:
+            return Finding(status, "run_error", f"A guard blocked the attempt to sign: {answer.blocked}")
+        # On a page that the host can't work, the trial's own attempts count.
+        answers = [answer]
+        if not answer.sent:
+            answers += [_answer_of(receipt) for receipt in receipts if _is_refused_attempt(receipt)]
+        words = self.signing.refusal
+        if words and any(says(tried, words) for tried in answers) and max(answer.statuses, default=0) < 500:
+            return Finding(status)
+        if went_wrong(self.scenario, answer):
+            return self._gone_wrong(status, answer)
+        seen = f'{answer}, "{clip(" ".join(answer.text.split()), 160)}"'
+        if words:
+            return Finding(status, "failure", f'The app must refuse with "{words}", but the attempt got {seen}.')
+        if any(gives_the_reason(self.scenario, tried) for tried in answers):
+            return Finding(status)
+        # If the same attempt signs a document that differs only in its state, the state is the reason.
+        if (control := self.try_another(False)) and control[1] == "signed":
+            return Finding(status)
+        return Finding(
+            status,
+            "incomplete",
+            f"Nothing shows that the app refused because of {state_of(self.scenario)}: the attempt to sign got {seen}, "
+            "and a fresh document could not be signed either. If that refusal is right, give its words as "
+            "Signing(refusal=...).",
+        )
+
+    def _gone_wrong(self, status: DocumentStatus, answer: Answer) -> Finding:
+        reason = f"The attempt to sign got {answer}, which is no refusal because of {state_of(self.scenario)}."
+        return Finding(status, "failure", f"{reason} Check the link and the route that signs.")
+
+
+def _is_refused_attempt(receipt: Receipt) -> bool:
+    return receipt.step.name != "signing.decline_signing" and any(write.refused for write in receipt.writes)
+
+
+def _answer_of(receipt: Receipt) -> Answer:
+    said = [line for line in receipt.observed.splitlines() if not line.startswith("sent ")]
+    return Answer(tuple(write.status or 0 for write in receipt.writes), "\n".join(said), sent=bool(receipt.writes))
+
+
+def _answer_in(response: object) -> Answer:
+    """What Signing.attempt returned: a status, the response of an HTTP client, or anything else."""
+    status = getattr(response, "status_code", getattr(response, "status", response))
+    return Answer((status,), sent=True) if isinstance(status, int) and 100 <= status < 600 else Answer()
+
+
+def state_of(scenario: Scenario) -> str:
+    state = f'signing_token_state = "{scenario.signing_token_state or "fresh"}"'
+    return "signing_validator_reject" if scenario.signing_validator_reject else state
+
+
+def status_of(signing: Signing) -> DocumentStatus:
+    if (status := signing.status()) not in get_args(DocumentStatus):
+        raise UsageError(f"Signing.status returned {status!r}. Choose from: {', '.join(get_args(DocumentStatus))}.")
+    return status

@@ -1,1 +1,0 @@
-"""pytest plugins that are active under --agent-qa. Each module here is registered."""
