@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import secrets
 import tomllib
 from collections.abc import Container, Iterable, Iterator
@@ -15,7 +14,6 @@ from pytest_agentqa.core.errors import UsageError
 
 MAX_FILE_BYTES = 2_000_000
 MAX_DEPTH = 100
-_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 _TOO_DEEP = f"the file is nested more than {MAX_DEPTH} levels deep."
 
 
@@ -63,9 +61,9 @@ def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Any:
     level = [document]
     for _ in range(MAX_DEPTH):
         containers = (
-            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+            node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list)
         )
-        if not (level := [each for container in containers for each in container]):
+        if not (level := [item for container in containers for item in container]):
             return document
     raise UsageError(_TOO_DEEP)
 
@@ -91,25 +89,12 @@ def matching(root: Path, pattern: str, suffixes: Container[str]) -> list[Path]:
 
 
 def write_whole(path: Path | str, content: str | bytes) -> None:
-    """Readers see the old file or the new. No Path is made, since that costs more than writing a small file."""
-    partial = os.path.join(os.path.dirname(path), f".{secrets.token_hex()}.partial")  # noqa: PTH118, PTH120
+    """Readers see the old file or the new. Its folders are made if need be."""
+    partial = Path(path).with_name(f".{secrets.token_hex()}.partial")
+    partial.parent.mkdir(parents=True, exist_ok=True)
     try:
-        append(partial, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
-        os.replace(partial, path)  # noqa: PTH105
+        partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        partial.replace(path)
     except BaseException:
-        Path(partial).unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
         raise
-
-
-def append(path: str, content: bytes) -> None:
-    """The file and its folders are made if need be."""
-    try:
-        descriptor = os.open(path, _APPENDING, 0o666)
-    except FileNotFoundError:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, _APPENDING, 0o666)
-    try:
-        while content:
-            content = content[os.write(descriptor, content) :]
-    finally:
-        os.close(descriptor)

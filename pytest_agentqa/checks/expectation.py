@@ -83,7 +83,9 @@ class Expectation:
             found = pattern.search(output.text)
             # A match that is a piece of a secret would show that piece.
             safe = found and pattern.search(self.bench.redact(output.text))
-            seen = f"matched: {safe[0]}" if safe else "matched" if found else self._instead(output)
+            seen = "matched" if found else self._instead(output)
+            if safe:
+                seen = f"matched: {safe[0]}"
             yield Finding(
                 bool(found),
                 seen,
@@ -201,6 +203,6 @@ def check_output(
 
 def _listed(words: Words) -> list[str]:
     listed = [words] if isinstance(words, str) else words or []
-    if not all(each.strip() for each in listed):
+    if not all(part.strip() for part in listed):
         raise ToolError("Empty text can't be looked for. To expect no output, give equals=''.")
     return listed

@@ -143,8 +143,8 @@ def entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         for name, each in value.items():
             yield from entries(each, name)
     elif isinstance(value, list):
-        for each in value:
-            yield from entries(each, key)
+        for item in value:
+            yield from entries(item, key)
     else:
         yield key, value
 
@@ -197,9 +197,9 @@ def _read(text: str) -> Any:
     for _ in range(_DEEPEST):
         level = [
             inner
-            for each in level
-            if isinstance(each, dict | list)
-            for inner in (each.values() if isinstance(each, dict) else each)
+            for node in level
+            if isinstance(node, dict | list)
+            for inner in (node.values() if isinstance(node, dict) else node)
         ]
     if level:
         raise RecursionError
@@ -224,17 +224,16 @@ def _search(path: str, value: Any) -> Any:
 def _without_nulls(value: Any) -> Any:
     """JMESPath gives null for what is missing too."""
     if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items()}
+        return {key: _without_nulls(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_nulls(each) for each in value]
+        return [_without_nulls(item) for item in value]
     return "\0" if value is None else value
 
 
 def _abridged(value: Any, items: int) -> Any:
     if isinstance(value, dict):
-        return {key: _abridged(each, items) for key, each in value.items()}
+        return {key: _abridged(item, items) for key, item in value.items()}
     if isinstance(value, list):
-        return [_abridged(each, items) for each in value[:items]] + [f"[{len(value) - items} more cut]"] * (
-            len(value) > items
-        )
+        kept = [_abridged(item, items) for item in value[:items]]
+        return [*kept, f"[{len(value) - items} more cut]"] if len(value) > items else kept
     return value

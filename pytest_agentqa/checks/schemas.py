@@ -28,7 +28,7 @@ def against(schema: Json, output: Output, redact: Callable[[str], str], *, own: 
         raise ToolError(f"The schema refers to {clip(str(error.ref), 80)}, which is not in it.") from None
     except RecursionError:
         raise ToolError("The schema refers to itself without end.") from None
-    problems = "; ".join(f"{each.json_path}: {clip(redact(each.message), 180)}" for each in errors)
+    problems = "; ".join(f"{error.json_path}: {clip(redact(error.message), 180)}" for error in errors)
     return Finding(not errors, problems or "it fits the schema", absence=demands_nothing, acknowledgement=True)
 
 

@@ -10,7 +10,7 @@ class AgentQAError(Exception):
 
 
 class UsageError(AgentQAError):
-    """A file or setting is wrong, and the user must mend it."""
+    """A file or setting is wrong, and the user must fix it."""
 
 
 class HarnessError(AgentQAError):

@@ -30,7 +30,7 @@ class Source:
 
 @dataclass(frozen=True)
 class EvaluatorContext:
-    """What the host lends to an evaluator."""
+    """What an evaluator may use."""
 
     models: Models
     """Calls made through these are counted in the trial's usage."""

@@ -63,11 +63,11 @@ class Guards:
         origin = origin_of(url)
         patterns = (origin_of(allowed) for allowed in self.settings.allowed_origins)
         own = origin == origin_of(self.app_url) or origin in self.own_origins
-        return bool(origin) and (own or any(fnmatchcase(origin, each.replace("[", "[[]")) for each in patterns))
+        return bool(origin) and (own or any(fnmatchcase(origin, pattern.replace("[", "[[]")) for pattern in patterns))
 
     def belongs_to_app(self, url: str) -> bool:
         """The app's own back ends, as against third parties such as analytics."""
-        host, app = (urlsplit(each).hostname or "" for each in (url, self.app_url))
+        host, app = (urlsplit(spelling).hostname or "" for spelling in (url, self.app_url))
         return self.allows(url) or is_local(url) or host.split(".")[-2:] == app.split(".")[-2:]
 
     def is_write(self, method: str, url: str, body: str = "") -> bool:
@@ -75,9 +75,11 @@ class Guards:
             return False
         address = url.partition("?")[0]
         spellings = [
-            f"{prefix}{each}" for prefix in ("", f"{method.upper()} ") for each in (address, urlsplit(url).path)
+            f"{prefix}{spelling}" for prefix in ("", f"{method.upper()} ") for spelling in (address, urlsplit(url).path)
         ]
-        listed = any(fnmatchcase(each, pattern) for each in spellings for pattern in self.settings.read_only_requests)
+        listed = any(
+            fnmatchcase(spelling, pattern) for spelling in spellings for pattern in self.settings.read_only_requests
+        )
         return not listed or bool(_GRAPHQL_MUTATION.search(body))
 
     def is_read_only(self, url: str) -> bool:

@@ -25,14 +25,14 @@ def date_in(name: str) -> tuple[int, str] | None:
 def fresh_variables() -> dict[str, str]:
     # Lower-case letters and digits, a letter first, are valid in nearly any field.
     *middle, last = secrets.token_bytes(7)
-    unique = "q" + "".join(_UNIQUE[each % len(_UNIQUE)] for each in middle) + _DIGITS[last % len(_DIGITS)]
+    unique = "q" + "".join(_UNIQUE[byte % len(_UNIQUE)] for byte in middle) + _DIGITS[last % len(_DIGITS)]
     return {"unique": unique, "unique.upper": unique.upper(), "unique.title": unique.capitalize()}
 
 
 def todays_dates() -> dict[str, str]:
     today = date.today()
     formats = _DATE_FORMATS + (_AMBIGUOUS_FORMATS if today.day != today.month else ())
-    return {"today" if each == ISO_DATE else f"today:{each}": written_date(today, each) for each in formats}
+    return {"today" if pattern == ISO_DATE else f"today:{pattern}": written_date(today, pattern) for pattern in formats}
 
 
 def written_date(day: date, pattern: str) -> str:

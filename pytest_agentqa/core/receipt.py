@@ -1,4 +1,4 @@
-"""A Step is asked for, a tool makes an Observation, and the host seals the two in a Receipt."""
+"""A Step is asked for, a tool makes an Observation, and the toolbox seals the two in a Receipt."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pytest_agentqa.core.data import Data, Json
 
 Actor = Literal["pilot", "test", "replay", "host", "setup"]
-"""`host`: the opening steps of a flight, or a source's script. `setup`: a precondition, done afresh on each run."""
+"""`host`: the opening steps of a live run, or a source's script. `setup`: a precondition, done afresh on each run."""
 Status = Literal["done", "failed", "missing", "refused", "blocked", "skipped"]
 StepKind = Literal["act", "check", "look"]
 
@@ -168,15 +168,17 @@ class Receipt(Observation):
     def screenshots(self) -> list[Artifact]:
         """Pictures that were asked for, and so are meant for a model's eyes."""
         return [
-            each
-            for each in self.artifacts
-            if each.media_type.startswith("image/") and each.name.startswith("screenshot")
+            artifact
+            for artifact in self.artifacts
+            if artifact.media_type.startswith("image/") and artifact.name.startswith("screenshot")
         ]
 
     @property
     def picture_to_compare(self) -> Artifact:
         """Its screenshot, or a toolset's own version of it that looks the same on each run."""
-        return next((each for each in self.artifacts if each.name == COMPARABLE_PICTURE), self.screenshots[-1])
+        return next(
+            (artifact for artifact in self.artifacts if artifact.name == COMPARABLE_PICTURE), self.screenshots[-1]
+        )
 
     @property
     def digest(self) -> str:
@@ -209,7 +211,9 @@ def writes_by_step(receipts: Sequence[Receipt]) -> dict[str, list[Write]]:
                 writes[begun[0]][begun[1]] = write
             else:
                 own.append(write)
-        unanswered |= {(it.method, it.path): (receipt.id, at) for at, it in enumerate(own) if it.status is None}
+        unanswered |= {
+            (pending.method, pending.path): (receipt.id, at) for at, pending in enumerate(own) if pending.status is None
+        }
     return writes
 
 
@@ -218,5 +222,5 @@ def _flat(text: str) -> str:
 
 
 def without_refs(text: str) -> str:
-    """Refs such as e12 are the host's handles for the pilot, not part of what was seen."""
+    """Refs such as e12 are handles for the pilot, not part of what was seen."""
     return _REF.sub("", text)

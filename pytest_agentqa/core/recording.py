@@ -1,4 +1,4 @@
-"""A proof, kept: the steps of a flight and what each criterion rests on."""
+"""A recording: the steps of a live run, and what proves each criterion."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -44,12 +44,12 @@ class RecordedStep(Data):
 
     @property
     def accepted(self) -> list[str]:
-        return [each for each in self.sends if each.count(" ") == 1]
+        return [write for write in self.sends if write.count(" ") == 1]
 
     @property
     def criteria(self) -> list[str]:
         named = self.step.args.get("criterion", [])
-        return [str(each) for each in (named if isinstance(named, list) else [named])]
+        return [str(criterion_id) for criterion_id in (named if isinstance(named, list) else [named])]
 
 
 class RecordedCriterion(Data):
@@ -74,7 +74,7 @@ class Recording(Data):
     criteria: tuple[RecordedCriterion, ...]
     steps: tuple[RecordedStep, ...]
     known_faults: tuple[str, ...] = ()
-    """Server and page errors that the flight saw too. Any other fails a replay."""
+    """Server and page errors that the live run saw too. Any other fails a replay."""
     known_refusals: tuple[str, ...] = ()
     """The same for 4xx answers and files that did not load."""
     background: tuple[str, ...] = ()

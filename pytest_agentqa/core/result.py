@@ -69,7 +69,7 @@ class Usage(Data):
     @classmethod
     def total(cls, parts: Iterable["Usage"]) -> "Usage":
         listed = list(parts)
-        return cls(**{key: sum(getattr(each, key) for each in listed) for key in cls.model_fields})
+        return cls(**{key: sum(getattr(part, key) for part in listed) for key in cls.model_fields})
 
 
 class Result(Data):

@@ -9,8 +9,6 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\uff
 
 def printable(text: str) -> str:
     """Control codes, spelled out, so that they can't steer a terminal or break XML."""
-    if text.isascii() and text.isprintable():
-        return text
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -33,4 +31,5 @@ def plural(count: int, noun: str) -> str:
 
 
 def some_of(names: Sequence[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

@@ -21,7 +21,7 @@ StepMethod = TypeVar("StepMethod", bound=Callable[..., Awaitable[Observation]])
 
 
 class TrialContext(Protocol):
-    """What the host lends to one trial's toolsets."""
+    """What one trial's toolsets may use. A toolset has it as `self.bench`."""
 
     case: Case
     settings: Settings
@@ -40,7 +40,7 @@ class TrialContext(Protocol):
     """Where the check under way must find each of its texts. Empty for anywhere."""
     timeline: "Timeline"
     live: bool
-    """Whether a pilot is expected to fly this trial."""
+    """Whether a pilot is expected to run this trial."""
 
     async def app_url(self) -> str:
         """The app's address, once it is up."""
@@ -58,10 +58,10 @@ class TrialContext(Protocol):
         """Store a file under its hash. Text loses its secrets first."""
 
     def fill(self, text: str, *, quoted: bool = False) -> str:
-        """Placeholders and secrets filled in. The door does this for a step's arguments."""
+        """Placeholders and secrets filled in. The toolbox does this for a step's arguments."""
 
     def redact(self, text: str) -> str:
-        """Receipts are redacted at the door. A tool calls this only before it cuts text short."""
+        """Receipts are redacted by the toolbox. A tool calls this only before it cuts text short."""
 
     def hide(self, name: str, value: str) -> None:
         """Treat a value met on the way, such as a session cookie, as a secret from now on."""
@@ -81,7 +81,7 @@ def step(
     """Mark a method as a step.
 
     `act` steps and `check` steps are recorded; `look` steps are not. A check also takes `criterion=` and
-    `where=`, and an act `optional=`; the host handles those. `offered=False` keeps a step from the pilot.
+    `where=`, and an act `optional=`; the toolbox handles those. `offered=False` keeps a step from the pilot.
     `address=True` marks one that jumps to a typed address, which healing may not do.
     `timed=False` marks one that keeps a time limit of its own.
     The docstring's first line, if there is one, is shown to the pilot.
@@ -114,7 +114,7 @@ class Toolset:
         return False
 
     async def opening(self) -> list[Step]:
-        """Steps that the host takes before the pilot's first turn."""
+        """Steps that are taken before the pilot's first turn."""
         return []
 
     async def view(self) -> str:

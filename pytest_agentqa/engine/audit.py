@@ -8,9 +8,9 @@ _ASKING = ("fill", "select", "set_checked", "press")
 
 def depending_on_writes(player: Player) -> dict[RecordedCriterion, bool]:
     """Each criterion that should need a write, and whether it passed without one."""
-    criteria = [each for each in player.recording.criteria if _follows_a_write(each, player)]
-    judgments = {each: player.judgment(each) for each in criteria}
-    return {each: judgment is None or judgment.answer == "supports" for each, judgment in judgments.items()}
+    criteria = [criterion for criterion in player.recording.criteria if _follows_a_write(criterion, player)]
+    judgments = {criterion: player.judgment(criterion) for criterion in criteria}
+    return {criterion: judgment is None or judgment.answer == "supports" for criterion, judgment in judgments.items()}
 
 
 def _follows_a_write(criterion: RecordedCriterion, player: Player) -> bool:

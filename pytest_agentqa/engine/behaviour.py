@@ -71,13 +71,13 @@ class Behaviour:
             writes = self._of_kind(sent.kind, self._between(sent.number, check))
             accepted = [write for write in writes if not write.refused]
             if writes and not accepted:
-                return f"It rests on {sent.kind}, which now got {writes[-1].status}. {_NOISE}"
+                return f"It depends on {sent.kind}, which now got {writes[-1].status}. {_NOISE}"
             if not accepted:
-                return f"It rests on {sent.kind}, which was not sent. {_NOISE}"
+                return f"It depends on {sent.kind}, which was not sent. {_NOISE}"
             # Format 1 counted a write through a service worker twice.
             expected = sum(other.kind == sent.kind and other.number >= sent.number for other in needed)
             if len(accepted) < expected and self._recording.keeps_behaviour:
-                return f"It rests on {sent.kind}: expected {expected} such writes, found {len(accepted)}. {_NOISE}"
+                return f"It depends on {sent.kind}: expected {expected} such writes, found {len(accepted)}. {_NOISE}"
         return ""
 
     def new_writes(self) -> list[str]:
@@ -94,7 +94,11 @@ class Behaviour:
                 fault for fault in receipt.faults if general_fault(fault, self._variables) not in recording.known_faults
             ]
             if recording.keeps_behaviour:
-                new += [it for it in refusals if general_fault(it, self._variables) not in recording.known_refusals]
+                new += [
+                    refusal
+                    for refusal in refusals
+                    if general_fault(refusal, self._variables) not in recording.known_refusals
+                ]
             if new:
                 return f'{receipt.headline} met a new error: {new[0]} (known noise goes in "ignore_errors")'
         return ""
@@ -198,7 +202,7 @@ def is_carried(value: str, receipts: Sequence[Receipt]) -> bool:
 
 
 def _same_path(recorded: str, path: str) -> bool:
-    expected, found = (each.strip("/").split("/") for each in (recorded, path))
+    expected, found = (spelling.strip("/").split("/") for spelling in (recorded, path))
     return len(expected) == len(found) and all(map(_same_segment, expected, found))
 
 

@@ -13,12 +13,12 @@ _QUOTE_LENGTH = 500
 
 def judge_by_checks(criterion_id: str, receipts: Sequence[Receipt], *, effect: bool = False) -> Judgment:
     own = checks_of(criterion_id, receipts)
-    if failed := next((each for each in own if each.status == "failed"), None):
+    if failed := next((receipt for receipt in own if receipt.status == "failed"), None):
         reason = f"{failed.step} did not hold."
         return _citing(failed, Judgment(criterion=criterion_id, answer="contradicts", reason=reason))
-    sound = [each for each in own if counts(each, receipts) and each.shows(_quote_from(each))]
+    sound = [receipt for receipt in own if counts(receipt, receipts) and receipt.shows(_quote_from(receipt))]
     if not sound:
-        return Judgment(criterion=criterion_id, answer="insufficient", reason="No check of its own held.")
+        return Judgment(criterion=criterion_id, answer="insufficient", reason="None of its checks proves anything.")
     judgment = Judgment(
         criterion=criterion_id, answer="supports", reason="Its checks held.", effect=effect, covered=True
     )

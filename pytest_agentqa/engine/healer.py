@@ -1,4 +1,4 @@
-"""Lets the pilot stand in for a recorded step whose target is gone. It can't touch a check or repeat a write."""
+"""Lets the pilot replace a recorded step whose target is gone. It can't touch a check or repeat a write."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -50,18 +50,18 @@ class Healer:
             self._toolbox.rules.append(_only_what_the_page_offers)
             # The quota outlasts the repair, so that a resumed step can't redo what the pilot did ahead of it.
             self._toolbox.bench.guards.write_quota = self._quota()
-        remaining = [each.step for each in self._steps[number - 1 :]]
+        remaining = [recorded.step for recorded in self._steps[number - 1 :]]
         kinds = [self._toolbox.registry.definition(step.name).spec.kind for step in remaining]
         resume = Resume(number, number + next((at for at, kind in enumerate(kinds) if kind != "act"), len(kinds)))
         orders = render("healing.md.j2", number=number, remaining=remaining)
-        await Pilot(self._toolbox, self._model, [resume]).fly(orders, opening=False)
+        await Pilot(self._toolbox, self._model, [resume]).run(orders, opening=False)
         return resume.at
 
     def _quota(self) -> Counter[str]:
-        not_recorded = (each for each in self._toolbox.ledger.receipts if each.by in ("test", "setup"))
-        return Counter(self._toolbox.bench.fill(kind) for each in self._steps for kind in each.accepted) + Counter(
-            write.kind for each in not_recorded for write in each.writes
-        )
+        not_recorded = (receipt for receipt in self._toolbox.ledger.receipts if receipt.by in ("test", "setup"))
+        return Counter(
+            self._toolbox.bench.fill(kind) for recorded in self._steps for kind in recorded.accepted
+        ) + Counter(write.kind for receipt in not_recorded for write in receipt.writes)
 
 
 def _only_what_the_page_offers(definition: StepDefinition, step: Step, by: Actor) -> None:

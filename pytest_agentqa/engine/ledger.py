@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_agentqa.core.receipt import Artifact, Receipt
 from pytest_agentqa.core.text import file_name
-from pytest_agentqa.files import append, write_whole
+from pytest_agentqa.files import write_whole
 
 _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".txt": "text/plain"}
 
@@ -48,7 +48,8 @@ class Ledger:
         self.receipts.append(receipt)
         if self._on_disk:
             # Line by line, so that a killed run keeps the evidence so far.
-            append(f"{self.folder()}/receipts.jsonl", f"{receipt.model_dump_json(exclude_defaults=True)}\n".encode())
+            with (self.folder() / "receipts.jsonl").open("ab") as file:
+                file.write(f"{receipt.model_dump_json(exclude_defaults=True)}\n".encode())
         return receipt
 
     def keep(self, name: str, content: bytes) -> Artifact:

@@ -32,7 +32,7 @@ _WRAP_UP = 0.8
 @dataclass(frozen=True)
 class Ending:
     why: str = ""
-    """Empty when the pilot itself ended the flight."""
+    """Empty when the pilot itself ended the run."""
     unusable: bool = False
 
 
@@ -42,19 +42,19 @@ class Pilot:
         self._bench = toolbox.bench
         self._receipts = toolbox.ledger.receipts
         self._model = model
-        self._pilot_tools = {each.schema["function"]["name"]: each for each in pilot_tools}
+        self._pilot_tools = {tool.schema["function"]["name"]: tool for tool in pilot_tools}
         self._offered: list[Toolset] = []
         self._unseen: list[Receipt] = []
-        self._stumbled = False
-        self._landed = False
+        self._call_failed = False
+        self._finished = False
         self._turns = self._steps = self._tokens = self._useless_turns = 0
         self._repeats: Counter[str] = Counter()
         self._last_words = ""
-        self._reserved = [each.schema for each in pilot_tools if each.reserved]
+        self._reserved = [tool.schema for tool in pilot_tools if tool.reserved]
         self._last_tokens = 0
         self._started = time.monotonic()
 
-    async def fly(self, orders: str = "", *, opening: bool = True) -> Ending:
+    async def run(self, orders: str = "", *, opening: bool = True) -> Ending:
         task = asyncio.ensure_future(asyncio.to_thread(briefing, self._bench))  # Drawn up while the first page loads.
         await self._offer()
         for toolset in self._offered if opening else ():
@@ -62,9 +62,9 @@ class Pilot:
                 await self._toolbox.call(step, "host")
         await self._offer()
         chat, briefed = self._chat(await task, orders), len(self._offered)
-        tools = [ACT, *(each.schema for each in self._pilot_tools.values())]
+        tools = [ACT, *(tool.schema for tool in self._pilot_tools.values())]
         while not (ending := self._ending()):
-            await self._turn(chat, await self._now(briefed), tools)
+            await self._turn(chat, await self._current_view(briefed), tools)
         if self._reserved and ending.why and not ending.unusable:
             await self._turn(chat, "The trial is over. Submit your verdict now.", self._reserved)
         return ending
@@ -92,31 +92,34 @@ class Pilot:
             if toolset not in self._offered and (name in named or await toolset.volunteers()):
                 self._offered.append(toolset)
 
-    async def _now(self, briefed: int) -> str:
+    async def _current_view(self, briefed: int) -> str:
         """What the pilot sees this turn and never again."""
         await self._offer()
         late = [f"More steps:\n{manual(type(toolset))}" for toolset in self._offered[briefed:]]
-        looks = [f"{each.id}:\n{each.view}" for each in self._unseen if each.kind == "look" and each.view]
+        looks = [
+            f"{receipt.id}:\n{receipt.view}" for receipt in self._unseen if receipt.kind == "look" and receipt.view
+        ]
         try:
             async with asyncio.timeout(self._bench.settings.step_timeout):
                 views = [await toolset.view() for toolset in self._offered]
         except (ToolError, TimeoutError) as error:
             views = [f"There is no view: {error or 'it took too long'}"]
-        looks = [each for each in looks if each.partition("\n")[2] not in views]
-        nudges = [
-            "Your budget is nearly spent: run your checks and finish." * (self._spent()[1] >= _WRAP_UP),
-            "You are repeating yourself. Try another way, or finish." * (max(self._repeats.values(), default=0) > 1),
-        ]
+        looks = [look for look in looks if look.partition("\n")[2] not in views]
+        nudges = []
+        if self._spent()[1] >= _WRAP_UP:
+            nudges.append("Your budget is nearly spent: run your checks and finish.")
+        if max(self._repeats.values(), default=0) > 1:
+            nudges.append("You are repeating yourself. Try another way, or finish.")
         return printable("\n".join(dict.fromkeys(filter(None, late + looks + views + nudges)))) or "Go on."
 
     def _images(self) -> list[Json]:
         folder = self._toolbox.ledger.folder
-        shots = [shot for each in self._unseen for shot in each.screenshots]
+        shots = [shot for receipt in self._unseen for shot in receipt.screenshots]
         return [image_part((folder() / shot.path).read_bytes(), shot.media_type) for shot in shots[-2:]]
 
     async def _take_turn(self, reply: Reply, chat: Chat) -> None:
         self._turns += 1
-        self._unseen, self._stumbled = [], False
+        self._unseen, self._call_failed = [], False
         chat.add(reply.message)
         useful = False
         for call in reply.calls:
@@ -133,17 +136,17 @@ class Pilot:
         self._useless_turns = 0 if useful or self._unseen else self._useless_turns + 1
         self._last_words = reply.text or " ".join(f"{call.name}({call.arguments})" for call in reply.calls)
         if self._unseen:
-            self._repeats[str([(each.step, each.observed, each.state) for each in self._unseen])] += 1
+            self._repeats[str([(receipt.step, receipt.observed, receipt.state) for receipt in self._unseen])] += 1
 
     async def _answer(self, call: ToolCall) -> str:
         if call.problem:
-            self._stumbled = True
+            self._call_failed = True
             raise ToolError(f"The arguments could not be read: {call.problem}")
-        if self._landed or self._stumbled:
+        if self._finished or self._call_failed:
             raise ToolError(f"{call.name} was not run, because of what came before it. Send it again if it still fits.")
-        if instrument := self._pilot_tools.get(call.name):
-            answer = instrument.use(call.arguments, self._receipts, self._unseen)
-            self._landed = instrument.ends
+        if pilot_tool := self._pilot_tools.get(call.name):
+            answer = pilot_tool.use(call.arguments, self._receipts, self._unseen)
+            self._finished = pilot_tool.ends
             return answer
         steps = call.arguments.get("steps", []) if call.name == "act" else [call.arguments | {"do": call.name}]
         return await self._act(steps if isinstance(steps, list) else [steps])
@@ -159,17 +162,16 @@ class Pilot:
             if problem or not receipts[-1].ok:
                 break
         self._unseen += receipts
-        self._stumbled = bool(problem) or not receipts[-1].ok
+        self._call_failed = bool(problem) or not receipts[-1].ok
         left = len(steps) - len(receipts) - bool(problem)
-        return "\n".join(
-            filter(None, [account_of(receipts), problem, f"The {left} later steps were not run." * (left > 0)])
-        )
+        skipped = f"The {left} later steps were not run." if left else ""
+        return "\n".join(filter(None, [account_of(receipts), problem, skipped]))
 
     async def _step(self, written: Any) -> Receipt:
         registry = self._toolbox.registry
         step = registry.read(written)
         definition = registry.definition(step.name)
-        if not (definition.spec.offered and any(type(each) is definition.toolset for each in self._offered)):
+        if not (definition.spec.offered and any(type(toolset) is definition.toolset for toolset in self._offered)):
             raise ToolError(f"The step {step.name} is not offered in this trial.")
         limit, share = self._spent()
         # Checks go on to the end of the turn: they only look, and without them the actions prove nothing.
@@ -182,14 +184,14 @@ class Pilot:
         scenario = self._bench.case.scenario
         shares = {
             "max_steps": max(self._steps, self._turns - 1) / scenario.max_steps,
-            "token_budget": (self._tokens + 2 * self._last_tokens * bool(self._reserved)) / scenario.token_budget,
+            "token_budget": (self._tokens + (2 * self._last_tokens if self._reserved else 0)) / scenario.token_budget,
             "time_budget_seconds": (time.monotonic() - self._started) / scenario.time_budget_seconds,
         }
         return max(shares.items(), key=lambda pair: pair[1])
 
     def _ending(self) -> Ending | None:
         limit, share = self._spent()
-        if self._landed:
+        if self._finished:
             return Ending()
         if self._useless_turns >= PATIENCE:
             return Ending(

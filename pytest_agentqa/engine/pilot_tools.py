@@ -18,7 +18,7 @@ def tool_schema(name: str, description: str, properties: Json, required: Sequenc
 class PilotTool:
     schema: Json
     ends: ClassVar[bool] = False
-    """Whether using it ends the flight."""
+    """Whether using it ends the pilot's run."""
     reserved: ClassVar[bool] = False
     """Whether a last turn is kept for it when the budget runs out."""
 
@@ -41,7 +41,11 @@ class SubmitVerdict(PilotTool):
         self._account = ""
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
-        weak = [each.id for each in self._case.criteria if _needs_more(checks_of(each.id, receipts), receipts, unseen)]
+        weak = [
+            criterion.id
+            for criterion in self._case.criteria
+            if _needs_more(checks_of(criterion.id, receipts), receipts, unseen)
+        ]
         if weak and not self._reminded:
             self._reminded = True
             raise ToolError(
@@ -56,9 +60,9 @@ class SubmitVerdict(PilotTool):
 
 
 def _needs_more(own: Sequence[Receipt], receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> bool:
-    if any(each.status == "failed" for each in own):
+    if any(receipt.status == "failed" for receipt in own):
         return False
-    sound = [each for each in own if counts(each, receipts)]
-    acted = any(each.writes for each in receipts)
-    surprised = acted and all(each in unseen and each.check and each.check.held_before for each in sound)
+    sound = [receipt for receipt in own if counts(receipt, receipts)]
+    acted = any(receipt.writes for receipt in receipts)
+    surprised = acted and all(receipt in unseen and receipt.check and receipt.check.held_before for receipt in sound)
     return not sound or surprised

@@ -12,6 +12,8 @@ from pytest_agentqa.engine.judged import same_picture, text_digest
 from pytest_agentqa.engine.toolbox import Toolbox
 from pytest_agentqa.engine.variables import fill
 
+_LEFTOVER = "Either the action is broken, or an earlier run left that data: reset it, or put {{unique}} in its name."
+
 Heal = Callable[[int], Awaitable[int | None]]
 """Given the number of a broken step, repairs it and says at which step to go on."""
 
@@ -23,12 +25,12 @@ class Player:
         """The step that could not be done, and why."""
         self.healed = False
         self.outdated: dict[str, str] = {}
-        """By criterion: why its recorded judgment no longer stands."""
+        """By criterion: why its recorded judgment no longer counts."""
         self._file = file
         self._toolbox = toolbox
         self._receipts = toolbox.ledger.receipts
         self._played: dict[int, Receipt] = {}
-        self._advisory = {each.id for each in toolbox.bench.case.criteria if each.advisory}
+        self._advisory = {criterion.id for criterion in toolbox.bench.case.criteria if criterion.advisory}
         bench = toolbox.bench
         self.behaviour = Behaviour(recording, self._receipts, self._played, bench.variables, bench.settings.is_noise)
 
@@ -38,7 +40,7 @@ class Player:
         while number <= len(self.recording.steps):
             step = self.recording.steps[number - 1].step
             receipt = self._played[number] = await self._toolbox.call(step, "replay")
-            failed = receipt.status == "failed" and self._gates(receipt)
+            failed = receipt.status == "failed" and self._is_required(receipt)
             if stop_at_failure and (failed or self.behaviour.difference()):
                 return
             if receipt.ok or receipt.check or not stop_at_failure:
@@ -60,8 +62,8 @@ class Player:
 
     def failed_check(self) -> str:
         """A recorded check that failed and has no required criterion to fail with it."""
-        failed = (each for each in self._played.values() if each.status == "failed" and not each.criteria)
-        return next((f"The recorded {each.step} did not hold: {each.observed}" for each in failed), "")
+        failed = (receipt for receipt in self._played.values() if receipt.status == "failed" and not receipt.criteria)
+        return next((f"The recorded {receipt.step} did not hold: {receipt.observed}" for receipt in failed), "")
 
     def judgment(self, criterion: RecordedCriterion) -> Judgment | None:
         """None: its checks hold but don't cover it, and what was judged has changed, so an evaluator must look."""
@@ -94,7 +96,7 @@ class Player:
                 return "The replay did not get as far as its checks."
             # Before any action there is nothing to compare with.
             if recorded.must_change and receipt.check.held_before and not receipt.check.first_look:
-                return f"Expected {recorded.step} to become true through the action before it, but it was true already."
+                return f"Expected {recorded.step} to become true through the action before it, but it was true already. {_LEFTOVER}"
             rests_on_writes = recorded.must_change and criterion.effect and not self._toolbox.bench.guards.auditing
             if rests_on_writes and (lost := self.behaviour.lost_write(number)):
                 return lost
@@ -106,7 +108,11 @@ class Player:
         own_code = [receipt for receipt in self._receipts if receipt.by in ("test", "setup")]
         places = own_code if criterion.step is None else filter(None, [self._played.get(criterion.step)])
         quoting = [receipt for receipt in places if receipt.shows(quote)]
-        same = [it for it in quoting if not criterion.saw or text_digest(it, quote, bench.variables) == criterion.saw]
+        same = [
+            receipt
+            for receipt in quoting
+            if not criterion.saw or text_digest(receipt, quote, bench.variables) == criterion.saw
+        ]
         if not quoting:
             change = f'what the evaluator quoted, "{quote}", was not seen again'
         elif not same:
@@ -134,5 +140,5 @@ class Player:
                 return f"the picture from which it was judged has changed (recorded: {kept}, now: {now})"
         return ""
 
-    def _gates(self, receipt: Receipt) -> bool:
+    def _is_required(self, receipt: Receipt) -> bool:
         return not receipt.criteria or not self._advisory.issuperset(receipt.criteria)

@@ -34,14 +34,15 @@ def record(
     by_sight = {name: judgment for name, judgment in judgments.items() if _rests_on_sight(judgment, receipts)}
     shots = {name: pictured(judgment.receipt, receipts) for name, judgment in by_sight.items()}
     quoted = {judgment.receipt for judgment in by_sight.values()} | {
-        shot.id for each in shots.values() for shot in each
+        shot.id for pictured_steps in shots.values() for shot in pictured_steps
     }
     receipts = [
-        _as_look(each) if each.id in quoted and _is_dropped_check(each, judgments) else each for each in receipts
+        _as_look(receipt) if receipt.id in quoted and _is_dropped_check(receipt, judgments) else receipt
+        for receipt in receipts
     ]
-    kept = _without_detours([each for each in receipts if _belongs(each, judgments, quoted)], quoted)
+    kept = _without_detours([receipt for receipt in receipts if _belongs(receipt, judgments, quoted)], quoted)
     asked = case.model_dump_json()
-    captured = {name for each in receipts for name in each.captured}
+    captured = {name for receipt in receipts for name in receipt.captured}
     values = {name: value for name, value in variables.items() if name not in captured}
     values |= {name: date for name, date in todays_dates().items() if date not in asked}
     steps = []
@@ -53,7 +54,9 @@ def record(
         values |= {name: value for name, value in receipt.captured.items() if value not in asked}
     numbers = {receipt.id: number for number, receipt in enumerate(kept, 1)}
     # A replay takes again the screenshots that are kept, and those of the test's own code.
-    retaken = [each.id for each in receipts if each.screenshots and (each.id in numbers or each.by in _OWN_CODE)]
+    retaken = [
+        receipt.id for receipt in receipts if receipt.screenshots and (receipt.id in numbers or receipt.by in _OWN_CODE)
+    ]
     criteria = []
     for criterion in case.criteria:
         recorded = _recorded_criterion(criterion, judgments.get(criterion.id))
@@ -67,19 +70,27 @@ def record(
                 pictures=tuple(retaken.index(shot.id) + 1 for shot in shots[criterion.id]),
             )
         criteria.append(recorded)
-    dropped = (each for each in receipts if each.id not in numbers and each.by not in _OWN_CODE)
+    dropped = (receipt for receipt in receipts if receipt.id not in numbers and receipt.by not in _OWN_CODE)
     recording = Recording(
         format=FORMAT,
         trial=trial_id,
         digest=case.digest,
         criteria=tuple(criteria),
         steps=tuple(steps),
-        known_faults=tuple(sorted({general_fault(fault, variables) for each in receipts for fault in each.faults})),
-        known_refusals=tuple(sorted({general_fault(it, variables) for each in receipts for it in each.refusals})),
+        known_faults=tuple(
+            sorted({general_fault(fault, variables) for receipt in receipts for fault in receipt.faults})
+        ),
+        known_refusals=tuple(
+            sorted({general_fault(refusal, variables) for receipt in receipts for refusal in receipt.refusals})
+        ),
         background=tuple(sorted({write.kind for receipt in dropped for write in receipt.writes})),
         reproduction=reproduction,
     )
-    return recording, {retaken.index(shot.id) + 1: shot.picture_to_compare for each in shots.values() for shot in each}
+    return recording, {
+        retaken.index(shot.id) + 1: shot.picture_to_compare
+        for pictured_steps in shots.values()
+        for shot in pictured_steps
+    }
 
 
 def _typed_in(receipt: Receipt) -> list[str]:
@@ -91,9 +102,9 @@ def _typed_in(receipt: Receipt) -> list[str]:
 def _rests_on_sight(judgment: Judgment, receipts: Sequence[Receipt]) -> bool:
     """Whether no check can stand for it in a replay. A failed check reproduces by failing again."""
     if judgment.answer == "contradicts":
-        failed = (each for each in checks_of(judgment.criterion, receipts) if each.status == "failed")
+        failed = (receipt for receipt in checks_of(judgment.criterion, receipts) if receipt.status == "failed")
         return all(receipt.id in judgment.set_aside for receipt in failed)
-    return not judgment.covered or any(each.id == judgment.receipt and each.screenshots for each in receipts)
+    return not judgment.covered or any(receipt.id == judgment.receipt and receipt.screenshots for receipt in receipts)
 
 
 def _is_dropped_check(receipt: Receipt, judgments: Mapping[str, Judgment]) -> bool:
@@ -111,8 +122,8 @@ def _belongs(receipt: Receipt, judgments: Mapping[str, Judgment], quoted: set[st
     if receipt.breaches:
         return True
     if receipt.check:
-        mine = [judgments[each] for each in receipt.criteria if each in judgments]
-        standing = any(each.answer == "contradicts" and receipt.id not in each.set_aside for each in mine)
+        mine = [judgments[criterion_id] for criterion_id in receipt.criteria if criterion_id in judgments]
+        standing = any(judgment.answer == "contradicts" and receipt.id not in judgment.set_aside for judgment in mine)
         return (receipt.ok and (bool(mine) or receipt.by == "replay" or not receipt.check.bare_absence)) or standing
     if receipt.id in quoted:
         return True
@@ -128,8 +139,8 @@ def _without_detours(receipts: list[Receipt], quoted: set[str]) -> list[Receipt]
             if not plain or move.id in quoted or move.url == before.url:
                 break
             # A later check may need the page seen on the way as its "before".
-            passed = {_page(each) for each in receipts[start + 1 : end]}
-            needed = any(each.check and _page(each) in passed - {_page(origin)} for each in receipts[end:])
+            passed = {_page(receipt) for receipt in receipts[start + 1 : end]}
+            needed = any(receipt.check and _page(receipt) in passed - {_page(origin)} for receipt in receipts[end:])
             if move.state and move.state == origin.state and not needed and not _just_changed(receipts[: start + 1]):
                 return _without_detours(receipts[: start + 1] + receipts[end + 1 :], quoted)
     return receipts
@@ -137,7 +148,7 @@ def _without_detours(receipts: list[Receipt], quoted: set[str]) -> list[Receipt]
 
 def _just_changed(receipts: Sequence[Receipt]) -> bool:
     """Leaving a page that was worked on and coming back is how a pilot proves that the work was saved."""
-    acts = [each for each in receipts if each.kind == "act"]
+    acts = [receipt for receipt in receipts if receipt.kind == "act"]
     return len(acts) > 1 and acts[-1].url == acts[-2].url
 
 

@@ -57,9 +57,9 @@ class RecordingWriter:
 
     def _steps(self, result: Result, judgments: Mapping[str, Judgment]) -> tuple[Recording, dict[int, Artifact]]:
         decided = {
-            each.id: judgments[each.id]
-            for each in result.criteria
-            if each.verdict == "PASS" or (each.verdict == "FAIL" and not each.advisory)
+            criterion.id: judgments[criterion.id]
+            for criterion in result.criteria
+            if criterion.verdict == "PASS" or (criterion.verdict == "FAIL" and not criterion.advisory)
         }
         return record(
             self._bench.case,
@@ -85,7 +85,7 @@ class RecordingWriter:
 
     def _write(self, path: Path, recording: Recording, pictures: Mapping[int, Artifact]) -> None:
         """Its steps and quotes come from receipts, which are redacted already."""
-        criteria = tuple(each.but(text=self._bench.redact(each.text)) for each in recording.criteria)
+        criteria = tuple(criterion.but(text=self._bench.redact(criterion.text)) for criterion in recording.criteria)
         files = {picture_path(path, number): self._ledger.folder() / shot.path for number, shot in pictures.items()}
         for kept, taken in files.items():
             if not same_picture(kept, taken):

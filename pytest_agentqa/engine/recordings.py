@@ -48,7 +48,7 @@ def load(path: Path) -> Recording | None:
 
 
 def _parse(text: str) -> Recording:
-    again = "Restore it from version control, or delete it to fly the trial again."
+    again = "Restore it from version control, or delete it and record the trial again."
     if marker := re.search(r"^(<{7}|={7}|>{7})", text, re.MULTILINE):
         raise UsageError(f"line {text.count(chr(10), 0, marker.start()) + 1} is a merge marker. {again}")
     try:
@@ -74,18 +74,20 @@ def dump(recording: Recording) -> str:
         if not isinstance(value, tuple):
             entries.append(f'  "{key}": {_line(value)}')
         else:
-            entries.append(f'  "{key}": [\n' + ",\n".join(f"    {_line(each)}" for each in value) + "\n  ]")
+            entries.append(f'  "{key}": [\n' + ",\n".join(f"    {_line(item)}" for item in value) + "\n  ]")
     return "{\n" + ",\n".join(entries) + "\n}\n"
 
 
 def step_diff(old: Recording, new: Recording) -> str:
-    before, after = ([str(each.step) for each in recording.steps] for recording in (old, new))
+    before, after = ([str(recorded.step) for recorded in recording.steps] for recording in (old, new))
     return "\n".join(line for line in difflib.ndiff(before, after) if line[0] in "+-")
 
 
 def dropped_checks(old: Recording, new: Recording) -> list[str]:
-    kept = [each.step for each in new.steps]
-    return [str(each.step) for each in old.steps if "criterion" in each.step.args and each.step not in kept]
+    kept = [recorded.step for recorded in new.steps]
+    return [
+        str(recorded.step) for recorded in old.steps if "criterion" in recorded.step.args and recorded.step not in kept
+    ]
 
 
 def _line(value: Data | str | int) -> str:

@@ -1,8 +1,9 @@
-"""Gathers one trial's evidence and has it judged: by a source's script, a replay or a flight."""
+"""Gathers one trial's evidence and has it judged: by a source's script, a replay or a live run."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from pytest_agentqa.core.case import Criterion
@@ -49,21 +50,21 @@ class TrialRunner:
                 return
         await self.judge(self._case.criteria)
 
-    async def fly(self) -> None:
+    async def run_live(self) -> None:
         for name in {criterion.evaluator for criterion in self._case.criteria}:
             self._evaluator(name)
         pilot = Pilot(self._toolbox, self._models.get("pilot"), self.pilot_tools)
         self.mode = "live"
         try:
-            ending = await pilot.fly()
+            ending = await pilot.run()
         except HarnessError as error:
-            if not any(each.check for each in self._toolbox.ledger.receipts):
+            if not any(receipt.check for receipt in self._toolbox.ledger.receipts):
                 raise
             self._inputs.record_interruption(str(error))
         else:
             self.pilot_stopped = ending.why
             if ending.unusable:
-                if not any(each.by == "pilot" for each in self._toolbox.ledger.receipts):
+                if not any(receipt.by == "pilot" for receipt in self._toolbox.ledger.receipts):
                     raise HarnessError(ending.why)
                 self._inputs.record_interruption(ending.why)
         await self.judge(self._case.criteria)
@@ -99,7 +100,11 @@ class TrialRunner:
 
     async def _judge_again(self, outdated: Mapping[str, str]) -> None:
         criteria = [criterion for criterion in self._case.criteria if criterion.id in outdated]
-        needs_model = [each for each in criteria if each.evaluator == "evidence" and not self._models.has("evaluator")]
+        needs_model = [
+            criterion
+            for criterion in criteria
+            if criterion.evaluator == "evidence" and not self._models.has("evaluator")
+        ]
         for criterion in criteria:
             change = outdated[criterion.id]
             if criterion in needs_model:
@@ -119,17 +124,20 @@ class TrialRunner:
         bench, ledger = self._bench, self._toolbox.ledger
         evidence = Evidence(case=self._case, receipts=tuple(ledger.receipts))
         evidence = _filled_in(evidence, bench.variables)
-        wanted = {each.id for each in criteria}
-        filled = [each for each in evidence.case.criteria if each.id in wanted]
-        for name, group in groupby(sorted(filled, key=lambda each: each.evaluator), lambda each: each.evaluator):
+        wanted = {criterion.id for criterion in criteria}
+        filled = [criterion for criterion in evidence.case.criteria if criterion.id in wanted]
+        by_evaluator = attrgetter("evaluator")
+        for name, group in groupby(sorted(filled, key=by_evaluator), by_evaluator):
             asked = list(group)
             self._toolbox.on_step("waiting for the evaluator")
             context = EvaluatorContext(self._models, bench.settings, bench.root, ledger.folder(), bench)
-            answers = {each.criterion: each for each in await self._evaluator(name).judge(asked, evidence, context)}
-            for each in asked:
-                if each.id not in answers:
-                    raise HarnessError(f'The evaluator "{name}" gave no judgment for criterion {each.id}.')
-                self._inputs.record_judgment(answers[each.id])
+            answers = {
+                judgment.criterion: judgment for judgment in await self._evaluator(name).judge(asked, evidence, context)
+            }
+            for wanted_criterion in asked:
+                if wanted_criterion.id not in answers:
+                    raise HarnessError(f'The evaluator "{name}" gave no judgment for criterion {wanted_criterion.id}.')
+                self._inputs.record_judgment(answers[wanted_criterion.id])
 
     def _evaluator(self, name: str) -> Evaluator:
         if name not in self._evaluators:
@@ -141,8 +149,10 @@ def _filled_in(evidence: Evidence, variables: Mapping[str, str]) -> Evidence:
     """As the app showed things, which is what an evaluator compares them with."""
     case, shown = evidence.case, partial(fill, values=variables)
     scenario = case.scenario.but(tasks=tuple(map(shown, case.scenario.tasks)))
-    criteria = tuple(each.but(text=shown(each.text)) for each in case.criteria)
-    receipts = (each.but(step=each.step.but(args=map_strings(each.step.args, shown))) for each in evidence.receipts)
+    criteria = tuple(criterion.but(text=shown(criterion.text)) for criterion in case.criteria)
+    receipts = (
+        receipt.but(step=receipt.step.but(args=map_strings(receipt.step.args, shown))) for receipt in evidence.receipts
+    )
     return Evidence(
         case=case.but(context=shown(case.context), scenario=scenario, criteria=criteria), receipts=tuple(receipts)
     )

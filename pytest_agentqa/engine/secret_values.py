@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 from pytest_agentqa.core.settings import Settings
@@ -20,7 +19,7 @@ def values_to_hide(settings: Settings, environment: Mapping[str, str]) -> dict[s
     named = (settings.model_key_env, settings.evaluator_key_env, settings.figure_key_env, settings.embedding_key_env)
     keys = {
         f"hidden.{name}": value
-        for name in filter(None, (*named, *_model_keys(tuple(environment))))
+        for name in filter(None, (*named, *filter(_MODEL_KEY.search, environment)))
         # Local servers take dummy keys such as "unused", which are ordinary words.
         if len(value := environment.get(name, "")) >= _SHORTEST_KEY
     }
@@ -33,8 +32,3 @@ def redactor_for(settings: Settings, environment: Mapping[str, str], *, sent: bo
 
 def password_in(url: str) -> str:
     return unquote(urlsplit(url).password or "")
-
-
-@lru_cache(maxsize=4)
-def _model_keys(variables: tuple[str, ...]) -> list[str]:
-    return list(filter(_MODEL_KEY.search, variables))

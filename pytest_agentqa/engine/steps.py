@@ -15,7 +15,7 @@ from pytest_agentqa.core.receipt import Step
 from pytest_agentqa.core.toolset import StepSpec, Toolset
 
 DEFAULT_TOOLSET = "browser"
-_DOOR_ARGUMENTS = {"check": {"criterion", "where"}, "act": {"optional"}, "look": set[str]()}
+_TOOLBOX_ARGUMENTS = {"check": {"criterion", "where"}, "act": {"optional"}, "look": set[str]()}
 _SYNONYMS = {"params": "query", "data": "form", "status_code": "status", "headers": "header", "returncode": "exit_code"}
 """As requests, httpx and subprocess spell them."""
 _INSTEAD = {
@@ -26,7 +26,7 @@ _INSTEAD = {
 """What a check on output is often given. Each could mean two things, and the looser guess could pass falsely."""
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 _LENIENT = ConfigDict(coerce_numbers_to_str=True)
-_WORDS: dict[type[Toolset], dict[str, "StepDefinition"]] = {}
+_DEFINITIONS: dict[type[Toolset], dict[str, "StepDefinition"]] = {}
 
 
 def step_name(toolset: str, action: str) -> str:
@@ -45,8 +45,12 @@ class StepDefinition:
         self.signature = inspect.Signature(parameters)
 
     def __str__(self) -> str:
-        names = [name if each.default is each.empty else f"{name}=" for name, each in self.signature.parameters.items()]
-        names += ["criterion="] * (self.spec.kind == "check")
+        names = [
+            name if parameter.default is parameter.empty else f"{name}="
+            for name, parameter in self.signature.parameters.items()
+        ]
+        if self.spec.kind == "check":
+            names.append("criterion=")
         about = (inspect.getdoc(self.method) or "").partition("\n")[0]
         return f"{self.name}({', '.join(names)})" + (f": {about}" if about else "")
 
@@ -56,9 +60,9 @@ class StepDefinition:
             _SYNONYMS.get(key, key) if key not in self.signature.parameters else key: value
             for key, value in named.items()
         }
-        at_door = {key: value for key, value in named.items() if key in _DOOR_ARGUMENTS[self.spec.kind]}
+        for_toolbox = {key: value for key, value in named.items() if key in _TOOLBOX_ARGUMENTS[self.spec.kind]}
         try:
-            bound = self.signature.bind(*positional, **{key: named[key] for key in named.keys() - at_door.keys()})
+            bound = self.signature.bind(*positional, **{key: named[key] for key in named.keys() - for_toolbox.keys()})
         except TypeError as error:
             advice = [_INSTEAD[key] for key in _INSTEAD if key in named and "equals" in self.signature.parameters]
             raise ToolError(" ".join([f"{error}.", *advice, f"The step is {self}"])) from None
@@ -66,7 +70,8 @@ class StepDefinition:
             key: value for key, value in bound.arguments.items() if value is not self.signature.parameters[key].default
         }
         return Step(
-            name=self.name, args=given | {key: value for key, value in at_door.items() if value not in (None, False)}
+            name=self.name,
+            args=given | {key: value for key, value in for_toolbox.items() if value not in (None, False)},
         )
 
     def validated(self, args: Json) -> Json:
@@ -89,7 +94,7 @@ class StepRegistry:
         toolset, _, action = name.rpartition(".")
         kind = self.toolsets.get(toolset or DEFAULT_TOOLSET)
         if kind is None or action not in steps_of(kind):
-            known = [definition.name for each in self.toolsets.values() for definition in steps_of(each).values()]
+            known = [definition.name for toolset in self.toolsets.values() for definition in steps_of(toolset).values()]
             raise ToolError(f'There is no step "{name}". {nearest(name, known)}')
         return steps_of(kind)[action]
 
@@ -104,8 +109,8 @@ class StepRegistry:
             if not isinstance(call, ast.Call):
                 raise ValueError
             call = _BareWords().visit(call)
-            positional = [ast.literal_eval(each) for each in call.args]
-            named = {str(each.arg): ast.literal_eval(each.value) for each in call.keywords}
+            positional = [ast.literal_eval(argument) for argument in call.args]
+            named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             raise ToolError(
                 """A step is one Python call with literal arguments: fill('textbox "Name"', "Bob's")"""
@@ -114,9 +119,9 @@ class StepRegistry:
 
 
 def steps_of(toolset: type[Toolset]) -> dict[str, StepDefinition]:
-    if toolset not in _WORDS:
-        _WORDS[toolset] = {action: StepDefinition(toolset, method) for action, method in toolset.steps().items()}
-    return _WORDS[toolset]
+    if toolset not in _DEFINITIONS:
+        _DEFINITIONS[toolset] = {action: StepDefinition(toolset, method) for action, method in toolset.steps().items()}
+    return _DEFINITIONS[toolset]
 
 
 def manual(toolset: type[Toolset]) -> str:

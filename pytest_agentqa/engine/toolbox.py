@@ -1,4 +1,4 @@
-"""The one door. Every step of a pilot, a recording or a test comes through here, and only here are receipts made."""
+"""Every step of a pilot, a recording or a test comes through here, and only here are receipts made."""
 
 import asyncio
 import os
@@ -68,7 +68,7 @@ class Toolbox:
             if len(known) != 1:
                 raise ToolError(f"A check needs criterion=, one or a list of: {', '.join(known)}.")
             given = known
-        ids = tuple(map(str, given if isinstance(given, list | tuple) else [] if given is None else [given]))
+        ids = tuple(map(str, _as_list(given)))
         if set(ids) - set(known) or (by == "pilot" and not ids):
             raise ToolError(f"There is no criterion {given!r}. This trial has: {', '.join(known) or 'none'}.")
         return ids
@@ -89,7 +89,9 @@ class Toolbox:
         }
         args = definition.validated(filled)
         self.bench.where = _read_where(filled.get("where"))
-        limit = self.bench.settings.step_timeout + self.bench.settings.serve_timeout * (not self.bench.guards.app_url)
+        limit = self.bench.settings.step_timeout
+        if not self.bench.guards.app_url:  # The step may have to start the app.
+            limit += self.bench.settings.serve_timeout
         try:
             async with asyncio.timeout(limit if definition.spec.timed else None):
                 observation: Observation = await definition.method(self.bench.toolset(definition.toolset), **args)
@@ -116,7 +118,7 @@ class Toolbox:
         for key in seen.keys() & {"writes", "captured", "durable"}:
             seen[key] = self.bench.redactor.deep(seen[key])
         seen["writes"] = [
-            write for write in seen.get("writes", ()) if not _is_noise(Write(**write), settings.ignore_errors)
+            write for write in seen.get("writes", ()) if not _is_ignored(Write(**write), settings.ignore_errors)
         ]
         for key in seen.keys() & {"faults", "refusals", "breaches"}:
             seen[key] = [error for error in seen[key] if not settings.is_noise(error)]
@@ -138,14 +140,12 @@ class Toolbox:
 
 def _read_where(given: Any) -> list[Where]:
     try:
-        return [
-            Where.model_validate(table) for table in (given if isinstance(given, list) else [given] if given else [])
-        ]
+        return [Where.model_validate(table) for table in _as_list(given)]
     except ValidationError as error:
         raise ToolError(f"where=: {explain(error, Where)}") from None
 
 
-def _is_noise(write: Write, noise: Sequence[str]) -> bool:
+def _is_ignored(write: Write, noise: Sequence[str]) -> bool:
     """It must name the request: ignoring "500" must not excuse a save that broke."""
     return any("/" in part and part in f"{write.status} from {write.method} {write.path}" for part in noise)
 
@@ -153,15 +153,17 @@ def _is_noise(write: Write, noise: Sequence[str]) -> bool:
 def _plain(value: Any) -> Any:
     """An argument as JSON can hold it."""
     if isinstance(value, dict):
-        return {str(key): _plain(each) for key, each in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return [_plain(item) for item in value]
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
-    return (
-        os.fspath(value)
-        if isinstance(value, os.PathLike)
-        else value
-        if isinstance(value, int | float | None)
-        else str(value)
-    )
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value if isinstance(value, int | float | None) else str(value)
+
+
+def _as_list(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]

@@ -43,8 +43,8 @@ class Trial:
         self.recording_writer = RecordingWriter(run, identity, self.toolbox)
         self._proving: asyncio.Task[None] | None = None
         self._started = time.monotonic()
-        self._flies = bool(case.criteria) and case.script is None
-        self.bench.live = self._flies and (
+        self._needs_pilot = bool(case.criteria) and case.script is None
+        self.bench.live = self._needs_pilot and (
             run.settings.mode == "live" or not (identity.recording and identity.recording.exists())
         )
 
@@ -62,8 +62,8 @@ class Trial:
             with exit_as_error():
                 if self.case.script is not None:
                     await self.runner.run_script()
-                elif self._flies:
-                    await self._replay_or_fly()
+                elif self._needs_pilot:
+                    await self._replay_or_run_live()
         except AgentQAError as error:
             self.inputs.record_run_error(str(error))
         except OSError as error:
@@ -75,7 +75,7 @@ class Trial:
         done = self._proving and self._proving.done() and not self._proving.cancelled()
         return bool(done and self._proving and self._proving.exception() is error)
 
-    async def _replay_or_fly(self) -> None:
+    async def _replay_or_run_live(self) -> None:
         assert self.identity.recording
         settings, models = self._run.settings, self._run.models
         file = settings.reproduce or self.identity.recording
@@ -85,7 +85,9 @@ class Trial:
             self.inputs.record_has_recording()
         if settings.reproduce:
             if not (recording and current):
-                raise HarnessError(f"{settings.reproduce} is not a reproduction of this trial as it now stands.")
+                raise HarnessError(
+                    f"{settings.reproduce} is not a reproduction of this trial, or the trial was edited since."
+                )
             await self.runner.replay(recording, file, may_heal=False)
             self.inputs.record_incomplete(
                 "The failure did not recur. To prove the trial, run it without --agent-qa-reproduce."
@@ -93,7 +95,7 @@ class Trial:
         elif recording and current and settings.mode != "live":
             await self.runner.replay(recording, file, may_heal=True)
         elif models.has("pilot") or settings.mode == "live":
-            await self.runner.fly()
+            await self.runner.run_live()
         elif recording:
             self.inputs.record_incomplete(
                 "The trial was edited after it was recorded, and there is no model to record it again."
@@ -161,7 +163,7 @@ class Trial:
             with suppress(AgentQAError, OSError):
                 async with asyncio.timeout(self._run.settings.step_timeout):
                     await toolset.conclude(passed=result.verdict == "PASS")
-        if self._flies and self.runner.mode != "none":
+        if self._needs_pilot and self.runner.mode != "none":
             try:
                 self.notes += self.recording_writer.keep(result, self.inputs.judgments)
             except OSError as error:

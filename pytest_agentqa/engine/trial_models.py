@@ -27,7 +27,7 @@ class TrialModels:
         return self._models.identity(role, name)
 
     async def embed(self, texts: Sequence[str], name: str | None = None) -> Embeddings:
-        embeddings = await self._models.embed([self.redactor.text(each) for each in texts], name)
+        embeddings = await self._models.embed([self.redactor.text(text) for text in texts], name)
         self.usage += embeddings.usage
         return embeddings
 
@@ -40,7 +40,7 @@ class _Metered:
     models: TrialModels
 
     async def complete(self, messages: Sequence[Json], tools: Sequence[Json] = (), schema: Json | None = None) -> Reply:
-        reply = await self.model.complete([self._redacted(each) for each in messages], tools, schema)
+        reply = await self.model.complete([self._redacted(message) for message in messages], tools, schema)
         self.models.usage += reply.usage
         self.models.names[self.role] = f"{self.name} ({reply.by})" if reply.by else self.name
         return reply

@@ -17,7 +17,7 @@ class Circumstances:
     run_error: str = ""
     """It could not run."""
     interruption: str = ""
-    """A guard or an unusable model was in the way. Only a full proof stands in spite of it."""
+    """A guard or an unusable model was in the way. Only a full proof counts in spite of it."""
     incomplete: str = ""
     """The proof is incomplete, whatever its criteria say."""
     stale: str = ""
@@ -28,11 +28,11 @@ class Circumstances:
 
 def decide(criteria: Sequence[CriterionResult], circumstances: Circumstances) -> tuple[Verdict, Outcome]:
     """A trial with no criteria is decided by its test's own checks, which reach here as `failure` or `incomplete`."""
-    required = [each for each in criteria if not each.advisory]
-    contradicted = bool(circumstances.failure) or any(each.verdict == "FAIL" for each in required)
+    required = [criterion for criterion in criteria if not criterion.advisory]
+    contradicted = bool(circumstances.failure) or any(criterion.verdict == "FAIL" for criterion in required)
     # What was only inferred can reveal a crash, and can neither carry a pass nor hold one back.
-    stated = [each for each in required if each.source != "inferred_from_diff"]
-    proven = all(each.verdict == "PASS" for each in stated) and (bool(stated) or not criteria)
+    stated = [criterion for criterion in required if criterion.source != "inferred_from_diff"]
+    proven = all(criterion.verdict == "PASS" for criterion in stated) and (bool(stated) or not criteria)
     proven = proven and not (contradicted or circumstances.incomplete or circumstances.run_error)
     unsettled: Outcome = "failed" if circumstances.strict else "xfailed"
 
@@ -55,7 +55,11 @@ def decide_criterion(
     criterion: Criterion, judgment: Judgment | None, receipts: Sequence[Receipt], confidence: float
 ) -> CriterionResult:
     own = checks_of(criterion.id, receipts)
-    cited = [each.id for each in receipts if judgment and each.id == judgment.receipt and each.shows(judgment.quote)]
+    cited = [
+        receipt.id
+        for receipt in receipts
+        if judgment and receipt.id == judgment.receipt and receipt.shows(judgment.quote)
+    ]
     verdict, reason = _weigh(judgment, own, receipts, confidence, quoted=bool(cited))
     return CriterionResult(
         id=criterion.id,
@@ -64,14 +68,14 @@ def decide_criterion(
         advisory=criterion.advisory,
         verdict=verdict,
         reason=reason,
-        receipts=tuple(dict.fromkeys(cited + [each.id for each in own])),
+        receipts=tuple(dict.fromkeys(cited + [receipt.id for receipt in own])),
         quote=judgment.quote if judgment and cited else "",
         score=judgment.score if judgment else None,
     )
 
 
 def checks_of(criterion_id: str, receipts: Sequence[Receipt]) -> list[Receipt]:
-    return [each for each in receipts if each.check and criterion_id in each.criteria]
+    return [receipt for receipt in receipts if receipt.check and criterion_id in receipt.criteria]
 
 
 def counts(receipt: Receipt, receipts: Sequence[Receipt]) -> bool:
@@ -80,11 +84,11 @@ def counts(receipt: Receipt, receipts: Sequence[Receipt]) -> bool:
     if not (check and check.held and receipt.ok) or check.own_input:
         return False
     return not check.bare_absence or any(
-        each.check
-        and each.check.held
-        and not (each.check.bare_absence or each.check.own_input)
-        and each.url == receipt.url
-        for each in _same_scene(receipt, receipts)
+        other.check
+        and other.check.held
+        and not (other.check.bare_absence or other.check.own_input)
+        and other.url == receipt.url
+        for other in _between_actions(receipt, receipts)
     )
 
 
@@ -106,7 +110,7 @@ def _weigh(
 
 def _flaw_in(judgment: Judgment, receipts: Sequence[Receipt], confidence: float, *, quoted: bool) -> str:
     """`quoted`: its quote is in the receipt that it cites."""
-    if all(each.id != judgment.receipt for each in receipts):
+    if all(receipt.id != judgment.receipt for receipt in receipts):
         return f"The evaluator cited the receipt {judgment.receipt!r}, which does not exist."
     if not quoted:
         return f"The evaluator quoted {judgment.quote!r}, which is not in what {judgment.receipt} observed."
@@ -116,41 +120,44 @@ def _flaw_in(judgment: Judgment, receipts: Sequence[Receipt], confidence: float,
 
 
 def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequence[Receipt]) -> str:
-    for each in own:
-        excused = each.by == "pilot" and judgment.set_aside.get(each.id, "").strip()
-        if each.check and not each.check.held and not excused:
-            return f"The check {each.id} failed, and stands: {each.observed}"
-    sound = [each for each in own if counts(each, receipts)]
-    if not sound:
-        return "No check of its own held." + (
-            " Input read back, test runners and an absence with no proof of the right page don't count."
-            if any(each.ok for each in own)
-            else ""
+    for receipt in own:
+        excused = receipt.by == "pilot" and judgment.set_aside.get(receipt.id, "").strip()
+        if receipt.check and not receipt.check.held and not excused:
+            return f"Check {receipt.id} failed: {receipt.observed}"
+    if proofs := [receipt for receipt in own if counts(receipt, receipts)]:
+        return _gap_in_effect(judgment, proofs, receipts) if judgment.effect else ""
+    if any(receipt.ok for receipt in own):
+        return (
+            "None of its checks proves anything. These don't count: typed text read back, a test runner's output, "
+            "and an absence with no other check beside it."
         )
-    if not judgment.effect:
-        return ""
-    changes = [each.check for each in sound if each.check and not each.check.held_before]
-    if _is_about_an_action(judgment, sound, receipts):
+    return "None of its checks proves anything."
+
+
+def _gap_in_effect(judgment: Judgment, proofs: Sequence[Receipt], receipts: Sequence[Receipt]) -> str:
+    """For a criterion about what an action changes."""
+    changes = [proof.check for proof in proofs if proof.check and not proof.check.held_before]
+    if _is_about_an_action(judgment, proofs, receipts):
         changes = [check for check in changes if not check.first_look]
     if not changes:
-        return "Its checks held before the action too, so they show no effect of it."
+        return "Its checks were true before the action too, so they show no effect of it."
     if all(check.only_accepted for check in changes):
         return "Its checks show only that a request was accepted. Check what came of it, as by reading it back."
-    for each in sound:
-        if write := _broken_write_before(each, receipts):
+    for proof in proofs:
+        if write := _broken_write_before(proof, receipts):
             answer = write.status or 'no answer (a long poll belongs in "read_only_requests")'
-            return f"It rests on {write.method} {write.path}, which got {answer}."
+            return f"It depends on {write.method} {write.path}, which got {answer}."
     return ""
 
 
-def _is_about_an_action(judgment: Judgment, sound: Sequence[Receipt], receipts: Sequence[Receipt]) -> bool:
+def _is_about_an_action(judgment: Judgment, proofs: Sequence[Receipt], receipts: Sequence[Receipt]) -> bool:
     """Its checks or its quote go on past the first looks, or an action follows that no other criterion is about."""
-    last = receipts.index(sound[-1])
-    cited_at = next(at for at, each in enumerate(receipts) if each.id == judgment.receipt)
-    checked = max(at for at, each in enumerate(receipts) if each.check and each.criteria)
-    cites_later = any(each.kind == "act" for each in receipts[last : cited_at + 1])
-    unclaimed = any(each.kind == "act" and each.ok and not each.only_looked for each in receipts[checked:])
-    return cites_later or unclaimed or not all(each.check and each.check.first_look for each in sound)
+    last = receipts.index(proofs[-1])
+    cited_at = next(at for at, receipt in enumerate(receipts) if receipt.id == judgment.receipt)
+    checked = max(at for at, receipt in enumerate(receipts) if receipt.check and receipt.criteria)
+    cites_later = any(receipt.kind == "act" for receipt in receipts[last : cited_at + 1])
+    unclaimed = any(receipt.kind == "act" and receipt.ok and not receipt.only_looked for receipt in receipts[checked:])
+    return cites_later or unclaimed or not all(receipt.check and receipt.check.first_look for receipt in proofs)
 
 
 def _broken_write_before(check: Receipt, receipts: Sequence[Receipt]) -> Write | None:
@@ -158,15 +165,15 @@ def _broken_write_before(check: Receipt, receipts: Sequence[Receipt]) -> Write |
     latest: dict[tuple[str, str], Write] = {}
     for receipt in receipts[: receipts.index(check) + 1]:
         # Within one step a success does not excuse a failure: they may be two calls to one endpoint.
-        for write in sorted(receipt.writes, key=lambda each: each.broke):
+        for write in sorted(receipt.writes, key=lambda sent: sent.broke):
             if write.broke or (write.status or 0) < 400:
                 latest[write.method, write.path] = write
     return next((write for write in latest.values() if write.broke), None)
 
 
-def _same_scene(receipt: Receipt, receipts: Sequence[Receipt]) -> Sequence[Receipt]:
+def _between_actions(receipt: Receipt, receipts: Sequence[Receipt]) -> Sequence[Receipt]:
     """Its neighbours with no action between."""
     at = receipts.index(receipt)
-    acts = [index for index, each in enumerate(receipts) if each.kind == "act"]
+    acts = [index for index, receipt in enumerate(receipts) if receipt.kind == "act"]
     start = max((index + 1 for index in acts if index < at), default=0)
     return receipts[start : min((index for index in acts if index > at), default=len(receipts))]

@@ -36,7 +36,7 @@ class VerdictInputs:
         self._recorded = replace(self._recorded, failure=self._recorded.failure or reason)
 
     def record_run_error(self, reason: str) -> None:
-        """The trial could not run. A failure that it had found by then still stands."""
+        """The trial could not run. A failure that it had found by then still counts."""
         self._recorded = replace(self._recorded, run_error=self._recorded.run_error or reason)
 
     def record_evaluator_error(self, reason: str) -> None:
@@ -44,7 +44,7 @@ class VerdictInputs:
         self._evaluator_error = self._evaluator_error or reason
 
     def record_interruption(self, reason: str) -> None:
-        """Something other than the product was in the way. Only a full proof stands in spite of it."""
+        """Something other than the product was in the way. Only a full proof counts in spite of it."""
         self._recorded = replace(self._recorded, interruption=self._recorded.interruption or reason)
 
     def record_incomplete(self, reason: str) -> None:

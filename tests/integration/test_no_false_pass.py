@@ -71,7 +71,9 @@ def test_a_model_that_only_tells_a_story(project, app, model):
 
 
 def test_a_pilot_that_claims_success_without_acting(project, app, model):
-    assert_unverified(project.run("--runxfail", model=model.will(submit(), submit())), "No check of its own held")
+    assert_unverified(
+        project.run("--runxfail", model=model.will(submit(), submit())), "None of its checks proves anything"
+    )
 
 
 @pytest.mark.parametrize(
@@ -128,14 +130,14 @@ def test_an_effect_that_was_there_all_along(project, app, model):
     app.saves = False
     model.evaluator = [judge(effect=True)]
     run = project.run(model=model.will(act(*ADD, "reload()", "check(text='Alpha')"), submit()))
-    assert_unverified(run, "held before the action")
+    assert_unverified(run, "true before the action")
 
 
 def test_a_failed_check_stands_until_it_is_set_aside_with_a_reason(project, app, model):
     supports = {"answer": "supports", "receipt": "r5", "quote": "Gamma", "effect": True}
     flight = [act(*ADD, "check(text='Gama')"), fly(LISTED)]
     model.evaluator = [judge(**supports, set_aside=[{"receipt": "r4", "reason": ""}])]
-    assert_unverified(project.run(model=model.will(*flight)), "r4 failed, and stands")
+    assert_unverified(project.run(model=model.will(*flight)), "r4 failed:")
     model.evaluator = [judge(**supports, set_aside=[{"receipt": "r4", "reason": "A misspelling."}])]
     project.run(model=model.will(*flight)).expect(0, passed=1)
     assert "Gama" not in project.recordings[0].read_text()
