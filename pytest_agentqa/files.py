@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import secrets
 import tomllib
 from collections.abc import Container, Iterable, Iterator
@@ -15,6 +16,13 @@ from pytest_agentqa.core.errors import UsageError
 MAX_FILE_BYTES = 2_000_000
 MAX_DEPTH = 100
 _TOO_DEEP = f"the file is nested more than {MAX_DEPTH} levels deep."
+PRIVATE = re.compile(
+    r"""\.env.* | .*\.env | \.(git|hg|svn|jj|agentqa|ssh|aws|gnupg|kube|npmrc|pypirc|netrc|pgpass|git-credentials)
+    | id_(rsa|dsa|ecdsa|ed25519).* | .*\.(pem|key|p8|p12|pfx|ppk|crt|cer|der|jks|keystore|kdbx|tfstate)
+    | (credentials|secrets|service[-_]account.*)\.(json|toml|ya?ml)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""Matches the whole name of a file or folder."""
 
 
 @contextmanager

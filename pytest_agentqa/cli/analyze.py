@@ -12,8 +12,8 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import clip, plural, printable
-from pytest_agentqa.engine.secret_values import redactor_for
-from pytest_agentqa.engine.trial_models import TrialModels
+from pytest_agentqa.engine.context import TrialModels
+from pytest_agentqa.engine.redaction import redactor_for
 from pytest_agentqa.evals.scorers.scorer import Form, answered
 from pytest_agentqa.evals.types import as_json
 from pytest_agentqa.files import about_file, write_whole

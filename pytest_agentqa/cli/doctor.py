@@ -27,7 +27,7 @@ from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import clip, plural, printable
 from pytest_agentqa.engine.pilot_tools import tool_schema
-from pytest_agentqa.engine.secret_values import redactor_for
+from pytest_agentqa.engine.redaction import redactor_for
 from pytest_agentqa.llm import RunModels
 from pytest_agentqa.llm.loose_json import parse
 from pytest_agentqa.plugin.configuration import read_environment, read_settings

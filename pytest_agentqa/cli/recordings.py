@@ -14,7 +14,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.engine.audit import depending_on_writes
+from pytest_agentqa.engine.player import depending_on_writes
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.plugin.runtime import CASE

@@ -16,7 +16,7 @@ from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.text import plural, printable
-from pytest_agentqa.engine.secret_values import redactor_for
+from pytest_agentqa.engine.redaction import redactor_for
 from pytest_agentqa.evals.app import App, plain
 from pytest_agentqa.evals.capture import Capture
 from pytest_agentqa.evals.dataset import MAX_BYTES

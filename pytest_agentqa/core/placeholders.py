@@ -1,8 +1,9 @@
-"""How {{placeholders}} are written, and the values that each run has its own of."""
+"""{{placeholders}}: filled in when a step runs, and put back when it is recorded."""
 
 import re
 import secrets
-from datetime import date
+from collections.abc import Mapping
+from datetime import date, timedelta
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 ISO_DATE = "%Y-%m-%d"
@@ -14,6 +15,7 @@ _DIGITS = "23456789"
 _UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
 UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
 """The {{unique}} of any run."""
+_SHORTEST_RECOGNISED = 3
 
 
 def date_in(name: str) -> tuple[int, str] | None:
@@ -38,3 +40,32 @@ def todays_dates() -> dict[str, str]:
 def written_date(day: date, pattern: str) -> str:
     # Windows has no %-d.
     return day.strftime(pattern.replace("%-d", str(day.day)).replace("%-m", str(day.month)))
+
+
+def names_in(text: str) -> list[str]:
+    return PLACEHOLDER.findall(text)
+
+
+def fill(text: str, values: Mapping[str, str], *, quoted: bool = False) -> str:
+    """What is no known placeholder stays as it is. `quoted`: values land between quotes, as in a target."""
+
+    def value_of(found: re.Match[str]) -> str:
+        if found[1] in values:
+            return re.sub(r"""(["'\\])""", r"\\\1", values[found[1]]) if quoted else values[found[1]]
+        if when := date_in(found[1]):
+            days, pattern = when
+            return written_date(date.today() + timedelta(days=days), pattern)
+        return found[0]
+
+    return PLACEHOLDER.sub(value_of, text)
+
+
+def templated(text: str, values: Mapping[str, str]) -> str:
+    """The reverse of `fill`: this run's values become their placeholders."""
+    names = {value: name for name, value in reversed(list(values.items())) if len(value) >= _SHORTEST_RECOGNISED}
+    patterns = [
+        re.escape(value) if name.startswith("unique") else rf"(?<![^\W_])(?<!\d[.,]){re.escape(value)}(?![^\W_]|[.,]\d)"
+        for value, name in sorted(names.items(), key=lambda pair: -len(pair[0]))
+    ]
+    either = "|".join([r"\{\{[^{}]*\}\}", *patterns])
+    return re.sub(either, lambda found: "{{" + names[found[0]] + "}}" if found[0] in names else found[0], text)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pytest_agentqa.checks.breakage import SAYING
 from pytest_agentqa.checks.output import Output, with_url_decoded
 from pytest_agentqa.checks.text import plain
+from pytest_agentqa.core.placeholders import fill, templated
 from pytest_agentqa.core.receipt import Receipt, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import RecordedStep, Recording
-from pytest_agentqa.engine.variables import fill, templated
 
 _NOISE = 'If that is beside the point, list it in "ignore_errors".'
 _ANALYTICS = re.compile(
@@ -30,6 +30,8 @@ class _Sent:
 
 
 class Behaviour:
+    """The errors, endings, redirects and writes of one replay, beside those of its recording."""
+
     def __init__(
         self,
         recording: Recording,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_agentqa.core.case import Scenario
 from pytest_agentqa.engine.context import TrialResources
-from pytest_agentqa.engine.secret_values import secrets_of
+from pytest_agentqa.engine.redaction import secrets_of
 
 if TYPE_CHECKING:
     import jinja2

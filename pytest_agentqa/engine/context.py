@@ -1,7 +1,7 @@
 """What a process shares among its trials, and what one trial lends to its toolsets."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,22 +14,25 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
 from pytest_agentqa.core.extensions import Evaluator
 from pytest_agentqa.core.guards import Guards, origin_of
-from pytest_agentqa.core.model import Models
-from pytest_agentqa.core.placeholders import PLACEHOLDER, fresh_variables
+from pytest_agentqa.core.model import Embeddings, Model, Models, Reply, Role
+from pytest_agentqa.core.placeholders import PLACEHOLDER, fill, fresh_variables, names_in
 from pytest_agentqa.core.receipt import Actor, Artifact
+from pytest_agentqa.core.result import Usage
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import Toolset, ToolsetT
-from pytest_agentqa.engine.binary_text import texts_in
 from pytest_agentqa.engine.ledger import Ledger
-from pytest_agentqa.engine.secret_values import password_in, redactor_for, secrets_of
-from pytest_agentqa.engine.variables import fill, names_in
+from pytest_agentqa.engine.redaction import Redactor, password_in, redactor_for, secrets_of
+from pytest_agentqa.engine.spellings import texts_in
 
 T = TypeVar("T")
+_HOLDS_A_SECRET = b"This file holds a secret that can't be taken out of it, so it was not kept.\n"
 
 
 @dataclass
 class RunContext:
+    """What all the trials of one process share."""
+
     settings: Settings
     root: Path
     environment: Mapping[str, str]
@@ -69,10 +72,9 @@ async def _hold(start: Callable[[], AbstractAsyncContextManager[T]], ready: asyn
         ready.cancel()
 
 
-_HOLDS_A_SECRET = b"This file holds a secret that can't be taken out of it, so it was not kept.\n"
-
-
 class TrialResources:
+    """The TrialContext that one trial's toolsets get."""
+
     def __init__(self, run: RunContext, case: Case, ledger: Ledger, find_app: Callable[[], Awaitable[str]]) -> None:
         self.case = case
         self.settings = run.settings
@@ -153,3 +155,53 @@ class TrialResources:
 
     def hide(self, name: str, value: str) -> None:
         self.redactor.add(f"hidden.{name}", value)
+
+
+class TrialModels:
+    """The run's models as one trial uses them: counted, and with secrets removed from all that is sent."""
+
+    def __init__(self, models: Models, redactor: Redactor) -> None:
+        self.usage = Usage()
+        self.names: dict[str, str] = {}
+        self.redactor = redactor
+        self._models = models
+
+    def has(self, role: Role) -> bool:
+        return self._models.has(role)
+
+    def get(self, role: Role, name: str | None = None) -> Model:
+        model = self._models.get(role, name)
+        return _Metered(model.name, role, model, self)
+
+    def identity(self, role: Role, name: str | None = None) -> str:
+        return self._models.identity(role, name)
+
+    async def embed(self, texts: Sequence[str], name: str | None = None) -> Embeddings:
+        embeddings = await self._models.embed([self.redactor.text(text) for text in texts], name)
+        self.usage += embeddings.usage
+        return embeddings
+
+
+@dataclass
+class _Metered:
+    name: str
+    role: Role
+    model: Model
+    models: TrialModels
+
+    async def complete(self, messages: Sequence[Json], tools: Sequence[Json] = (), schema: Json | None = None) -> Reply:
+        reply = await self.model.complete([self._redacted(message) for message in messages], tools, schema)
+        self.models.usage += reply.usage
+        self.models.names[self.role] = f"{self.name} ({reply.by})" if reply.by else self.name
+        return reply
+
+    def _redacted(self, message: Json) -> Json:
+        """Images, and the model's own signed messages, go as they are."""
+        content, redact = message.get("content"), self.models.redactor.text
+        if message["role"] == "assistant" or not content:
+            return message
+        if isinstance(content, str):
+            return message | {"content": redact(content)}
+        return message | {
+            "content": [part | {"text": redact(part["text"])} if "text" in part else part for part in content]
+        }

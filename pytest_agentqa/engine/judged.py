@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_agentqa.checks.text import VOLATILE, plain
-from pytest_agentqa.core.placeholders import UNIQUE_VALUE, todays_dates
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, templated, todays_dates
 from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
-from pytest_agentqa.engine.variables import templated
 
 _ID_OF_OWN_ROW = re.compile(r"^(?:row: )?\d+(?= .*\{\{unique)")
 _SHADES_TOLERATED = 12

@@ -14,6 +14,8 @@ _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".txt": "text/plain"}
 
 
 class Ledger:
+    """A trial's receipts and artifacts, in memory and in its folder."""
+
     def __init__(self, run_folder: Callable[[], Path], name: str, *, on_disk: bool) -> None:
         self.receipts: list[Receipt] = []
         self.artifacts: list[Artifact] = []

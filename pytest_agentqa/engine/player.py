@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from pytest_agentqa.core.placeholders import fill
 from pytest_agentqa.core.receipt import Receipt, without_refs
 from pytest_agentqa.core.recording import RecordedCriterion, Recording, picture_path
 from pytest_agentqa.core.result import Judgment
@@ -10,15 +11,17 @@ from pytest_agentqa.engine.behaviour import Behaviour
 from pytest_agentqa.engine.by_checks import judge_by_checks
 from pytest_agentqa.engine.judged import same_picture, text_digest
 from pytest_agentqa.engine.toolbox import Toolbox
-from pytest_agentqa.engine.variables import fill
 
 _LEFTOVER = "Either the action is broken, or an earlier run left that data: reset it, or put {{unique}} in its name."
 
 Heal = Callable[[int], Awaitable[int | None]]
 """Given the number of a broken step, repairs it and says at which step to go on."""
+_ASKING = ("fill", "select", "set_checked", "press")
 
 
 class Player:
+    """Replays one recording, and gives a Judgment of each criterion from what it sees now."""
+
     def __init__(self, recording: Recording, file: Path, toolbox: Toolbox) -> None:
         self.recording = recording
         self.broken = ""
@@ -96,7 +99,7 @@ class Player:
                 return "The replay did not get as far as its checks."
             # Before any action there is nothing to compare with.
             if recorded.must_change and receipt.check.held_before and not receipt.check.first_look:
-                return f"Expected {recorded.step} to become true through the action before it, but it was true already. {_LEFTOVER}"
+                return f"Expected the action to make {recorded.step} true, but it was true already. {_LEFTOVER}"
             rests_on_writes = recorded.must_change and criterion.effect and not self._toolbox.bench.guards.auditing
             if rests_on_writes and (lost := self.behaviour.lost_write(number)):
                 return lost
@@ -142,3 +145,25 @@ class Player:
 
     def _is_required(self, receipt: Receipt) -> bool:
         return not receipt.criteria or not self._advisory.issuperset(receipt.criteria)
+
+
+def depending_on_writes(player: Player) -> dict[RecordedCriterion, bool]:
+    """For an audit: each criterion that should need a write, and whether it passed without one."""
+    criteria = [criterion for criterion in player.recording.criteria if _follows_a_write(criterion, player)]
+    judgments = {criterion: player.judgment(criterion) for criterion in criteria}
+    return {criterion: judgment is None or judgment.answer == "supports" for criterion, judgment in judgments.items()}
+
+
+def _follows_a_write(criterion: RecordedCriterion, player: Player) -> bool:
+    """A change seen after a write is taken for its effect, unless that write has been checked and a new task begun."""
+    written = checked = moved_on = False
+    for number, step in enumerate(player.recording.steps, 1):
+        if step.sends:
+            written, checked, moved_on = not player.sent_write(number), False, False
+        elif criterion.id in step.criteria and step.must_change and written and not moved_on:
+            return True
+        elif step.criteria:
+            checked = True
+        elif step.do in _ASKING:
+            moved_on = checked
+    return False

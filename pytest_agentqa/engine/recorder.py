@@ -5,14 +5,13 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from pytest_agentqa.core.case import Case, Criterion
-from pytest_agentqa.core.placeholders import todays_dates
+from pytest_agentqa.core.placeholders import fill, templated, todays_dates
 from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
 from pytest_agentqa.engine.behaviour import general_fault, is_carried
 from pytest_agentqa.engine.judged import pictured, text_digest
 from pytest_agentqa.engine.redaction import map_strings
-from pytest_agentqa.engine.variables import fill, templated
 from pytest_agentqa.engine.verdict import checks_of
 
 _SHORTEST_CARRIED = 4

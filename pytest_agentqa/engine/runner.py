@@ -10,21 +10,23 @@ from pytest_agentqa.core.case import Criterion
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.extensions import Evaluator, EvaluatorContext
+from pytest_agentqa.core.placeholders import fill
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Evidence, Judgment, Mode
 from pytest_agentqa.core.text import some_of
+from pytest_agentqa.engine.context import TrialModels
 from pytest_agentqa.engine.healer import Healer
 from pytest_agentqa.engine.pilot import Pilot
 from pytest_agentqa.engine.pilot_tools import PilotTool, SubmitVerdict
 from pytest_agentqa.engine.player import Player
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.toolbox import Toolbox
-from pytest_agentqa.engine.trial_models import TrialModels
-from pytest_agentqa.engine.variables import fill
 from pytest_agentqa.engine.verdict_inputs import VerdictInputs
 
 
 class TrialRunner:
+    """The three ways to gather evidence: `run_script`, `run_live` and `replay`. Each ends in judgments."""
+
     def __init__(
         self, toolbox: Toolbox, inputs: VerdictInputs, models: TrialModels, evaluators: Mapping[str, Evaluator]
     ) -> None:

@@ -1,10 +1,15 @@
-"""Finds secrets in text, in the encodings in which apps echo them."""
+"""Finds secrets in text, in the encodings in which apps echo them, and inside files that are not UTF-8."""
 
 import base64
+import gzip
 import html
+import io
 import re
+import zipfile
+import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from html.entities import codepoint2name
 from typing import NamedTuple
@@ -21,6 +26,8 @@ _ESCAPE = re.compile(
     r"|&(?:amp;)*(?P<entity>lt|gt|quot|apos|amp|#0*\d{2,3}|#x0*[0-9a-f]{2});"
 )
 _PADDING = re.compile(r"[a-z0-9]={1,2}")
+_MOST_UNPACKED = 20_000_000
+_PDF_STREAM = re.compile(rb"stream\r?\n(.*?)endstream", re.DOTALL)
 
 
 class Found(NamedTuple):
@@ -158,3 +165,34 @@ def _base64_forms(value: str) -> Iterator[str]:
         certain = encoded[skipped : (offset + len(raw)) * 4 // 3]
         if len(certain) >= 7:
             yield certain
+
+
+def texts_in(content: bytes) -> Iterator[str]:
+    room = _MOST_UNPACKED
+    yield from _readings(content)
+    # What is damaged or encrypted can't be read by others either.
+    with suppress(OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
+        for part in _unpacked(content):
+            yield from _readings(part)
+            if (room := room - len(part)) <= 0:
+                return
+
+
+def _readings(content: bytes) -> Iterator[str]:
+    """Without its zero bytes, Western text in UTF-16 is Latin-1."""
+    narrow = content.replace(b"\0", b"")
+    yield from {narrow.decode(errors="replace"), narrow.decode("cp1252", errors="replace")}
+
+
+def _unpacked(content: bytes) -> Iterator[bytes]:
+    if content.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for member in archive.infolist():
+                with archive.open(member) as file:
+                    yield file.read(_MOST_UNPACKED)
+    elif content.startswith(b"\x1f\x8b"):
+        yield gzip.GzipFile(fileobj=io.BytesIO(content)).read(_MOST_UNPACKED)
+    elif content.startswith(b"%PDF"):
+        for stream in _PDF_STREAM.finditer(content):
+            with suppress(zlib.error):
+                yield zlib.decompressobj().decompress(stream[1], _MOST_UNPACKED)

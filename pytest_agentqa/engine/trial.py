@@ -11,7 +11,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import AgentQAError, HarnessError, exit_as_error
 from pytest_agentqa.core.result import CriterionResult, Result
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.engine.context import RunContext, TrialResources
+from pytest_agentqa.engine.context import RunContext, TrialModels, TrialResources
 from pytest_agentqa.engine.ledger import Ledger
 from pytest_agentqa.engine.recording_writer import RecordingWriter, TrialId
 from pytest_agentqa.engine.redaction import map_strings
@@ -19,12 +19,13 @@ from pytest_agentqa.engine.runner import TrialRunner
 from pytest_agentqa.engine.steps import StepRegistry
 from pytest_agentqa.engine.summary import summarise
 from pytest_agentqa.engine.toolbox import Toolbox
-from pytest_agentqa.engine.trial_models import TrialModels
 from pytest_agentqa.engine.verdict import decide
 from pytest_agentqa.engine.verdict_inputs import VerdictInputs
 
 
 class Trial:
+    """One run of one Case: `prove` gathers evidence, `inputs` holds what is known, and `result` gives the verdict."""
+
     def __init__(self, run: RunContext, case: Case, identity: TrialId, find_app: Callable[[], Awaitable[str]]) -> None:
         self.case = case
         self.identity = identity

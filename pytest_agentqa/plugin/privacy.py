@@ -15,8 +15,7 @@ import pytest
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.engine.redaction import Redactor
-from pytest_agentqa.engine.secret_values import values_to_hide
+from pytest_agentqa.engine.redaction import Redactor, values_to_hide
 from pytest_agentqa.engine.spellings import TELLING
 from pytest_agentqa.plugin.redacted_logs import RedactedLogs
 

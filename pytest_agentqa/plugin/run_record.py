@@ -6,8 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from pytest_agentqa.core.private import PRIVATE
-from pytest_agentqa.files import write_whole
+from pytest_agentqa.files import PRIVATE, write_whole
 from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
 from pytest_agentqa.plugin.staleness import WATCHER
 from pytest_agentqa.reports.evidence import SNAPSHOT_FILE, seal

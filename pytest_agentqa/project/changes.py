@@ -17,7 +17,7 @@ from dulwich.repo import Repo
 
 from pytest_agentqa.core.changes import Change, Changes
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.private import PRIVATE
+from pytest_agentqa.files import PRIVATE
 from pytest_agentqa.project.checkout import Checkout
 from pytest_agentqa.project.source_files import has_id, is_binary, is_made_by_tools, is_source, walk
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Literal, NoReturn
 
 from pytest_agentqa.core.errors import HarnessError
-from pytest_agentqa.core.private import PRIVATE
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.files import PRIVATE
 
 Kind = Literal["file", "folder", "link", "environment", "private"]
 
