@@ -1,4 +1,4 @@
-"""Tells an app that has died from one that dropped a single connection."""
+"""Whether an app on this computer takes connections. These functions block."""
 
 import socket
 import time
@@ -9,15 +9,24 @@ from pytest_agentqa.core.guards import is_local
 _DYING_SECONDS = 0.1
 
 
+def port_of(url: str) -> int:
+    parts = urlsplit(url)
+    return parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def connection_error(url: str, timeout: float | None = None) -> OSError | None:
+    host = str(urlsplit(url).hostname)
+    try:
+        socket.create_connection(("localhost" if host.endswith(".localhost") else host, port_of(url)), timeout).close()
+    except OSError as error:
+        return error
+    return None
+
+
 def has_died(app_url: str) -> bool:
-    """Only of an app on this computer, since a proxy may lie between us and any other. It blocks for a moment."""
+    """As against dropping one connection. Never said of an app elsewhere, since a proxy may lie between us."""
     if not is_local(app_url):
         return False
-    parts = urlsplit(app_url)
-    host = "localhost" if str(parts.hostname).endswith(".localhost") else parts.hostname
     time.sleep(_DYING_SECONDS)  # A dying process may close its connections before its port.
-    try:
-        socket.create_connection((host, parts.port or socket.getservbyname(parts.scheme)), timeout=5).close()
-    except OSError as error:
-        return not isinstance(error, TimeoutError)
-    return False
+    error = connection_error(app_url, timeout=5)
+    return error is not None and not isinstance(error, TimeoutError)

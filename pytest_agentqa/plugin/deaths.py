@@ -15,8 +15,8 @@ def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
     runtime, app = runtime_of(item.config), trial.bench.guards.app_url
     if runtime.served and has_died(app):
         trial.inputs.record_interruption(f"The app at {app} stopped answering during the trial.")
-        if runtime.served.last_words:
-            trial.notes.append(f"The app's log, {runtime.served.log}, ends:\n{runtime.served.last_words}")
+        if runtime.served.log_tail:
+            trial.notes.append(f"The app's log, {runtime.served.log}, ends:\n{runtime.served.log_tail}")
     for toolset in trial.bench.toolsets.values():
         if isinstance(toolset, Browser) and toolset.running:
             try:

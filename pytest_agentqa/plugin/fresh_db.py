@@ -44,7 +44,7 @@ async def _run(runtime: Runtime, written: str) -> None:
         env=environment,
         stdin=Path(os.devnull),
         seconds=seconds,
-        confined=True,  # A database server that it restarts is left running.
+        scope="group",  # A database server that it restarts is left running.
     )
     if ended.exit_code != 0:
         what = (

@@ -9,5 +9,5 @@ from pytest_agentqa.plugin.runtime import runtime_of
 def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
     server = runtime_of(item.config).served
     broke = any(fault.startswith("5") for receipt in trial.ledger.receipts for fault in receipt.faults)
-    if server and server.last_words and broke and not trial.passes:
-        trial.notes.append(f"The app's log, {server.log}, ends:\n{server.last_words}")
+    if server and server.log_tail and broke and not trial.passes:
+        trial.notes.append(f"The app's log, {server.log}, ends:\n{server.log_tail}")

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shlex
-import signal
 import socket
 import subprocess
 import sys
@@ -13,18 +12,17 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.guards import is_local
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.files import write_whole
+from pytest_agentqa.liveness import connection_error, port_of
+from pytest_agentqa.process import ChildProcess
 
 _GRACE_SECONDS = 5
 # A server that listens on "localhost" may get either address, as Node's do.
 _LOOPBACK = ("http://127.0.0.1:{port}", "http://[::1]:{port}")
-# Our end of its input closes however we die, even by SIGKILL, and then the whole group is ended.
-_WATCHDOG = "exec 3<&0 </dev/null; (read _ <&3; kill 0) >/dev/null 2>&1 & exec 3<&-\n"
 
 
 def with_our_python(command: str, environment: Mapping[str, str]) -> tuple[str, dict[str, str]]:
@@ -36,13 +34,15 @@ def with_our_python(command: str, environment: Mapping[str, str]) -> tuple[str, 
 
 @dataclass
 class Server:
+    """The app that "serve" starts, for as long as the run lasts."""
+
     settings: Settings
     root: Path
     environment: Mapping[str, str]
     log: Path
     redact: Callable[[str], str]
     smtp_port: int = 0
-    _process: asyncio.subprocess.Process | None = None
+    _process: ChildProcess | None = None
     _copying: asyncio.Task[None] | None = None
     _addresses: Sequence[str] = ()
     """Where the app may come up, and once it has, where it did."""
@@ -59,7 +59,7 @@ class Server:
             self._redact_log()
 
     @property
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         return self.redact("".join(self._last_lines).strip())
 
     def _redact_log(self) -> None:
@@ -82,41 +82,34 @@ class Server:
 
     async def _is_up(self) -> bool:
         for address in self._addresses:
-            if await _answers(address):
+            if not await asyncio.to_thread(connection_error, address):
                 self._addresses = [address]
                 return True
         return False
 
     async def _start(self) -> None:
-        port = str(_port_of(self._addresses[0]))
+        port = str(port_of(self._addresses[0]))
         command, environment = with_our_python(str(self.settings.serve), self.environment)
         command = command.replace("{port}", port).replace("{smtp_port}", str(self.smtp_port))
-        self._process = process = await asyncio.create_subprocess_shell(
-            _WATCHDOG * (os.name == "posix") + command,
-            cwd=self.root,
-            env=environment | {"PORT": port, "PYTHONUNBUFFERED": "1"},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-            limit=2**22,
-        )
+        environment |= {"PORT": port, "PYTHONUNBUFFERED": "1"}
+        process = ChildProcess(scope="descendants", grace=_GRACE_SECONDS)
+        await process.start(command, cwd=self.root, env=environment, stderr=subprocess.STDOUT)
+        self._process = process
         self._copying = asyncio.create_task(self._copy_output(process))
         deadline = time.monotonic() + self.settings.serve_timeout
         while not await self._is_up():
-            if process.returncode is not None or time.monotonic() > deadline:
+            if process.status is not None or time.monotonic() > deadline:
                 late = f'did not answer at {self._addresses[0]} in {self.settings.serve_timeout:g} s ("serve_timeout")'
-                what = late if process.returncode is None else f"exited with status {process.returncode}"
+                what = late if process.status is None else f"exited with status {process.status}"
                 await self._stop()
-                output = self.last_words or "(nothing)"
+                output = self.log_tail or "(nothing)"
                 self._failure = (
                     f'The app is down: "serve" ({command}) {what}. Fix it, or set "url". It wrote:\n{output}'
                 )
                 return
             await asyncio.sleep(0.02)
 
-    async def _copy_output(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdout
+    async def _copy_output(self, process: ChildProcess) -> None:
         with self.log.open("a", encoding="utf-8", buffering=1) as log:
             while not process.stdout.at_eof():
                 # A line past the limit is dropped; a full disk must not stop the reading, or the app would block.
@@ -126,22 +119,9 @@ class Server:
 
     async def _stop(self) -> None:
         process, self._process = self._process, None
-        if not (process and process.stdin and self._copying):
-            return
-        import psutil
-
-        family = []
-        with suppress(psutil.Error):
-            family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-        process.stdin.close()
-        for stop in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
-            for member in family:
-                with suppress(psutil.Error):
-                    member.send_signal(stop)
-            await asyncio.wait([self._copying], timeout=_GRACE_SECONDS)
-        self._copying.cancel()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
+        if process and self._copying:
+            await process.stop()
+            await asyncio.wait([self._copying])
 
 
 async def _addresses_for(url: str | None) -> list[str]:
@@ -152,27 +132,11 @@ async def _addresses_for(url: str | None) -> list[str]:
     patterns = dict.fromkeys([url or usual, (url or usual).replace(usual, other, 1)])
     while True:
         port = str(_free_port())
-        if not await _answers(other.replace("{port}", port)):
-            return [each.replace("{port}", port) for each in patterns]
+        if await asyncio.to_thread(connection_error, other.replace("{port}", port)):
+            return [pattern.replace("{port}", port) for pattern in patterns]
 
 
 def _free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
-
-
-def _port_of(url: str) -> int:
-    parts = urlsplit(url)
-    return parts.port or (443 if parts.scheme == "https" else 80)
-
-
-async def _answers(url: str) -> bool:
-    host = str(urlsplit(url).hostname)
-    host = "localhost" if host.endswith(".localhost") else host
-    try:
-        _, writer = await asyncio.open_connection(host, _port_of(url))
-    except OSError:
-        return False
-    writer.close()
-    return True

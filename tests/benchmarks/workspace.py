@@ -32,8 +32,8 @@ def round_of(root, spare):
     if not sandbox.obstacle(bubblewrap := shutil.which("bwrap")):
         prefixes["confined command"] = sandbox.confinement(bubblewrap, made[0], root, Settings(), environment)
     for name, prefix in prefixes.items():
-        options = {"cwd": made[0].folder, "env": environment, "stdin": os.devnull, "seconds": 9}
-        command = process.run([*prefix, "true"], confined=bool(prefix), **options)
+        options = {"cwd": made[0].folder, "env": environment, "stdin": Path(os.devnull), "seconds": 9}
+        command = process.run([*prefix, "true"], scope="group" if prefix else "daemons", **options)
         seconds[name] = timed(lambda command=command: asyncio.run(command))
     made[0].remove()
     shutil.rmtree(spare)

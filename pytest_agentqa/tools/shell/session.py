@@ -107,10 +107,10 @@ class Session:
         ran = Ran(sent, standing, ended.exit_code, self._ending(ended), *outputs, changes, follows_action=acted)
         withhold_credentials(self._bench, ran.stdout, sent)
         self._commands_run += 1
-        if not ended.flooded:
+        if not ended.too_much_output:
             key = "shell", tuple(argv), stdin, folder, tuple(sorted(env.items()))
             self.history.note(self._bench.timeline.note(key, ran, reads=not (changes or ran.exit_code)))
-        seen = self._account_of(ran).but(status="refused" if ended.flooded else "done")
+        seen = self._account_of(ran).but(status="refused" if ended.too_much_output else "done")
         edits = edits_in(changes, self.workspace, self._bench.settings, by_product=standing.only_project)
         if by_own_code(self._bench):
             return seen
@@ -181,7 +181,7 @@ class Session:
                 env={**self._environment, **env},
                 stdin=source,
                 seconds=self._bench.settings.command_timeout,
-                confined=bool(confinement),
+                scope="group" if confinement else "daemons",  # No process outlives its sandbox.
             )
         except OSError as error:
             raise ToolError(f"The command could not be started: {error.strerror}.") from None
@@ -208,7 +208,7 @@ class Session:
             raise HarnessError(f'{problem} Install it, or mend "commands".') if listed else ToolError(problem)
 
     def _ending(self, ended: process.Ended) -> str:
-        if ended.flooded:
+        if ended.too_much_output:
             return f"it was ended for writing more than the limit of {MAX_BYTES:,} bytes"
         if ended.exit_code is None:
             return f'it was ended after {self._bench.settings.command_timeout:g} s, the limit in "command_timeout"'

@@ -28,10 +28,11 @@ from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.core.settings import McpServer
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.process import happens_within
 from pytest_agentqa.tools.mcp.app.declarations import EXTENSION, MIME_TYPE, ServerTool
 from pytest_agentqa.tools.mcp.app.log import Log
 from pytest_agentqa.tools.mcp.app.protocol import HOST_INFO, INTERNAL_ERROR, Breach, Progress, RpcError
-from pytest_agentqa.tools.mcp.app.stdio import Program
+from pytest_agentqa.tools.mcp.app.stdio import StdioTransport
 from pytest_agentqa.tools.mcp.tool import NoAnswer, compact
 
 MAX_PAGES = 100
@@ -70,7 +71,7 @@ class Connection:
         self._server = server
         self._bench = bench
         self._log = log
-        self._program = None if server.url else Program(server, bench.root / server.cwd, log)
+        self._stdio = None if server.url else StdioTransport(server, bench.root / server.cwd, log)
         self._client: Client | None = None
         self._failure = ""
         self._http_status = 0
@@ -79,20 +80,14 @@ class Connection:
 
     async def open(self) -> str:
         """Returns who answered."""
-        ready, limit = asyncio.Event(), self._bench.settings.serve_timeout
+        ready = asyncio.Event()
         self._holder = asyncio.create_task(self._hold(ready))
-        with suppress(TimeoutError):
-            await asyncio.wait_for(ready.wait(), limit)
+        await happens_within(ready, self._bench.settings.serve_timeout)
         if self._client is None:
-            late = (
-                f'did not answer in {limit:g} s ("serve_timeout"). {self._program.last_words if self._program else ""}'
-            )
-            message = f"The MCP server {self.name} {await self._what_broke() if ready.is_set() else late}".strip()
-            raise Breach(message) if self._program and self._program.junk else HarnessError(self._bench.redact(message))
+            raise await self._start_error(timed_out=not ready.is_set())
         info = self._client.server_info
-        return (
-            f"{f'{info.name} {info.version}'.strip() if info else self.name}, protocol {self._client.protocol_version}"
-        )
+        name = f"{info.name} {info.version}".strip() if info else self.name
+        return f"{name}, protocol {self._client.protocol_version}"
 
     async def close(self) -> None:
         self._scope.cancel()
@@ -181,7 +176,7 @@ class Connection:
         try:
             with self._scope:
                 async with Client(
-                    self._program.streams() if self._program else self._over_http(),
+                    self._stdio.streams() if self._stdio else self._over_http(),
                     extensions=[advertise(EXTENSION, {"mimeTypes": [MIME_TYPE]})],
                     client_info=types.Implementation.model_validate(HOST_INFO),
                     message_handler=self._on_message,
@@ -229,8 +224,17 @@ class Connection:
             if self.on_notification:
                 await self.on_notification(notification)
 
+    async def _start_error(self, *, timed_out: bool) -> Exception:
+        if timed_out:
+            stderr = self._stdio.stderr_tail if self._stdio else ""
+            cause = f'did not answer in {self._bench.settings.serve_timeout:g} s ("serve_timeout"). {stderr}'
+        else:
+            cause = await self._what_broke()
+        message = f"The MCP server {self.name} {cause}".strip()
+        return Breach(message) if self._stdio and self._stdio.bad_output else HarnessError(self._bench.redact(message))
+
     async def _what_broke(self) -> str:
-        if self._program and (cause := self._program.junk or await self._program.ending()):
+        if self._stdio and (cause := self._stdio.bad_output or await self._stdio.ending()):
             return cause
         status = f" (HTTP {self._http_status})" * (self._http_status >= 300)
         return f"failed{status}: {self._failure or 'it closed the connection'}"
