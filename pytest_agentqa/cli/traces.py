@@ -40,8 +40,8 @@ def take_trace(reference: str, arguments: Json, root: Path, limit: float) -> Tra
     trace, capture = Trace(), Capture(plain, alone=True)
 
     async def run() -> Any:
-        async with UserCodeRunner.lifetime(limit) as guest:
-            app = App(reference, root, Path.cwd(), guest)
+        async with UserCodeRunner.lifetime(limit) as runner:
+            app = App(reference, root, Path.cwd(), runner)
             try:
                 return await app.run(arguments, capture)
             except Crashed as crash:

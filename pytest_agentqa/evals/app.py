@@ -1,4 +1,4 @@
-"""A Runnable or a plain function, run with one entry's arguments."""
+"""The toolset that runs a dataset's app, a Runnable or a plain function, with one entry's arguments."""
 
 import asyncio
 import copy
@@ -21,11 +21,13 @@ from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.evals.capture import Capture, is_async
 from pytest_agentqa.evals.figure import Figure
 from pytest_agentqa.evals.types import Entry, NamedData, as_json
-from pytest_agentqa.evals.usercode import Crashed, HeldUp, UserCodeRunner, resolve, user_code_runner
+from pytest_agentqa.evals.usercode import Crashed, LoopBlocked, UserCodeRunner, resolve, user_code_runner
+
+MAX_OUTPUT = 2_000_000
 
 
 @dataclass(frozen=True)
-class _Ready:
+class _StartedApp:
     run: Callable[[Any], Any]
     arguments: type[BaseModel] | None
     instance: Any = None
@@ -48,35 +50,35 @@ class _Ready:
 
 
 class App:
-    """Imported and set up once, by the first entry that runs."""
+    """A dataset's app. It is imported and set up once, by the first entry that runs."""
 
-    def __init__(self, reference: str, root: Path, near: Path, guest: UserCodeRunner) -> None:
+    def __init__(self, reference: str, root: Path, near: Path, runner: UserCodeRunner) -> None:
         self._reference, self._root, self._near = reference, root, near
-        self._guest = guest
-        self._starts: dict[int, asyncio.Task[_Ready]] = {}
+        self._runner = runner
+        self._starts: dict[int, asyncio.Task[_StartedApp]] = {}
 
     async def run(self, input_data: Json, capture: Capture) -> Any:
         """What the app returned, made plain. Raises Crashed for what the app itself did with these arguments."""
-        generation = self._guest.generation
+        generation = self._runner.generation
         if generation not in self._starts:
             self._starts[generation] = asyncio.create_task(self._start())
-        ready = await asyncio.shield(self._starts[generation])
+        started = await asyncio.shield(self._starts[generation])
         with capture.running() as context:
-            call = ready.on_the_loop if is_async(ready.run) else ready.in_a_thread
-            return await self._guest.call(call, input_data, context=context)
+            call = started.on_the_loop if is_async(started.run) else started.in_a_thread
+            return await self._runner.call(call, input_data, context=context)
 
     async def close(self) -> None:
-        start = self._starts.pop(self._guest.generation, None)
-        (ready,) = await asyncio.gather(start, return_exceptions=True) if start else [None]
-        if isinstance(ready, _Ready):
-            await self._stage("teardown", getattr(ready.instance, "teardown", None))
+        start = self._starts.pop(self._runner.generation, None)
+        (started,) = await asyncio.gather(start, return_exceptions=True) if start else [None]
+        if isinstance(started, _StartedApp):
+            await self._stage("teardown", getattr(started.instance, "teardown", None))
 
-    async def _start(self) -> _Ready:
+    async def _start(self) -> _StartedApp:
         found = await self._stage("import", lambda: resolve(self._reference, self._root, self._near))
         if not hasattr(found, "run"):
             if not callable(found) or inspect.isclass(found):
                 raise UsageError(f"{self._reference} is neither a function nor a class with a run method.")
-            return _Ready(found, self._arguments_of(found))
+            return _StartedApp(found, self._arguments_of(found))
         instance = (
             await self._stage("create", _on_the_loop(getattr(found, "create", found)))
             if inspect.isclass(found)
@@ -87,11 +89,11 @@ class App:
         except HarnessError:
             await asyncio.gather(self._stage("teardown", getattr(instance, "teardown", None)), return_exceptions=True)
             raise
-        return _Ready(instance.run, self._arguments_of(instance.run), instance)
+        return _StartedApp(instance.run, self._arguments_of(instance.run), instance)
 
     async def _stage(self, name: str, function: Callable[[], Any] | None) -> Any:
         try:
-            return await self._guest.call(function) if function else None
+            return await self._runner.call(function) if function else None
         except Crashed as crash:
             raise HarnessError(f"The {name} of {self._reference} failed. {crash}\n{crash.trace}".strip()) from None
 
@@ -114,9 +116,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, io.IOBase):  # Reading it would leave nothing for the app.
         return plain(value.getvalue()) if isinstance(value, io.BytesIO | io.StringIO) else repr(value)
     if isinstance(value, Iterator):
-        return [plain(each) for each in value]
+        return [plain(item) for item in value]
     if isinstance(value, dict) and any(map(Figure.is_drawing, value.values())):
-        return {str(key): plain(each) for key, each in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if figure := Figure.drawn(value):
         return figure
     try:
@@ -128,7 +130,7 @@ def plain(value: Any) -> Any:
 def _attributes(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
-    public = {name: each for name, each in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
+    public = {name: attribute for name, attribute in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
     return public or repr(value)
 
 
@@ -146,9 +148,6 @@ async def _awaited(returned: Any) -> Any:
     return plain([chunk async for chunk in returned] if isinstance(returned, AsyncIterator) else returned)
 
 
-MAX_OUTPUT = 2_000_000
-
-
 async def close_app(bench: TrialContext) -> None:
     """The app of this entry's dataset, if it was started."""
     if app := (await _apps(bench)).pop(bench.case.path, None):
@@ -163,18 +162,21 @@ async def run_entry(bench: TrialContext) -> Observation:
     entry, path = bench.case.data.get("entry"), bench.case.path
     if not isinstance(entry, Entry):
         raise ToolError("Only an entry of a dataset has a runnable.")
-    apps, guest = await _apps(bench), await user_code_runner(bench)
-    app = apps[path] = apps.get(path) or App(entry.runnable, bench.root, path.parent, guest)
+    apps, runner = await _apps(bench), await user_code_runner(bench)
+    app = apps[path] = apps.get(path) or App(entry.runnable, bench.root, path.parent, runner)
     capture, returned, crash = await _attempt(app, entry, bench)
-    if isinstance(crash, HeldUp):
+    if isinstance(crash, LoopBlocked):
         capture, returned, crash = await _attempt(app, entry, bench)
     if capture.problem:
         raise UsageError(capture.problem)
-    if isinstance(crash, HeldUp):
-        raise HarnessError(f"Other entries kept this one from running. {crash}")
+    if isinstance(crash, LoopBlocked):
+        raise HarnessError(
+            f"Other entries kept this one from running. {crash} Move blocking calls to asyncio.to_thread, "
+            "or set eval_jobs = 1."
+        )
 
     seen = {
-        purpose: [NamedData(each.name, value) for each, value in capture.seen if each.purpose == purpose]
+        purpose: [NamedData(boundary.name, value) for boundary, value in capture.seen if boundary.purpose == purpose]
         for purpose in ("output", "state")
     }
     if not (seen["output"] or crash):
@@ -183,14 +185,14 @@ async def run_entry(bench: TrialContext) -> Observation:
         seen["output"] = [NamedData("output", returned)]
     lines = [*_lines("output", seen["output"]), *_lines("state", seen["state"])]
     if sum(map(len, lines[: len(seen["output"])])) > MAX_OUTPUT:
-        raise UsageError(f"The app's output is longer than the limit of {MAX_OUTPUT:,} characters.")
+        raise UsageError(f"The app's output is longer than the limit of {MAX_OUTPUT:,} characters. Return less.")
     bench.outputs[:] = seen["output"]
     figures = [value for _, value in (*seen["output"], *seen["state"]) if isinstance(value, Figure)]
     return Observation(
         observed="\n".join([f"The app failed. {crash}", crash.trace.rstrip(), *lines] if crash else lines),
         view=_given(entry, bench),
         check=Check(held=not crash),
-        artifacts=tuple(bench.keep(*each.as_file()) for each in figures),
+        artifacts=tuple(bench.keep(*figure.as_file()) for figure in figures),
     )
 
 
@@ -204,8 +206,10 @@ async def _attempt(app: App, entry: Entry, bench: TrialContext) -> tuple[Capture
 
 def _given(entry: Entry, bench: TrialContext) -> str:
     lines = [f"input_data: {as_json(entry.input_data)}", *_lines("input", entry.inputs.items())]
-    lines += [f"expectation: {as_json(entry.expectation)}"] * (entry.expectation is not None)
-    lines += [f"eval_metadata: {as_json(entry.metadata)}"] * bool(entry.metadata)
+    if entry.expectation is not None:
+        lines.append(f"expectation: {as_json(entry.expectation)}")
+    if entry.metadata:
+        lines.append(f"eval_metadata: {as_json(entry.metadata)}")
     return "\n".join(clip(bench.redact(line), 4000) for line in lines)
 
 

@@ -16,7 +16,7 @@ from pytest_agentqa.evals.wrapping import Purpose
 
 _CURRENT: ContextVar["Capture | None"] = ContextVar("agentqa_capture", default=None)
 _RUNNING: list["Capture"] = []
-_STRAY = (
+_OUTSIDE_AN_ENTRY = (
     'wrap(name="{}") was called in a thread or task that belongs to no entry. Start it with asyncio.to_thread or '
     "contextvars.copy_context().run, or set eval_jobs = 1."
 )
@@ -24,7 +24,7 @@ _STRAY = (
 
 @dataclass(eq=False)
 class Capture:
-    """One run of the app."""
+    """What wrap() injects and sees in one run of the app."""
 
     plain: Callable[[Any], Any]
     """Makes a copy that later changes to the value can't reach."""
@@ -50,6 +50,8 @@ class Capture:
 
 @dataclass(frozen=True)
 class Boundary:
+    """One call of wrap()."""
+
     purpose: Purpose
     name: str
     description: str | None = None
@@ -105,9 +107,9 @@ class Boundary:
             return capture
         if len(running) == 1 and running[0].alone:
             return running[0]
-        for each in running:
-            each.problem = each.problem or _STRAY.format(self.name)
-        raise UsageError(_STRAY.format(self.name))
+        for other in running:
+            other.problem = other.problem or _OUTSIDE_AN_ENTRY.format(self.name)
+        raise UsageError(_OUTSIDE_AN_ENTRY.format(self.name))
 
     def _injecting(self) -> Capture | None:
         capture = self._capture() if self.purpose == "input" else None
@@ -116,7 +118,7 @@ class Boundary:
     def _injected(self, capture: Capture) -> Any:
         inputs = capture.inputs or {}
         if capture not in _RUNNING:  # A task that outlived its entry, and may now be working for another.
-            raise UsageError(_STRAY.format(self.name))
+            raise UsageError(_OUTSIDE_AN_ENTRY.format(self.name))
         if self.name not in inputs:
             capture.problem = (
                 f'The app asked for the input "{self.name}", which the entry\'s eval_input lacks. '

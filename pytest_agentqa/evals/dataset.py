@@ -1,9 +1,11 @@
-"""What a dataset file holds. pixie-qa's older shapes are brought to the current one."""
+"""The source of datasets, which are JSON files of entries for an LLM app. pixie-qa's older shapes are read too.
+
+An entry becomes a Case whose script runs the app, with one criterion for each evaluator or question.
+"""
 
 import difflib
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +22,12 @@ from pytest_agentqa.evals.figure import FIGURE
 from pytest_agentqa.evals.types import OWN_EVALUATOR, Entry, as_text
 from pytest_agentqa.files import matching, once_each, read_json
 
+MAX_BYTES = 50_000_000
+_SUFFIX = ".dataset.json"
+_FOLDERS = ("datasets", "evals")
+_INHERIT = "..."
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?:")
+_UNFIT_FOR_AN_ID = str.maketrans("[]", "()")
 _OTHER_TOOLS_KEYS = {
     "input": "input_data",
     "inputs": "input_data",
@@ -55,9 +63,8 @@ class _Lenient(BaseModel):
         return given
 
 
-@lru_cache(maxsize=1024)
 def _meant(key: str, shape: type[BaseModel]) -> str:
-    alike = [each for each in shape.model_fields if each[0] == key[:1].lower() and key not in shape.model_fields]
+    alike = [field for field in shape.model_fields if field[0] == key[:1].lower() and key not in shape.model_fields]
     close = difflib.get_close_matches(key.lower(), alike, 1, 0.8) or [_OTHER_TOOLS_KEYS.get(key, "")]
     return close[0] if close[0] in shape.model_fields else ""
 
@@ -73,17 +80,21 @@ class Named(BaseModel):
 
 
 def _as_objects(given: Any) -> Any:
-    listed = [] if given is None else [given] if isinstance(given, str | dict) else given
-    return [{"name": each} if isinstance(each, str) else each for each in listed] if isinstance(listed, list) else given
+    if given is None:
+        return []
+    listed = [given] if isinstance(given, str | dict) else given
+    if not isinstance(listed, list):
+        return given
+    return [{"name": evaluator} if isinstance(evaluator, str) else evaluator for evaluator in listed]
 
 
 def _by_name(given: Any) -> Any:
     if not isinstance(given, list):
         return {} if given is None else given
-    if not all(isinstance(each, dict) and "name" in each and each.keys() & {"value", "data"} for each in given):
+    if not all(isinstance(item, dict) and "name" in item and item.keys() & {"value", "data"} for item in given):
         raise ValueError('each needs a "name" and a "value"')
-    inputs = [each for each in given if each.get("purpose", "input") == "input"]
-    return once_each((str(each["name"]), each.get("value", each.get("data"))) for each in inputs)
+    inputs = [item for item in given if item.get("purpose", "input") == "input"]
+    return once_each((str(item["name"]), item.get("value", item.get("data"))) for item in inputs)
 
 
 Evaluators = Annotated[list[Named], BeforeValidator(_as_objects, json_schema_input_type=list[str | Named] | None)]
@@ -126,20 +137,15 @@ def read_dataset(path: Path, limit: int) -> Dataset:
     except ValidationError as error:
         raise UsageError(explain(error, Dataset).replace("?.", "?")[:1000]) from None
     if not dataset.entries:
-        raise UsageError("the dataset has no entries, and so would prove nothing.")
+        raise UsageError('the dataset has no entries, and so would prove nothing. Add one under "entries".')
     return dataset
-
-
-_INHERIT = "..."
-_SCRIPT = re.compile(r"\.[cm]?[jt]sx?:")
-_UNFIT_FOR_AN_ID = str.maketrans("[]", "()")
 
 
 def cases_of(dataset: Dataset, path: Path) -> list[Case]:
     _check_reference(dataset.runnable)
-    if any(each.name == _INHERIT for each in dataset.evaluators):
-        raise UsageError(f"\"{_INHERIT}\" stands for the dataset's evaluators, and so belongs only in an entry's.")
-    names = _Unique()
+    if any(named.name == _INHERIT for named in dataset.evaluators):
+        raise UsageError(f'"{_INHERIT}" means the dataset\'s evaluators, so only an entry can list it. Remove it.')
+    names = _UniqueNames()
     cases = []
     for number, written in enumerate(dataset.entries, 1):
         name = names.take(_item_name(written.description))
@@ -148,7 +154,7 @@ def cases_of(dataset: Dataset, path: Path) -> list[Case]:
             criteria = tuple(_criteria(_inherited(written, dataset), entry))
         except UsageError as error:
             raise UsageError(f'entry {number}, "{name}": {error}') from None
-        run = Step(name="runnable.run", args={"criterion": [each.id for each in criteria]})
+        run = Step(name="runnable.run", args={"criterion": [criterion.id for criterion in criteria]})
         scenario = Scenario(name=name, marks=written.marks)
         cases.append(
             Case(name=name, path=path, scenario=scenario, criteria=criteria, script=(run,), data={"entry": entry})
@@ -174,27 +180,29 @@ def _entry(written: WrittenEntry, dataset: Dataset, path: Path) -> Entry:
 
 
 def _inherited(written: WrittenEntry, dataset: Dataset) -> list[Named]:
-    spliced = [one for each in written.evaluators for one in (dataset.evaluators if each.name == _INHERIT else [each])]
+    spliced: list[Named] = []
+    for evaluator in written.evaluators:
+        spliced += dataset.evaluators if evaluator.name == _INHERIT else [evaluator]
     if not (named := spliced or dataset.evaluators):
         raise UsageError('it has no evaluator. Name one under "evaluators", in the entry or in the dataset.')
     return named
 
 
 def _criteria(evaluators: list[Named], entry: Entry) -> Iterator[Criterion]:
-    ids = _Unique()
-    for each in evaluators:
-        options: Json = (each.model_extra or {}) | ({"threshold": each.threshold} if each.threshold else {})
-        evaluator, short = each.name, each.name.rpartition(":")[2]
-        if ":" in each.name:
-            _check_reference(each.name)
-            evaluator, options = OWN_EVALUATOR, options | {"reference": each.name}
+    ids = _UniqueNames()
+    for named in evaluators:
+        options: Json = (named.model_extra or {}) | ({"threshold": named.threshold} if named.threshold else {})
+        evaluator, short = named.name, named.name.rpartition(":")[2]
+        if ":" in named.name:
+            _check_reference(named.name)
+            evaluator, options = OWN_EVALUATOR, options | {"reference": named.name}
         expected = "" if entry.expectation is None else f": {clip(as_text(entry.expectation), 300)}"
         for text in _questions(options, entry) if evaluator == FIGURE else [short + expected]:
             yield Criterion(
                 id=ids.take(short),
                 text=printable(text),
                 source="dataset",
-                advisory=each.advisory,
+                advisory=named.advisory,
                 evaluator=evaluator,
                 options=options,
             )
@@ -203,7 +211,7 @@ def _criteria(evaluators: list[Named], entry: Entry) -> Iterator[Criterion]:
 def _questions(options: Json, entry: Entry) -> list[str]:
     given = options.pop("questions", None) or entry.metadata.get("questions")
     questions = [given] if isinstance(given, str) else given
-    if not (questions and isinstance(questions, list) and all(isinstance(each, str) for each in questions)):
+    if not (questions and isinstance(questions, list) and all(isinstance(question, str) for question in questions)):
         raise UsageError('"figure" needs "questions", a list of texts, among its options or in eval_metadata.')
     return questions
 
@@ -215,10 +223,10 @@ def _check_reference(reference: str) -> None:
             "Name a Python function, which may call that app over HTTP or as a program."
         )
     if not all(reference.rpartition(":")):
-        raise UsageError(f'"{reference}" is no reference. Write it as path/file.py:name.')
+        raise UsageError(f'"{reference}" does not name a file and a function. Write it as path/file.py:name.')
 
 
-class _Unique:
+class _UniqueNames:
     """Numbers a name that comes again."""
 
     def __init__(self) -> None:
@@ -227,11 +235,6 @@ class _Unique:
     def take(self, name: str) -> str:
         count = self._counts[name.lower()] = self._counts.get(name.lower(), 0) + 1
         return name if count == 1 else self.take(f"{name} ({count})")
-
-
-MAX_BYTES = 50_000_000
-_SUFFIX = ".dataset.json"
-_FOLDERS = ("datasets", "evals")
 
 
 class Datasets(Source):

@@ -11,6 +11,7 @@ from pytest_agentqa.core.errors import AgentQAError
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.evals.app import close_app
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
 
@@ -45,10 +46,10 @@ class DatasetRuns:
         result = getattr(report, "agentqa", None)
         if result is None or self._runtime.worker:
             return
-        if scores := {each["id"]: each["score"] for each in result["criteria"] if each["score"] is not None}:
+        if scores := {row["id"]: row["score"] for row in result["criteria"] if row["score"] is not None}:
             self._scores[report.nodeid] = scores
         if self._runtime.settings.dry_run:
-            kept = (each["path"] for each in result["artifacts"] if each["name"] == "prompt.txt")
+            kept = (artifact["path"] for artifact in result["artifacts"] if artifact["name"] == "prompt.txt")
             self._prompts += [(report.nodeid, f"{result['folder']}/{path}") for path in kept]
 
     def pytest_sessionfinish(self) -> None:
@@ -73,12 +74,10 @@ class DatasetRuns:
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             kept = json.loads(self._file.read_bytes())
             if kept["format"] == FORMAT:
-                return {item: {key: float(each[key]) for key in each} for item, each in kept["scores"].items()}
+                return {item: {key: float(scores[key]) for key in scores} for item, scores in kept["scores"].items()}
         return {}
 
     def _tear_down(self, file: object, bench: TrialContext) -> None:
-        from pytest_agentqa.evals.app import close_app
-
         self._open.discard(file)
         try:
             self._runtime.wait(lambda: close_app(bench))
@@ -89,17 +88,17 @@ class DatasetRuns:
 def score_table(scores: Scores, previous: Scores) -> list[str]:
     """The change is over the entries that both runs scored."""
     columns: dict[tuple[str, str], list[tuple[float, float | None]]] = {}
-    for item, each in scores.items():
-        for criterion, score in each.items():
+    for item, by_criterion in scores.items():
+        for criterion, score in by_criterion.items():
             columns.setdefault((item.partition("::")[0], criterion), []).append(
                 (score, previous.get(item, {}).get(criterion))
             )
-    widths = [max(len(key[at]) for key in columns) for at in (0, 1)]
+    widths = [max(len(key[part]) for key in columns) for part in (0, 1)]
     lines = []
     for (file, criterion), pairs in columns.items():
         line = f"{file:{widths[0]}}  {criterion:{widths[1]}}  {fmean(now for now, _ in pairs):.2f} over {len(pairs):,}"
         if changes := [now - before for now, before in pairs if before is not None]:
-            better, worse = sum(each > 0 for each in changes), sum(each < 0 for each in changes)
+            better, worse = sum(delta > 0 for delta in changes), sum(delta < 0 for delta in changes)
             change = f"{fmean(changes):+.2f}, {better} better, {worse} worse" if better or worse else "no change"
             line += f"  ({change} against the previous run)"
         lines.append(line)

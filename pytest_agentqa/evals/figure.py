@@ -61,9 +61,11 @@ class Figure:
                 if isinstance(plot, dict) and isinstance(plot.get("data"), list):
                     figure = cls("json", json.dumps(plot).encode())
         if figure is None:
-            raise UsageError("This is no figure. Give a PNG, JPEG, GIF or WebP image, or Plotly's JSON.")
+            raise UsageError(
+                "Expected a figure: a PNG, JPEG, GIF or WebP image, or Plotly's JSON. This is none of them."
+            )
         if len(figure.content) > MAX_FIGURE_BYTES:
-            raise UsageError(f"The figure is larger than the limit of {MAX_FIGURE_BYTES:,} bytes.")
+            raise UsageError(f"The figure is larger than the limit of {MAX_FIGURE_BYTES:,} bytes. Make it smaller.")
         return figure
 
 

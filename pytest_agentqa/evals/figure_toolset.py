@@ -27,17 +27,17 @@ class Figures(Toolset):
 
     @step("check", offered=False)
     async def show(self, figures: list[Any]) -> Observation:
-        if not (figures and all(isinstance(each, Figure) for each in figures)):
+        if not (figures and all(isinstance(figure, Figure) for figure in figures)):
             raise ToolError("A test shows its figures with the qa_figure fixture.")
-        return _shown(*(self.bench.keep(*each.as_file()) for each in figures))
+        return _shown(*(self.bench.keep(*figure.as_file()) for figure in figures))
 
     @property
     def _questions(self) -> list[str]:
-        return [each.id for each in self.bench.case.criteria if each.evaluator == FIGURE]
+        return [criterion.id for criterion in self.bench.case.criteria if criterion.evaluator == FIGURE]
 
 
 def _shown(*kept: Artifact) -> Observation:
-    digests = " ".join(f"#{each.sha256[:16]}" for each in kept)
+    digests = " ".join(f"#{artifact.sha256[:16]}" for artifact in kept)
     return Observation(observed=f"figure {digests}", check=Check(held=True), artifacts=kept)
 
 

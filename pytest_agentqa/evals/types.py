@@ -9,7 +9,6 @@ from pytest_agentqa.core.data import Json
 
 ArgumentsT = TypeVar("ArgumentsT")
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 OWN_EVALUATOR = "python"
 """Runs an evaluator that a dataset names as file.py:name."""
 
@@ -39,7 +38,7 @@ class NamedData(NamedTuple):
 
 @dataclass(frozen=True)
 class Entry:
-    """Under "entry" in the `data` of its Case."""
+    """One entry of a dataset. Its Case holds it as `data["entry"]`."""
 
     dataset: str
     runnable: str
@@ -52,6 +51,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Evaluable:
+    """What a scorer is given: an entry, and what the app made of it."""
+
     eval_input: list[NamedData]
     """The arguments, named "input_data", and then the entry's inputs."""
     eval_output: list[NamedData]
@@ -81,12 +82,12 @@ def collapse(items: Sequence[NamedData]) -> Any:
     by_name: dict[str, list[Any]] = {}
     for name, value in items:
         by_name.setdefault(name, []).append(value)
-    values = {name: each[0] if len(each) == 1 else each for name, each in by_name.items()}
+    values = {name: found[0] if len(found) == 1 else found for name, found in by_name.items()}
     return next(iter(values.values())) if len(values) == 1 else values
 
 
 def as_json(value: Any) -> str:
-    return _ENCODER.encode(value)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def as_text(value: Any) -> str:

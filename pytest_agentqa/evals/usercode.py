@@ -1,4 +1,7 @@
-"""Coroutines run on one loop of their own, since an app's clients and locks belong to a loop; functions in threads."""
+"""Loads a project's own Python, an app or an evaluator, and runs it where it can't block the engine.
+
+Coroutines share one loop of their own, since an app's clients and locks belong to a loop. Functions run in threads.
+"""
 
 import asyncio
 import functools
@@ -9,7 +12,6 @@ import sys
 import threading
 import time
 import traceback
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -24,9 +26,10 @@ from pytest_agentqa.core.errors import AgentQAError, UsageError
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.evals.wrapping import arm
 
-_PROMPT, _PATIENCE = 0.1, 0.5
+_SLOW_SECONDS, _STUCK_SECONDS = 0.1, 0.5
 """Seconds after which a loop that does not answer has held its coroutines up, and after which it is given up."""
-_OURS = str(Path(__file__).parents[1])
+_PACKAGE_FOLDER = str(Path(__file__).parents[1])
+_importing = threading.RLock()
 
 
 class Crashed(Exception):
@@ -38,11 +41,13 @@ class Crashed(Exception):
         self.trace = trace
 
 
-class HeldUp(Crashed):
+class LoopBlocked(Crashed):
     """It ran out of time because another coroutine blocked the loop."""
 
 
 class UserCodeRunner:
+    """Calls the user's functions, each within a time limit."""
+
     def __init__(self, limit: float) -> None:
         arm()
         self.generation = 0
@@ -53,19 +58,19 @@ class UserCodeRunner:
     @classmethod
     @asynccontextmanager
     async def lifetime(cls, limit: float) -> AsyncIterator["UserCodeRunner"]:
-        guest = cls(limit)
+        runner = cls(limit)
         try:
-            yield guest
+            yield runner
         finally:
-            if guest._loop:
-                await asyncio.wait([asyncio.wrap_future(guest._loop.stop())], timeout=_PATIENCE)
+            if runner._loop:
+                await asyncio.wait([asyncio.wrap_future(runner._loop.stop())], timeout=_STUCK_SECONDS)
 
     async def call(self, function: Callable[..., Any], *arguments: Any, context: Context | None = None) -> Any:
         """Raises Crashed, or an error of our own as it is."""
         context = context or copy_context()
         if inspect.iscoroutinefunction(function):
             return await self._await(lambda: function(*arguments), context)
-        outcome = asyncio.wrap_future(_Daemons.start(context.run, _guarded, function, *arguments))
+        outcome = asyncio.wrap_future(_DaemonThreads.start(context.run, _guarded, function, *arguments))
         if not (await asyncio.wait([outcome], timeout=self._limit))[0]:
             outcome.cancel()
             raise Crashed(self._too_long)
@@ -83,13 +88,15 @@ class UserCodeRunner:
         finally:
             loop.cancel(job)
         blocker = asyncio.current_task(loop.loop)
-        answered = loop.answer()
-        if (await asyncio.wait([answered], timeout=_PROMPT if blocker else _PATIENCE))[0] and job.started:
+        answered = loop.ping()
+        if (await asyncio.wait([answered], timeout=_SLOW_SECONDS if blocker else _STUCK_SECONDS))[0] and job.started:
             raise Crashed(self._too_long)
-        if not (await asyncio.wait([answered], timeout=_PATIENCE))[0] and self._loop is loop:
+        if not (await asyncio.wait([answered], timeout=_STUCK_SECONDS))[0] and self._loop is loop:
             self._loop, self.generation = None, self.generation + 1
             loop.stop()
-        raise (Crashed if job.task and blocker is job.task else HeldUp)(f"{self._too_long} The event loop was blocked.")
+        raise (Crashed if job.task and blocker is job.task else LoopBlocked)(
+            f"{self._too_long} The event loop was blocked."
+        )
 
     @property
     def _too_long(self) -> str:
@@ -110,14 +117,15 @@ class _Job:
 
 
 class _Loop:
+    """The event loop for the user's coroutines, in a thread of its own."""
+
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self.last_start = 0.0
         self._engine = asyncio.get_running_loop()
-        self._there, self._back = Letterbox(self.loop), Letterbox(self._engine)
         self._stopping = asyncio.Event()
-        self.loop.set_default_executor(_Daemons())
-        self._ended = _Daemons.start(self._serve)
+        self.loop.set_default_executor(_DaemonThreads())
+        self._ended = _DaemonThreads.start(self._serve)
 
     def submit(self, make: Callable[[], Any], context: Context) -> _Job:
         job = _Job(make, self._engine.create_future())
@@ -125,17 +133,17 @@ class _Loop:
         def begin() -> None:
             job.task = self.loop.create_task(self._run(job), context=context.copy())
 
-        self._there.post(begin)
+        _call_soon(self.loop, begin)
         return job
 
     def cancel(self, job: _Job) -> None:
         if not job.outcome.done():
-            self._there.post(lambda: job.task and job.task.cancel())
+            _call_soon(self.loop, lambda: job.task and job.task.cancel())
 
-    def answer(self) -> asyncio.Future[None]:
+    def ping(self) -> asyncio.Future[None]:
         """Done as soon as the loop is free."""
         answered = self._engine.create_future()
-        self._there.post(lambda: self._back.post(lambda: answered.set_result(None)))
+        _call_soon(self.loop, lambda: _call_soon(self._engine, lambda: answered.set_result(None)))
         return answered
 
     def stop(self) -> Future[Any]:
@@ -149,7 +157,7 @@ class _Loop:
             outcome = await job.make(), None
         except BaseException as error:  # Even sys.exit() costs only this call.
             outcome = None, error
-        self._back.post(lambda: job.outcome.set_result(outcome))
+        _call_soon(self._engine, lambda: job.outcome.set_result(outcome))
 
     def _serve(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self.loop):
@@ -159,7 +167,7 @@ class _Loop:
                     self.loop.run_until_complete(self._stopping.wait())
 
 
-class _Daemons(ThreadPoolExecutor):
+class _DaemonThreads(ThreadPoolExecutor):
     """A thread for each call. A pool's threads would be waited for at exit, and a hung one for ever."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
@@ -193,57 +201,38 @@ def _unpacked(outcome: tuple[Any, BaseException | None]) -> Any:
         return result
     if isinstance(error, AgentQAError):
         raise error
-    told = traceback.TracebackException.from_exception(error)
-    theirs = [each for each in told.stack if not each.filename.startswith((_OURS, "<frozen"))]
-    told.stack = traceback.StackSummary.from_list(theirs)
-    raise Crashed(f"It raised {''.join(told.format_exception_only()).strip()}", "".join(told.format()), error)
+    summary = traceback.TracebackException.from_exception(error)
+    user_frames = [frame for frame in summary.stack if not frame.filename.startswith((_PACKAGE_FOLDER, "<frozen"))]
+    summary.stack = traceback.StackSummary.from_list(user_frames)
+    raise Crashed(f"It raised {''.join(summary.format_exception_only()).strip()}", "".join(summary.format()), error)
 
 
-class Letterbox:
-    """The loop is woken once for all that are waiting, since waking it costs more than a quick call does."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._loop = loop
-        self._calls: deque[Callable[[], object]] = deque()
-        self._woken = False
-
-    def post(self, call: Callable[[], object]) -> None:
-        self._calls.append(call)
-        if not self._woken:
-            self._woken = True
-            with suppress(RuntimeError):  # It is closed.
-                self._loop.call_soon_threadsafe(self._empty)
-
-    def _empty(self) -> None:
-        self._woken = False  # First, so that no call is left behind.
-        while self._calls:
-            self._calls.popleft()()
-
-
-_importing = threading.RLock()
+def _call_soon(loop: asyncio.AbstractEventLoop, callback: Callable[[], object]) -> None:
+    with suppress(RuntimeError):  # The loop is closed.
+        loop.call_soon_threadsafe(callback)
 
 
 def resolve(reference: str, root: Path, near: Path) -> Any:
-    """A path starts at the project's root, the working directory or the folder `near`. This runs the module."""
+    """Imports `path/file.py:name` or `package.module:name`. A path starts at `root`, the working folder or `near`."""
     where, _, name = reference.rpartition(":")
     if not (where and name):
-        raise UsageError(f'"{reference}" is no reference. Write it as path/file.py:name.')
+        raise UsageError(f'"{reference}" does not name a file and a function. Write it as path/file.py:name.')
     with _importing:
         _make_importable(root)
         module = _from_file(_find(where, root, near), root) if where.endswith(".py") else importlib.import_module(where)
     try:
         return functools.reduce(getattr, name.split("."), module)
     except AttributeError:
-        known = [each for each, value in vars(module).items() if callable(value) and not each.startswith("_")]
+        known = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise UsageError(f'{where} has no "{name}". {nearest(name, known)}') from None
 
 
 def _find(written: str, root: Path, near: Path) -> Path:
-    above = (each for each in near.parents if each.is_relative_to(root))
+    above = (folder for folder in near.parents if folder.is_relative_to(root))
     for base in (root, Path.cwd(), near, *above):
         if (path := base / written.replace("\\", "/")).is_file():
             return path.resolve()
-    raise UsageError(f"There is no file {written} under {root}.")
+    raise UsageError(f"There is no file {written} under {root}. Write its path from that folder.")
 
 
 def _from_file(path: Path, root: Path) -> ModuleType:
@@ -252,7 +241,7 @@ def _from_file(path: Path, root: Path) -> ModuleType:
         # Anything can be in sys.modules, and a lazy module would be loaded by a plain look at it.
         if inspect.getattr_static(module, "__file__", None) == str(path):
             return module
-    base = next(each for each in path.parents if not (each / "__init__.py").exists())
+    base = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
     _make_importable(base)
     for start in (base, root) if base != path.parent else (root, base):
         if path.is_relative_to(start) and _leads_to(name := _dotted(path.relative_to(start)), path):

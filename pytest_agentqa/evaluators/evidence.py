@@ -1,4 +1,7 @@
-"""One fresh request. It is repeated once for a reply of the wrong form, and never for a nicer answer."""
+"""The evaluator named "evidence": a model that sees only receipts, and must quote them.
+
+It gets one fresh request, which is repeated once for a reply of the wrong form, and never for a nicer answer.
+"""
 
 import json
 import re
@@ -16,6 +19,14 @@ from pytest_agentqa.core.model import image_part
 from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.core.text import clip
+
+MAX_CHARACTERS = 48_000
+_ROOM = {"act": 700, "look": 5000, "check": 1500}
+_ROOM_PASSING_THROUGH = 250
+_ROOM_WITHOUT_PAGE = 4000
+_ALWAYS_MATTERS = re.compile(
+    r"error|fail|exception|denied|invalid|^\s*(heading|alert|status|message|sent )", re.IGNORECASE
+)
 
 
 def _object(**properties: Json) -> Json:
@@ -58,7 +69,7 @@ class _Entry(BaseModel):
             criterion=self.id,
             receipt=self.receipt or "",
             quote=self.quote or "",
-            set_aside={each.get("receipt", ""): each.get("reason", "") for each in self.set_aside or ()},
+            set_aside={excused.get("receipt", ""): excused.get("reason", "") for excused in self.set_aside or ()},
         )
 
 
@@ -70,18 +81,19 @@ class EvidenceJudge:
         messages = _request(criteria, evidence, context.folder)
         reply = await model.complete(messages, schema=SCHEMA)
         judgments, complaints = _read(reply.text, criteria)
-        misquoted = [each for each in judgments.values() if not _cites_truly(each, evidence)]
+        misquoted = [judgment for judgment in judgments.values() if not _cites_truly(judgment, evidence)]
         complaints += [
-            f"The quote for {each.criterion} is not in an indented line of {each.receipt!r}." for each in misquoted
+            f"The quote for {judgment.criterion} is not in an indented line of {judgment.receipt!r}."
+            for judgment in misquoted
         ]
         if complaints:
             again = {"role": "user", "content": " ".join([*complaints, "Send the whole JSON again, mended."])}
             reply = await model.complete([*messages, reply.message, again], schema=SCHEMA)
-            mended, complaints = _read(reply.text, criteria)
+            corrected, complaints = _read(reply.text, criteria)
             for first in misquoted:
-                if (second := mended.get(first.criterion)) and second.answer == first.answer:
+                if (second := corrected.get(first.criterion)) and second.answer == first.answer:
                     judgments[first.criterion] = first.but(receipt=second.receipt, quote=second.quote)
-            judgments = mended | judgments
+            judgments = corrected | judgments
         if len(judgments) < len(criteria):
             raise HarnessError(
                 f"The evaluator {model.name} gave two unusable replies. {' '.join(complaints)} Choose a "
@@ -91,8 +103,8 @@ class EvidenceJudge:
 
 
 def _request(criteria: Sequence[Criterion], evidence: Evidence, folder: Path) -> list[Json]:
-    text = dossier(criteria, evidence)
-    shots = [(each.id, shot) for each in evidence.receipts for shot in each.screenshots][-MOST_SCREENSHOTS:]
+    text = evidence_text(criteria, evidence)
+    shots = [(receipt.id, shot) for receipt in evidence.receipts for shot in receipt.screenshots][-MOST_SCREENSHOTS:]
     parts: list[Json] = [{"type": "text", "text": text}]
     for receipt, shot in shots:
         parts += [
@@ -118,55 +130,47 @@ def _read(text: str, criteria: Sequence[Criterion]) -> tuple[dict[str, Judgment]
             complaints.append(explain(error, _Entry))
     judgments = {}
     for criterion in criteria:
-        mine = [each for each in found if each.criterion == criterion.id]
-        if len(mine) == 1:
-            judgments[criterion.id] = mine[0]
+        matching = [judgment for judgment in found if judgment.criterion == criterion.id]
+        if len(matching) == 1:
+            judgments[criterion.id] = matching[0]
         else:
-            complaints.append(f"Criterion {criterion.id} has {len(mine)} valid entries, not one.")
+            complaints.append(f"Criterion {criterion.id} has {len(matching)} valid entries, not one.")
     return judgments, complaints if len(judgments) < len(criteria) else []
 
 
 def _cites_truly(judgment: Judgment, evidence: Evidence) -> bool:
-    cited = (each for each in evidence.receipts if each.id == judgment.receipt)
-    return judgment.answer == "insufficient" or any(each.shows(judgment.quote) for each in cited)
+    cited = (receipt for receipt in evidence.receipts if receipt.id == judgment.receipt)
+    return judgment.answer == "insufficient" or any(receipt.shows(judgment.quote) for receipt in cited)
 
 
-MAX_CHARACTERS = 48_000
-_ROOM = {"act": 700, "look": 5000, "check": 1500}
-_ROOM_PASSING_THROUGH = 250
-_ROOM_WITHOUT_PAGE = 4000
-_ALWAYS_MATTERS = re.compile(
-    r"error|fail|exception|denied|invalid|^\s*(heading|alert|status|message|sent )", re.IGNORECASE
-)
-
-
-def dossier(criteria: Sequence[Criterion], evidence: Evidence) -> str:
+def evidence_text(criteria: Sequence[Criterion], evidence: Evidence) -> str:
+    """All of a trial's receipts as one bounded text. Long ones are cut around what matters, and marked as cut."""
     case = evidence.case
-    tasks = [task for task in case.scenario.tasks if all(task != each.text for each in case.criteria)]
+    tasks = [task for task in case.scenario.tasks if all(task != criterion.text for criterion in case.criteria)]
     head = [
         *(["Background:", _indented(clip(case.context, 4000))] if case.context else []),
         *(["The tester's tasks:", *map(_indented, tasks)] if tasks else []),
         "Criteria:",
-        *(f"{each.id}: {_indented(each.text).lstrip()}" for each in criteria),
+        *(f"{criterion.id}: {_indented(criterion.text).lstrip()}" for criterion in criteria),
         "Receipts:",
     ]
     asked = " ".join(
         [
-            *(each.text for each in criteria),
-            *(str(list(each.step.args.values())) for each in evidence.receipts if each.check),
+            *(criterion.text for criterion in criteria),
+            *(str(list(receipt.step.args.values())) for receipt in evidence.receipts if receipt.check),
         ]
     )
     keywords = set(re.findall(r"\w{4,}", asked.casefold()))
     for scale in (1, 0.5, 0.25, 0.1, 0.03):
-        told: set[str] = set()
-        body = "\n".join(_entry(evidence.receipts, at, keywords, scale, told) for at in range(len(evidence.receipts)))
+        seen: set[str] = set()
+        body = "\n".join(_entry(evidence.receipts, at, keywords, scale, seen) for at in range(len(evidence.receipts)))
         if len(body) <= MAX_CHARACTERS:
             break
     return "\n".join([*head, body or "(none)"])
 
 
-def _entry(receipts: Sequence[Receipt], at: int, keywords: set[str], scale: float, told: set[str]) -> str:
-    """`told`: the views and lines of views so far, which are the first to be cut when they come again."""
+def _entry(receipts: Sequence[Receipt], at: int, keywords: set[str], scale: float, seen: set[str]) -> str:
+    """`seen`: the views and lines of views so far, which are the first to be cut when they come again."""
     receipt, following = receipts[at], receipts[at + 1 : at + 2]
     room = _ROOM[receipt.kind] if receipt.url else _ROOM_WITHOUT_PAGE
     passed_through = receipt.kind == "act" and following and following[0].kind == "act"
@@ -174,9 +178,9 @@ def _entry(receipts: Sequence[Receipt], at: int, keywords: set[str], scale: floa
     view = without_refs(receipt.view)
     parts = [
         _cut(without_refs(receipt.news), keywords, int(room * scale), set()),
-        "[a view as above]" if view in told else _cut(view, keywords, int(view_room * scale), told),
+        "[a view as above]" if view in seen else _cut(view, keywords, int(view_room * scale), seen),
     ]
-    told |= {*view.split("\n"), *([] if passed_through else [view])} - {""}
+    seen |= {*view.split("\n"), *([] if passed_through else [view])} - {""}
     args = {key: value for key, value in receipt.step.args.items() if key != "criterion"} | _named_target(receipt)
     shown = receipt.but(step=receipt.step.but(args=args))
     belongs = f" [criterion {', '.join(receipt.criteria)}]" if receipt.criteria else ""
@@ -188,12 +192,12 @@ def _named_target(receipt: Receipt) -> dict[str, str]:
     return {key: value for key, value in receipt.durable.items() if key in ("target", "source")}
 
 
-def _cut(text: str, keywords: set[str], room: int, told: set[str]) -> str:
+def _cut(text: str, keywords: set[str], room: int, seen: set[str]) -> str:
     if len(text) <= room:
         return text
     lines = [clip(line, max(room // 2, 120)) for line in text.split("\n")]
     words = [keywords & set(re.findall(r"\w{4,}", line.casefold())) for line in lines]
-    spread = {word: sum(word in each for each in words) for word in keywords}
+    spread = {word: sum(word in found for found in words) for word in keywords}
 
     def weight(at: int) -> float:
         rare = sum(1 / spread[word] for word in words[at])
@@ -201,7 +205,7 @@ def _cut(text: str, keywords: set[str], room: int, told: set[str]) -> str:
 
     kept: set[int] = set()
     for at in sorted(range(len(lines)), key=weight, reverse=True):
-        if not kept or (len(lines[at]) <= room and (lines[at] not in told or weight(at) >= 1)):
+        if not kept or (len(lines[at]) <= room and (lines[at] not in seen or weight(at) >= 1)):
             kept.add(at)
             room -= len(lines[at]) + 8
     return "\n".join(lines[at] if at in kept else "[cut]" for at in range(len(lines)) if at in kept or at - 1 in kept)

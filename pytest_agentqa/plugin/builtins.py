@@ -24,7 +24,7 @@ RUN_PLUGINS = (
     "pytest_agentqa.sources.ticket",
     "pytest_agentqa.sources.trial",
     "pytest_agentqa.evaluators.evidence",
-    "pytest_agentqa.evals.scorers",
+    "pytest_agentqa.evals.scorers.judging",
     "pytest_agentqa.reports.markdown",
     "pytest_agentqa.reports.page",
     "pytest_agentqa.reports.sidecars",

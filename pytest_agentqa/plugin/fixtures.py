@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_agentqa.plugin.handles import Handles, PilotHandle, Steps
+    from pytest_agentqa import fixture_types as typed
+    from pytest_agentqa.plugin.handles import Handles
 
 
 @pytest.fixture(scope="session")
@@ -30,51 +31,51 @@ def agentqa_trial(request: pytest.FixtureRequest, agentqa_url: object) -> Iterat
 
 
 @pytest.fixture
-def qa_tools(agentqa_trial: Handles) -> Callable[[str], Steps]:
+def qa_tools(agentqa_trial: Handles) -> Callable[[str], typed.Steps]:
     """The steps of any toolset, by its name."""
     return agentqa_trial.steps
 
 
 @pytest.fixture
-def qa_pilot(agentqa_trial: Handles) -> PilotHandle:
-    """`qa_pilot.run()` flies or replays the trial at this point of the test."""
+def qa_pilot(agentqa_trial: Handles) -> typed.PilotHandle:
+    """`qa_pilot.run()` runs the pilot, or replays its recording, at this point of the test."""
     return agentqa_trial.pilot()
 
 
 @pytest.fixture
-def qa_browser(agentqa_trial: Handles) -> Steps:
+def qa_browser(agentqa_trial: Handles) -> typed.BrowserSteps:
     """A real browser. Each step returns its Receipt."""
-    return agentqa_trial.steps("browser")
+    return cast("typed.BrowserSteps", agentqa_trial.steps("browser"))
 
 
 @pytest.fixture
-def qa_webmcp(agentqa_trial: Handles) -> Steps:
+def qa_webmcp(agentqa_trial: Handles) -> typed.WebMcpSteps:
     """The WebMCP tools of the page that `qa_browser` has open."""
-    return agentqa_trial.steps("webmcp")
+    return cast("typed.WebMcpSteps", agentqa_trial.steps("webmcp"))
 
 
 @pytest.fixture
-def qa_app(agentqa_trial: Handles) -> Steps:
-    """An MCP Apps host."""
-    return agentqa_trial.steps("app")
+def qa_app(agentqa_trial: Handles) -> typed.AppSteps:
+    """Calls an MCP server's tools, and shows their views as an MCP Apps client does."""
+    return cast("typed.AppSteps", agentqa_trial.steps("app"))
 
 
 @pytest.fixture
-def qa_http(agentqa_trial: Handles) -> Steps:
+def qa_http(agentqa_trial: Handles) -> typed.HttpSteps:
     """Requests to the app."""
-    return agentqa_trial.steps("http")
+    return cast("typed.HttpSteps", agentqa_trial.steps("http"))
 
 
 @pytest.fixture
-def qa_shell(agentqa_trial: Handles) -> Steps:
+def qa_shell(agentqa_trial: Handles) -> typed.ShellSteps:
     """Programs, run in an isolated workspace."""
-    return agentqa_trial.steps("shell")
+    return cast("typed.ShellSteps", agentqa_trial.steps("shell"))
 
 
 @pytest.fixture
-def qa_inbox(request: pytest.FixtureRequest, agentqa_trial: Handles) -> Steps:
+def qa_inbox(request: pytest.FixtureRequest, agentqa_trial: Handles) -> typed.InboxSteps:
     """The mail that the app sends."""
     from pytest_agentqa.plugin.mail import open_inbox
 
     open_inbox(request.node)
-    return agentqa_trial.steps("inbox")
+    return cast("typed.InboxSteps", agentqa_trial.steps("inbox"))

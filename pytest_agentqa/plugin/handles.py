@@ -1,4 +1,4 @@
-"""What a test holds: a toolset's steps and the pilot, as plain calls and, under `.aio`, as awaitables."""
+"""What the qa_* fixtures return: a toolset's steps and the pilot, as plain calls and, under `.aio`, as awaitables."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -15,6 +15,7 @@ from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.steps import StepDefinition, steps_of
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.fixture_types import PilotHandle, Steps
 from pytest_agentqa.plugin.preconditions import is_dataset_entry
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
 
@@ -37,6 +38,8 @@ def url_from_fixtures(item: pytest.Item) -> str | None:
 
 
 class Handles:
+    """One test's trial, from which each of its qa_* fixtures is made."""
+
     def __init__(self, item: pytest.Item) -> None:
         self._runtime = runtime_of(item.config)
         self._is_trial = CASE in item.stash
@@ -45,16 +48,16 @@ class Handles:
             item.stash[TRIAL] = self._runtime.new_trial(item, case, url_from_fixtures(item))
         self.trial: Trial = item.stash[TRIAL]
 
-    def steps(self, toolset: str) -> "Steps":
-        kinds = self.trial.toolbox.registry.toolsets
-        if toolset not in kinds:
-            raise UsageError(f'There is no toolset "{toolset}". {nearest(toolset, kinds)}')
-        return Steps(self._runtime, self.trial, steps_of(kinds[toolset]))
+    def steps(self, toolset: str) -> Steps:
+        toolsets = self.trial.toolbox.registry.toolsets
+        if toolset not in toolsets:
+            raise UsageError(f'There is no toolset "{toolset}". {nearest(toolset, toolsets)}')
+        return _Steps(self._runtime, self.trial, steps_of(toolsets[toolset]))
 
-    def pilot(self) -> "PilotHandle":
+    def pilot(self) -> PilotHandle:
         if not (self._is_trial and self.trial.case.criteria):
             raise UsageError("qa_pilot needs @pytest.mark.trial(tasks=[...], criteria=[...]) on the test.")
-        return PilotHandle(self._runtime, self.trial)
+        return _Pilot(self._runtime, self.trial)
 
     def close(self) -> None:
         self._runtime.wait(self.trial.close)
@@ -69,9 +72,9 @@ class _Handle:
     @property
     def aio(self) -> Any:
         """The same methods, to be awaited."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _asynchronous=True)
-        return twin
+        awaitable = object.__new__(type(self))
+        vars(awaitable).update(vars(self), _asynchronous=True)
+        return awaitable
 
     def _run(self, work: Callable[[], Awaitable[Any]], then: Callable[[Any], Any]) -> Any:
         """`then` runs in the test's own thread, so that its exceptions have a short traceback."""
@@ -88,27 +91,26 @@ class _Handle:
         return awaited() if self._asynchronous else then(self._runtime.wait(work))
 
 
-class Steps(_Handle):
-    def __init__(self, runtime: Runtime, trial: Trial, words: dict[str, StepDefinition]) -> None:
+class _Steps(_Handle):
+    def __init__(self, runtime: Runtime, trial: Trial, definitions: dict[str, StepDefinition]) -> None:
         super().__init__(runtime, trial)
-        self._words = words
+        self._definitions = definitions
 
     @property
     def variables(self) -> dict[str, str]:
-        """This test's {{unique}}, and what it has captured."""
         return self._trial.bench.variables
 
     def __dir__(self) -> list[str]:
-        return [*self._words, "aio", "variables"]
+        return [*self._definitions, "aio", "variables"]
 
     def __getattr__(self, name: str) -> Callable[..., Receipt]:
-        if name.startswith("_") or name not in self._words:
-            raise AttributeError(f'There is no step "{name}". {nearest(name, vars(self).get("_words", ()))}')
+        if name.startswith("_") or name not in self._definitions:
+            raise AttributeError(f'There is no step "{name}". {nearest(name, vars(self).get("_definitions", ()))}')
 
         def take(*positional: Any, **named: Any) -> Receipt:
             __tracebackhide__ = True
             try:
-                step = self._words[name].bind(positional, named)
+                step = self._definitions[name].bind(positional, named)
             except ToolError as error:
                 raise TypeError(str(error)) from None
             receipt: Receipt = self._run(partial(self._trial.toolbox.call, step, "test"), _must_be_ok)
@@ -124,9 +126,8 @@ def _must_be_ok(receipt: Receipt) -> Receipt:
     return receipt
 
 
-class PilotHandle(_Handle):
+class _Pilot(_Handle):
     def run(self) -> Result:
-        """Raises when the trial has failed or could not run. After NOT_VERIFIED, the test's asserts still run."""
         __tracebackhide__ = True
         result: Result = self._run(self._trial.prove, self._stop_if_red)
         return result

@@ -1,4 +1,6 @@
-"""Whole-process times of datasets, and wrap() in production, beside pixie-qa if its command is given.
+"""The whole-process time of 200 entries on an app that takes 100 ms, and the cost of wrap() in production.
+
+With pixie-qa's command, it is measured too. The target is twice its speed on the entries.
 
 python tests/benchmarks/evals.py [--pixie VENV/bin/pixie] [--rounds 3]
 """
@@ -20,8 +22,7 @@ from {package} import wrap
 
 async def run(args):
     row = wrap(None, purpose="input", name="row")
-    if args["seconds"]:
-        await asyncio.sleep(args["seconds"])
+    await asyncio.sleep(0.1)
     wrap(row, purpose="output", name="reply")
 """
 WRAP = """
@@ -31,9 +32,7 @@ def empty(data, *, purpose, name, description=None): return data
 data = dict(a=1, b=2, c=3, d=4)
 print(*(min(timeit.repeat(lambda: f(data, purpose="output", name="n"), number=5000, repeat=9)) / 5000 for f in (wrap, empty)))
 """
-EMPTY_TESTS = "import pytest\n@pytest.mark.parametrize('n', range(1000))\ndef test_nothing(n): pass"
-OWN_HOOK = "def pytest_runtest_setup(): pass"
-SIZES = [(1, 0), (200, 0.1), (1000, 0), (10_000, 0)]
+SIZES = [1, 200]
 # Both get to keep their bytecode, as on a user's machine.
 ENVIRONMENT = os.environ | {"PIXIE_NO_TELEMETRY": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
@@ -42,11 +41,11 @@ def project(root, package):
     root.mkdir()
     (root / "pyproject.toml").write_text("[tool.pytest.ini_options]\n")
     (root / "app.py").write_text(APP.format(package=package))
-    for count, seconds in SIZES:
+    for count in SIZES:
         entries = [
             {
                 "description": f"Entry {n}",
-                "input_data": {"seconds": seconds},
+                "input_data": {"number": n},
                 "eval_input": [{"name": "row", "value": f"row {n}"}],
                 "expectation": f"row {n}",
             }
@@ -81,35 +80,21 @@ def main(pixie, rounds, folder):
             )
             wrapped, empty = map(float, said.split())
             print(f"{name}: wrap() {wrapped * 1e9:,.0f} ns, {wrapped / empty:.1f} times an empty call")
-        (roots["agentqa"] / "test_empty.py").write_text(EMPTY_TESTS)
-        plain = [each for each in tools["agentqa"][0] if each != "--agent-qa"]
-        floor = statistics.median(timed([*plain, "test_empty.py"], roots["agentqa"])[0] for _ in range(rounds))
-        print(f"1,000 empty pytest tests: {floor:.2f} s")
-        for count, seconds in SIZES:
+        for count in SIZES:
             times = {name: [] for name in tools}
-            for _ in range(1 if count > 1000 else rounds):
+            for _ in range(rounds):
                 for name, (command, *_) in tools.items():
                     times[name].append(timed([*command, f"{count}.json"], roots[name]))
             medians = {
-                name: [statistics.median(each) for each in zip(*found, strict=True)] for name, found in times.items()
+                name: [statistics.median(column) for column in zip(*found, strict=True)]
+                for name, found in times.items()
             }
             line = "; ".join(f"{name} {wall:.2f} s ({cpu:.2f} CPU)" for name, (wall, cpu) in medians.items())
             ratio = f"; pixie / agentqa = {medians['pixie'][0] / medians['agentqa'][0]:.2f}" if pixie else ""
-            print(f"{count:,} entries of {seconds * 1000:g} ms: {line}{ratio}", flush=True)
-        (roots["agentqa"] / "conftest.py").write_text(OWN_HOOK)
-        hooked = (timed([*tools["agentqa"][0], "1000.json"], roots["agentqa"])[0] for _ in range(rounds))
-        print(f"1,000 entries in a project with a pytest_runtest_setup hook: {statistics.median(hooked):.2f} s")
-        if pixie:
-            stop(pixie, roots["pixie"])
-            cold, _ = timed([*tools["pixie"][0], "1000.json"], roots["pixie"])
-            print(f"1,000 entries when pixie has to start its server: {cold:.2f} s")
+            print(f"{count:,} entries of 100 ms: {line}{ratio}", flush=True)
     finally:
         if pixie:
-            stop(pixie, roots["pixie"])
-
-
-def stop(pixie, root):
-    subprocess.run([pixie, "stop"], cwd=root, env=ENVIRONMENT, check=False, capture_output=True)
+            subprocess.run([pixie, "stop"], cwd=roots["pixie"], env=ENVIRONMENT, check=False, capture_output=True)
 
 
 if __name__ == "__main__":

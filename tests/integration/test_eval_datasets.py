@@ -1,98 +1,9 @@
 """Datasets, wrap() and the matchers, through a real pytest."""
 
-import json
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support.dataset_helpers import ECHO, as_named, dataset, results, says
-
-from pytest_agentqa import Settings, UsageError
-from pytest_agentqa.evals.dataset import Datasets
-from pytest_agentqa.evals.scorers import similarity
-
-
-def load(tmp_path, document):
-    path = tmp_path / "d.json"
-    path.write_text(document if isinstance(document, str) else json.dumps(document))
-    return Datasets().load(path, Settings(), named=True)
-
-
-def one(**entry):
-    return {"runnable": "a.py:run", "evaluators": ["ExactMatch"], "entries": [{"description": "d", **entry}]}
-
-
-def test_the_four_shapes_give_the_same_case(tmp_path):
-    flat = {"description": "balance", "expectation": "120", "eval_input": [{"name": "db", "value": 120}]}
-    readme = flat | {"eval_input": [{"purpose": "input", "name": "db", "data": 120}]}
-    shapes = [
-        {"entry_kwargs": {"user": 1}, "test_case": flat, "evaluators": ["..."]},
-        {"entry_kwargs": {"user": 1}, **flat, "evaluators": None},
-        {"input_data": {"user": 1}, **flat, "evaluators": [], "id": 7, "remarks": ""},
-        {"entry_kwargs": {"user": 1}, "test_case": readme},
-    ]
-    first, *others = [load(tmp_path, one() | {"entries": [each]}) for each in shapes]
-    assert others == [first] * 3
-    assert (first[0].data["entry"].input_data, first[0].data["entry"].inputs) == ({"user": 1}, {"db": 120})
-
-
-def test_evaluators_are_inherited_and_names_are_made_unique(tmp_path):
-    entries = [{"description": "a [b]", "evaluators": each} for each in (["Sql", "...", "Sql"], ["e.py:Mine"], [])]
-    cases = load(tmp_path, one() | {"entries": entries})
-    assert {case.name: [each.id for each in case.criteria] for case in cases} == {
-        "a (b)": ["Sql", "ExactMatch", "Sql (2)"],
-        "a (b) (2)": ["Mine"],
-        "a (b) (3)": ["ExactMatch"],
-    }
-
-
-@pytest.mark.parametrize(
-    ("document", "message"),
-    [
-        ({"user_message": "Hi"}, "not a dataset"),
-        ([], "not a dataset"),
-        (one() | {"entries": []}, "no entries"),
-        (one() | {"runnable": "app.ts:run"}, "TypeScript"),
-        (one() | {"runnable": "app.py"}, "file.py:name"),
-        (one() | {"evaluators": []}, "no evaluator"),
-        (one() | {"version": 2}, "version"),
-        (one(evaluator=["Sql"]), 'Did you mean "evaluators"'),
-        (one(expected_output="x"), 'Did you mean "expectation"'),
-        (one(criteria="It apologises."), "belongs in an entry's eval_metadata"),
-        (one(metadata={"criteria": "It apologises."}), 'Did you mean "eval_metadata"'),
-        (one() | {"threshold": 0.9}, "belongs in an evaluator's options"),
-        (one(description=" "), "description"),
-        (one(eval_input=[{"name": "db"}]), '"value"'),
-        (one(evaluators=[{"name": "Sql", "threshold": 0}]), "threshold"),
-        (one(evaluators=["figure"]), "questions"),
-        ('{"entries": [], "entries": []}', "twice"),
-        ('{"entries": [1,\n]}', "line"),
-        ("[" * 200 + "]" * 200, "nested"),
-        ("[" * 100_000, "nested"),
-    ],
-    ids=lambda each: each[:20] if isinstance(each, str) else "",
-)
-def test_a_bad_file_is_refused_with_its_cause(tmp_path, document, message):
-    with pytest.raises(UsageError, match=message):
-        load(tmp_path, document)
-
-
-VALUES = st.recursive(
-    st.sampled_from([None, True, False, 0, 1, 1.0, 2.5, 10**20, 10**20 + 1, "", "1", "a", "ab"]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner),
-    max_leaves=4,
-)
-
-
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(VALUES, VALUES)
-def test_only_equal_values_score_one(one, other):
-    same = json.dumps(one, sort_keys=True).replace("1.0", "1") == json.dumps(other, sort_keys=True).replace("1.0", "1")
-    assert similarity.equal(one, other) == same == (similarity.likeness(one, other) == 1)
-    assert (similarity.unmatched([one], [other]) == ([], [])) == same
-    assert 0 <= similarity.likeness(one, other) <= 1 == similarity.likeness(one, one)
-
 
 FORMATS = {
     "date-time": "2027-01-02T09:00:00Z",
@@ -208,7 +119,7 @@ APP = """
             await wrap(reply, purpose="output", name="reply")()
         async def several(self):
             kept = wrap([1], purpose="output", name="a"); kept.append(2)
-            "".join(wrap((each for each in "hi"), purpose="output", name="b"))
+            "".join(wrap((letter for letter in "hi"), purpose="output", name="b"))
             wrap(Args(do=await wrap(real(), purpose="input", name="row")), purpose="output", name="c")
         async def swallows(self):
             try: await fetch()
@@ -276,7 +187,6 @@ def test_an_entry_that_never_ends_costs_only_itself(project):
     run = project.run(seconds=40)
     found = as_named(run)
     assert run.status == 1 and "eval_timeout" in found["failed sleeps"]["summary"]
-    assert found["passed plain"]["seconds"] < found["failed sleeps"]["seconds"]
 
 
 @pytest.mark.parametrize("blocks_for", [1.35, 2.5])

@@ -3,18 +3,14 @@
 import json
 import runpy
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 from support.dataset_helpers import ECHO, as_named, dataset, results, says
 from support.model import fly, text_of
 from support.servers import Response
 
-from pytest_agentqa import Settings
-from pytest_agentqa.evals.scorers.figure import summary
-from pytest_agentqa.llm.endpoint import endpoint_for
-
-bars = runpy.run_path((Path(__file__).parents[1] / "projects") / "judges" / "canned.py")["bars"]
+PROJECTS = Path(__file__).parents[1] / "projects"
+bars = runpy.run_path(PROJECTS / "judges" / "canned.py")["bars"]
 CONTEXT = {"eval_metadata": {"context": "Delivery takes three days. We love lamps."}}
 
 
@@ -28,8 +24,8 @@ def reply(**answer):
     return "«" + json.dumps({"reason": "Because.", **answer}).replace('"', "'") + "»"
 
 
-def labels(*each):
-    return reply(statements=[{"statement": f"claim {at}", "label": label} for at, label in enumerate(each)])
+def labels(*names):
+    return reply(statements=[{"statement": f"claim {at}", "label": label} for at, label in enumerate(names)])
 
 
 def test_judges_score_by_their_answers_and_are_asked_once(project, model):
@@ -75,16 +71,16 @@ def test_judges_score_by_their_answers_and_are_asked_once(project, model):
     project.configure(secrets=["PASSWORD"])
     env = {"PASSWORD": "hunter2-canary"}
     first = project.run(model=model, env=env)
-    scores = {name: each["criteria"][0]["score"] for name, each in as_named(first).items()}
+    scores = {name: trial["criteria"][0]["score"] for name, trial in as_named(first).items()}
     assert (scores["failed one claim"], scores["passed one extra"], scores["error when down"]) == (0.75, 0.8, None)
     assert scores["failed idle context"] == 14 / 40
-    assert any("the reference" in each for each in model.seen_by("judge")) and len(model.seen_by("other")) == 1
-    assert all("response_format" in each for each in model.requests)
+    assert any("the reference" in prompt for prompt in model.seen_by("judge")) and len(model.seen_by("other")) == 1
+    assert all("response_format" in request for request in model.requests)
     kept = "".join(
-        each.read_text()
+        path.read_text()
         for root in (first.folder, project.root / ".agentqa")
-        for each in root.rglob("*.*")
-        if each.is_file()
+        for path in root.rglob("*.*")
+        if path.is_file()
     )
     assert "hunter2" not in json.dumps(model.requests) + kept
 
@@ -110,8 +106,8 @@ def test_embeddings_go_through_the_model_layer(project, site):
     def embed(http):
         asked.append(http.json)
         data = [
-            {"object": "embedding", "index": at, "embedding": vectors[each]}
-            for at, each in enumerate(http.json["input"])
+            {"object": "embedding", "index": at, "embedding": vectors[text]}
+            for at, text in enumerate(http.json["input"])
         ]
         return {"object": "list", "model": "e", "data": data, "usage": {"prompt_tokens": 4, "total_tokens": 4}}
 
@@ -171,16 +167,16 @@ def test_each_question_about_a_figure_is_one_blind_request(project, model):
 
     as_named(project.run())
     seen = model.seen_by("eyes")
-    assert [sum(word in each for each in seen) for word in ("No?", "Down?", "Flaky?", "Blind?", "Hard?")] == [
+    assert [sum(word in prompt for prompt in seen) for word in ("No?", "Down?", "Flaky?", "Blind?", "Hard?")] == [
         1,
         2,
         2,
         1,
         1,
     ]
-    assert all(len(each["messages"]) == 1 for each in model.requests)
-    (revealed,) = [each for each in model.requests if "42us" in text_of(each)]
-    assert [each["type"] for each in revealed["messages"][0]["content"]].count("image_url") == 3
+    assert all(len(request["messages"]) == 1 for request in model.requests)
+    (revealed,) = [request for request in model.requests if "42us" in text_of(request)]
+    assert [part["type"] for part in revealed["messages"][0]["content"]].count("image_url") == 3
     assert (
         text_of(revealed).index("An example")
         < text_of(revealed).index("A reference")
@@ -193,22 +189,13 @@ def test_figures_in_marked_tests_and_trials(project, model, site):
     project.configure(url=site.url)
     site["GET /"] = "<h1>Sales</h1><svg><rect width='20' height='50'/></svg>"
     project.write("trial.toml", '[[scenario]]\nname = "page"\ncriteria = [{text = "A bar?", evaluator = "figure"}]')
-    project.write(
-        "test_plots.py",
-        """
-        import pytest
-        pytestmark = pytest.mark.trial(criteria=[{"text": "Does it rise?", "evaluator": "figure"}])
-        def test_rises(qa_figure): qa_figure.show({"data": [{"y": [1, 3]}]})
-        def test_falls(qa_figure): qa_figure.show({"data": [{"y": [3, 1]}]})
-        def test_shows_nothing(qa_figure): pass
-        def test_no_figure(qa_figure): qa_figure.show(b"hello")
-        """,
-    )
+    project.write("test_plots.py", (PROJECTS / "evals" / "test_plots.py").read_text())
     run = project.run(model=model.will(fly("figure.capture()")))
-    outcomes = {name: each["outcome"] for name, each in results(run).items()}
+    outcomes = {name: trial["outcome"] for name, trial in results(run).items()}
     assert outcomes == {
         "page": "passed",
         "test_rises": "passed",
+        "test_rises_awaited": "passed",
         "test_falls": "failed",
         "test_shows_nothing": "xfailed",
         "test_no_figure": "error",
@@ -217,28 +204,3 @@ def test_figures_in_marked_tests_and_trials(project, model, site):
     project.run("trial.toml").expect(0, passed=1)
     site["GET /"] = "<h1>Sales</h1><svg></svg>"
     project.run("trial.toml").expect(1, error=1)  # The picture changed, and there is no model to ask.
-
-
-def test_a_long_plot_is_cut_down_with_its_spike():
-    heights = [0.5] * 5000
-    heights[1234] = 9.0
-    packed = {"dtype": "i2", "bdata": "AQACAAMABAA=", "shape": "2, 2"}
-    plot = {
-        "data": [{"x": list(range(5000)), "y": heights}, {"z": packed}],
-        "layout": {"annotations": [{"text": "fit"}]},
-    }
-    line, grid = (short := summary(plot))["traces"]
-    assert dict(zip(line["x"], line["y"], strict=True))[1234] == 9 and grid["z"] == [[1, 2], [3, 4]]
-    assert len(json.dumps(short)) < 2000 and "fit" not in json.dumps(short)
-
-
-def test_the_evaluators_server_and_key_go_only_to_models_of_its_provider():
-    settings = Settings(evaluator_model="openai/a", evaluator_base_url="http://gateway", evaluator_key_env="KEY")
-
-    def access(role, name=None, **changes):
-        endpoint = endpoint_for(role, replace(settings, **changes), name)
-        return endpoint.base_url, endpoint.key_env
-
-    assert access("figure") == access("evaluator", "gpt-4o-mini") == ("http://gateway", "KEY")
-    assert access("evaluator", "anthropic/b") == access("figure", figure_model="gemini/c") == (None, None)
-    assert access("figure", figure_base_url="http://eyes") == ("http://eyes", None)

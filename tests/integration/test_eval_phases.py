@@ -1,6 +1,6 @@
-"""Entries that passed ahead of their turn skip pytest's empty phases. Nobody must be able to tell."""
+"""Entries run ahead of their turn, and each still goes through pytest's own phases."""
 
-import json
+from textwrap import dedent
 
 import pytest
 from support.dataset_helpers import dataset, says
@@ -20,13 +20,9 @@ APP = """
         return args["say"]
 """
 SPY = """
-    import json, os, sys
-    seen = []
-    def pytest_runtest_logreport(report):
-        seen.append([report.nodeid, report.when, report.outcome, report.location, sorted(report.keywords), report.sections])
-        seen[-1] += [[name for name, _ in report.user_properties], "PYTEST_CURRENT_TEST" in os.environ]
+    import pathlib, sys
     def pytest_unconfigure():
-        json.dump({"seen": seen, "browser": "playwright" in sys.modules}, open("../seen.json", "w"))
+        pathlib.Path("../browser_loaded").write_text(str("playwright" in sys.modules))
 """
 GUARD = "def guard(request):\n    yield\n    assert request.node.name != '20'"
 FAILING = {
@@ -70,7 +66,10 @@ def test_a_projects_own_hook_can_fail_any_entry(thirty, hook):
     thirty.write("app.py", APP.replace("< 29", "< 0") if hook.endswith(("fixture", "item")) else APP)
     thirty.write("conftest.py", f"import pytest\n{FAILING[hook]}")
     run = thirty.run()
-    assert [each["id"].partition("::")[2] for each in run.report["trials"] if each["verdict"] != "PASS"] == ["7", "20"]
+    assert [trial["id"].partition("::")[2] for trial in run.report["trials"] if trial["verdict"] != "PASS"] == [
+        "7",
+        "20",
+    ]
 
 
 def test_no_entry_passes_once_the_source_has_changed(thirty):
@@ -87,15 +86,10 @@ def test_a_change_made_by_a_later_dataset_is_seen_in_a_large_project(thirty):
     thirty.run().expect(1, passed=1, xfailed=29, failed=1)
 
 
-@pytest.mark.parametrize("where", ["app.py", "conftest.py"])
-def test_a_file_that_the_project_leaves_open_is_written_out(thirty, where):
-    log = "class Log: pass\nlog = Log()\nlog.itself, log.file = log, open('kept', 'w')\nlog.file.write('last words')\n"
-    thirty.write(where, log + "def run(args): return args['say']")
-    thirty.run(cold=True)
-    assert (thirty.root / "kept").read_text() == "last words"
-
-
-def test_a_run_of_datasets_loads_no_browser(thirty):
-    thirty.write("conftest.py", SPY)
+def test_a_run_of_datasets_loads_no_browser_and_writes_out_files_left_open(thirty):
+    log = "class Log: pass\nlog = Log()\nlog.itself, log.file = log, open(__name__ + '.log', 'w')\nlog.file.write('last words')\n"
+    thirty.write("app.py", log + dedent(APP))
+    thirty.write("conftest.py", log + dedent(SPY))
     thirty.run("-p", "no:playwright", cold=True).expect(1, passed=29, failed=1)
-    assert json.loads((thirty.root.parent / "seen.json").read_text())["browser"] is False
+    assert (thirty.root.parent / "browser_loaded").read_text() == "False"
+    assert [(thirty.root / name).read_text() for name in ("app.log", "conftest.log")] == ["last words"] * 2

@@ -14,13 +14,13 @@ def says(output, evaluator, expectation=None, **keys):
 
 
 def results(run):
-    return {each["id"].partition("::")[2]: each for each in run.report["trials"]}
+    return {trial["id"].partition("::")[2]: trial for trial in run.report["trials"]}
 
 
 def as_named(run):
     """Each entry's description begins with the outcome that it must have."""
     __tracebackhide__ = True
     found = results(run)
-    wrong = {name: each["summary"] for name, each in found.items() if not name.startswith(each["outcome"])}
+    wrong = {name: trial["summary"] for name, trial in found.items() if not name.startswith(trial["outcome"])}
     assert found and not wrong, f"{wrong}\n{run.output[-3000:]}"
     return found

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.json_schema import misspelt_keyword
 from pytest_agentqa.evals.app import plain
-from pytest_agentqa.evals.scorers import built_in
 from pytest_agentqa.evals.types import Evaluable, NamedData
 
 

@@ -22,6 +22,10 @@ from pytest_agentqa.evals.types import Evaluable, Evaluation, NamedData, as_json
 
 MOST_FIGURES = 4
 _ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".json")
+MOST_TRACES = 20
+MOST_POINTS = 60
+_SERIES = ("x", "y", "z", "labels", "values", "r", "theta", "open", "high", "low", "close", "lat", "lon", "value")
+_FORMATS = {"i1": "b", "u1": "B", "u1c": "B", "i2": "h", "u2": "H", "i4": "i", "u4": "I", "f4": "f", "f8": "d"}
 
 
 class Example(Data):
@@ -48,39 +52,39 @@ class FigureJudge(Options):
     def _answers_are_choices(self) -> Self:
         if len(set(self.choices) - {UNSURE}) < max(2, len(self.choices)):
             raise ValueError(f'"choices" needs two or more different answers, other than "{UNSURE}"')
-        for answer in (self.expect, *(each.answer for each in self.examples)):
+        for answer in (self.expect, *(example.answer for example in self.examples)):
             if answer not in self.choices:
                 raise ValueError(f'"{answer}" is not among the "choices"')
         return self
 
     async def answer(
-        self, question: str, evaluable: Evaluable | None, receipt: Receipt, judging: EvaluatorContext
+        self, question: str, evaluable: Evaluable | None, receipt: Receipt, context: EvaluatorContext
     ) -> Evaluation:
         if evaluable:
-            figures, others = self._among_outputs(evaluable, judging)
+            figures, others = self._among_outputs(evaluable, context)
         else:
-            figures, others = [read_figure(each.path, judging.folder) for each in _figures_in(receipt)], {}
+            figures, others = [read_figure(artifact.path, context.folder) for artifact in _figures_in(receipt)], {}
         if len(figures) > MOST_FIGURES:
             raise UsageError(f"One question can be about {MOST_FIGURES} figures at most, not {len(figures)}.")
         parts = [_text(prompt(FIGURE))]
-        if context := self.context or (evaluable and evaluable.eval_metadata.get("context")):
-            parts.append(_text(f"Background: {as_text(context)}"))
+        if background := self.context or (evaluable and evaluable.eval_metadata.get("context")):
+            parts.append(_text(f"Background: {as_text(background)}"))
         for example in self.examples:
             if example.question in (None, question):
                 label = f'An example, for which the answer is "{example.answer}". {example.why}'.strip()
-                parts += _labelled(label, read_figure(example.figure, judging.root))
+                parts += _labelled(label, read_figure(example.figure, context.root))
         for path in self.references:
-            parts += _labelled("A reference figure, for comparison.", read_figure(path, judging.root))
-        for each in figures:
-            parts += _labelled("The figure to judge.", each)
+            parts += _labelled("A reference figure, for comparison.", read_figure(path, context.root))
+        for figure in figures:
+            parts += _labelled("The figure to judge.", figure)
         if self.reveal and others:
             parts.append(_text(f"What the app computed, which may be wrong: {as_json(others)}"))
         parts.append(_text(f"Question: {question}\nAnswers: {as_json([*self.choices, UNSURE])}"))
-        chosen = await ask(judging, [{"role": "user", "content": parts}], choice_of(self.choices), self.model, "figure")
+        chosen = await ask(context, [{"role": "user", "content": parts}], choice_of(self.choices), self.model, "figure")
         score = None if chosen.answer == UNSURE else float(chosen.answer == self.expect)
         return Evaluation(score, f'The judge answered "{chosen.answer}". {chosen.reason}')
 
-    def _among_outputs(self, evaluable: Evaluable, judging: EvaluatorContext) -> tuple[list[Figure], Json]:
+    def _among_outputs(self, evaluable: Evaluable, context: EvaluatorContext) -> tuple[list[Figure], Json]:
         outputs = evaluable.eval_output
         if len(outputs) == 1 and isinstance(outputs[0].value, dict) and not _is_figure(outputs[0].value):
             outputs = list(map(NamedData._make, outputs[0].value.items()))
@@ -90,16 +94,16 @@ class FigureJudge(Options):
         chosen = {self.output} if self.output else {name for name, value in outputs if _is_figure(value)}
         if not chosen:
             raise UsageError("None of the app's outputs is a figure: an image, its path, or Plotly's JSON.")
-        figures = [figure_from(value, judging.root) for name, value in outputs if name in chosen]
+        figures = [figure_from(value, context.root) for name, value in outputs if name in chosen]
         return figures, {name: value for name, value in outputs if name not in chosen}
 
 
 def latest_shown(checks: Sequence[Receipt]) -> Receipt | None:
-    return next((each for each in reversed(checks) if _figures_in(each)), None)
+    return next((check for check in reversed(checks) if _figures_in(check)), None)
 
 
 def _figures_in(receipt: Receipt) -> list[Artifact]:
-    return [each for each in receipt.artifacts if each.name.startswith(f"{FIGURE}.")]
+    return [artifact for artifact in receipt.artifacts if artifact.name.startswith(f"{FIGURE}.")]
 
 
 def _is_figure(value: object) -> bool:
@@ -111,7 +115,8 @@ def _is_figure(value: object) -> bool:
 
 def _labelled(label: str, figure: Figure) -> list[Json]:
     if figure.kind == "json":
-        return [_text(f"{label} It is a Plotly figure, summarised: {as_json(summary(json.loads(figure.content)))}")]
+        summary = plotly_summary(json.loads(figure.content))
+        return [_text(f"{label} It is a Plotly figure, summarised: {as_json(summary)}")]
     return [_text(label), image_part(figure.content, f"image/{figure.kind}")]
 
 
@@ -119,14 +124,8 @@ def _text(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-MOST_TRACES = 20
-MOST_POINTS = 60
-_SERIES = ("x", "y", "z", "labels", "values", "r", "theta", "open", "high", "low", "close", "lat", "lon", "value")
-_FORMATS = {"i1": "b", "u1": "B", "u1c": "B", "i2": "h", "u2": "H", "i4": "i", "u4": "I", "f4": "f", "f8": "d"}
-
-
-def summary(plot: Json) -> Json:
-    """Annotations are left out, since they often state the app's own result."""
+def plotly_summary(plot: Json) -> Json:
+    """Titles and the shape of each trace. Annotations are left out, since they often state the app's own result."""
     try:
         layout, traces = plot.get("layout") or {}, plot["data"]
         axes = {
@@ -135,7 +134,12 @@ def summary(plot: Json) -> Json:
             if name[1:5] == "axis"
         }
         left_out = {"traces_left_out": len(traces) - MOST_TRACES} if len(traces) > MOST_TRACES else {}
-        return {"title": _title(layout), **axes, "traces": [_trace(each) for each in traces[:MOST_TRACES]], **left_out}
+        return {
+            "title": _title(layout),
+            **axes,
+            "traces": [_trace(trace) for trace in traces[:MOST_TRACES]],
+            **left_out,
+        }
     except (AttributeError, KeyError, TypeError, ValueError, struct.error) as error:
         raise UsageError(f"The figure is not as Plotly writes one: {error!r}") from None
 
@@ -157,7 +161,7 @@ def _trace(trace: Json) -> Json:
         kept = _spread(len(values), 20) if grid else sorted(at for at in places if at < len(values))
         about[key] = [_brief(values[at]) for at in kept]
         if len(kept) < len(values):
-            numbers = [each for row in values for each in (row if isinstance(row, list) else [row]) if is_number(each)]
+            numbers = [cell for row in values for cell in (row if isinstance(row, list) else [row]) if is_number(cell)]
             span = {"min": min(numbers), "max": max(numbers)} if numbers else {}
             about[f"{key}_in_full"] = {"count": len(values), **span}
     return about
@@ -167,7 +171,9 @@ def _values(given: Any) -> list[Any]:
     """Plotly 6 writes arrays as base64."""
     if not isinstance(given, dict):
         return given if isinstance(given, list) else [given]
-    flat = [each for (each,) in struct.iter_unpack(f"<{_FORMATS[given['dtype']]}", base64.b64decode(given["bdata"]))]
+    flat = [
+        number for (number,) in struct.iter_unpack(f"<{_FORMATS[given['dtype']]}", base64.b64decode(given["bdata"]))
+    ]
     _, *inner = str(given.get("shape", "")).split(",")
     return [flat[at : at + int(inner[0])] for at in range(0, len(flat), int(inner[0]))] if inner else flat
 
@@ -177,7 +183,7 @@ def _spread(count: int, most: int = MOST_POINTS) -> list[int]:
 
 
 def _extremes(values: list[Any]) -> list[int]:
-    places = [at for at, each in enumerate(values) if is_number(each)]
+    places = [at for at, value in enumerate(values) if is_number(value)]
     return [min(places, key=values.__getitem__), max(places, key=values.__getitem__)] if places else []
 
 

@@ -1,4 +1,4 @@
-"""Scorers that need no model. Each passes only an equal value until a threshold is set."""
+"""Scorers that compare values, with no judge. Each passes only an equal value until a threshold is set."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ _EQUAL = Evaluation(1, "It equals the expectation.")
 
 
 class _Matcher(Scorer):
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         output, expected = self._read(evaluable.output, self.expected(evaluable))
         if not (found := list(islice(similarity.differences(output, expected), 5))):
             return _EQUAL
@@ -64,19 +64,19 @@ class ListContains(Scorer):
 
     allow_extra_entities: bool = False
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         output, expected = _parsed(evaluable.output), self.expected(evaluable)
         if not isinstance(expected, list) or (self.allow_extra_entities and not expected):
             raise UsageError('ListContains needs an "expectation" that is a list of the items to find.')
         if not isinstance(output, list):
             return Evaluation(0, f"Expected a list, got {as_json(output)}.")
         extra, missing = similarity.unmatched(output, expected)
-        told = {"Missing": missing, "Not expected": [] if self.allow_extra_entities else extra}
-        if not any(told.values()):
+        differences = {"Missing": missing, "Not expected": [] if self.allow_extra_entities else extra}
+        if not any(differences.values()):
             return Evaluation(1, "It has the expected items.")
         found = len(expected) - len(missing) + await asyncio.to_thread(similarity.best_pairing, extra, missing)
         size = len(expected) if self.allow_extra_entities else max(len(output), len(expected))
-        reason = " ".join(f"{label}: {as_json(items)}." for label, items in told.items() if items)
+        reason = " ".join(f"{label}: {as_json(items)}." for label, items in differences.items() if items)
         return Evaluation(min(similarity.ALMOST, found / size), reason)
 
 
@@ -85,7 +85,7 @@ class ValidJSON(Scorer):
 
     json_schema: Json | None = Field(default=None, alias="schema")
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         if slip := misspelt_keyword(self.json_schema) or unchecked_format(self.json_schema):
             raise UsageError(f"ValidJSON: {slip}")
         value = _parsed(evaluable.output)
@@ -133,27 +133,29 @@ class EmbeddingSimilarity(Scorer):
     model: str | None = None
     prefix: str = ""
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         pair = evaluable.output, self.expected(evaluable)
         if similarity.equal(*pair):
-            return Evaluation(1, "It equals the expectation.")
-        if not all(as_text(each).strip() for each in pair):
+            return _EQUAL
+        if not all(as_text(value).strip() for value in pair):
             return Evaluation(0, "One of the two is empty.")
-        if judging.settings.dry_run:
+        if context.settings.dry_run:
             raise DryRun
-        texts = [judging.bench.redact(self.prefix + as_text(each)) for each in pair]
+        texts = [context.bench.redact(self.prefix + as_text(value)) for value in pair]
 
         async def afresh() -> Json:
-            vectors = (await judging.models.embed(texts, self.model)).vectors
-            sizes = [math.hypot(*each) for each in vectors]
+            vectors = (await context.models.embed(texts, self.model)).vectors
+            sizes = [math.hypot(*vector) for vector in vectors]
             if (
                 len(vectors) != 2
                 or len(vectors[0]) != len(vectors[1])
-                or not all(0 < each < math.inf for each in sizes)
+                or not all(0 < size < math.inf for size in sizes)
             ):
                 raise HarnessError("The embedding model did not give one usable vector for each text.")
             return {"cosine": math.fsum(one * other for one, other in zip(*vectors, strict=True)) / math.prod(sizes)}
 
-        found = await remembered(judging, [judging.models.identity("embedding", self.model), texts], afresh, _Cosine)
-        advice = ' To pass close wording, give it a "threshold".' * (self.threshold == 1)
-        return Evaluation(max(0, min(similarity.ALMOST, found.cosine)), f"It differs from the expectation.{advice}")
+        found = await remembered(context, [context.models.identity("embedding", self.model), texts], afresh, _Cosine)
+        reason = "It differs from the expectation."
+        if self.threshold == 1:
+            reason += ' To pass close wording, give it a "threshold".'
+        return Evaluation(max(0, min(similarity.ALMOST, found.cosine)), reason)

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from functools import cache
+from pathlib import Path
 from typing import Any, ClassVar, Final, Literal
 
 from pydantic import Field, create_model
@@ -10,7 +11,6 @@ from pydantic import Field, create_model
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import EvaluatorContext
-from pytest_agentqa.evals.scorers import RUBRICS, built_in
 from pytest_agentqa.evals.scorers.scorer import Form, Scorer, about, ask, prompt
 from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json
 
@@ -30,6 +30,8 @@ def choice_of(answers: tuple[str, ...]) -> type[Choice]:
 
 
 class Judge(Scorer):
+    """A scorer that asks a model."""
+
     model: str | None = None
     """In place of the evaluator's model."""
 
@@ -52,7 +54,7 @@ class Rubric(Judge):
     criteria: str | None = None
     language: str | None = None
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         scores = self.written.get("scores", {"yes": 1, "no": 0})
         needs = self.written.get("needs_one_of", [])
         shown = needs + self.written.get("takes", [])
@@ -67,15 +69,17 @@ class Rubric(Judge):
                 f"{type(self).__name__} needs the entry to have {' or '.join(map(as_json, needs))}, and not empty."
             )
         instructions = f"{self.written['ask'].strip()}\n{prompt('choice').format(answers=', '.join(scores))}"
-        chosen = await ask(judging, about(instructions, material), choice_of(tuple(scores)), self.model)
+        chosen = await ask(context, about(instructions, material), choice_of(tuple(scores)), self.model)
         return Evaluation(scores.get(chosen.answer), chosen.reason)
 
 
-def rubric_class(name: str) -> type[Rubric]:
-    written = tomllib.loads((RUBRICS / f"{name}.toml").read_text(encoding="utf-8"))
-    kind = create_model(name, __base__=Rubric)
-    kind.written = written
-    return kind
+def _rubric_class(path: Path) -> type[Rubric]:
+    rubric = create_model(path.stem, __base__=Rubric)
+    rubric.written = tomllib.loads(path.read_text(encoding="utf-8"))
+    return rubric
+
+
+RUBRICS = {path.stem: _rubric_class(path) for path in Path(__file__).with_name("rubrics").glob("*.toml")}
 
 
 class _Grade(Form):
@@ -88,16 +92,18 @@ class TemplateJudge(Judge):
     template: str
     threshold: float = Field(default=0.7, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         def filled(found: re.Match[str]) -> str:
             if found[1] == "expectation":
                 return as_json(self.expected(evaluable))
             values = {"eval_input": evaluable.input, "eval_output": evaluable.output}
-            return as_json(values[found[1]]) if found[1] in values else found[0] if found[1] else found[0][0]
+            if found[1] in values:
+                return as_json(values[found[1]])
+            return found[0] if found[1] else found[0][0]  # An unknown name stays, and a doubled brace becomes one.
 
         text = _PLACEHOLDER.sub(filled, self.template)
         messages = [{"role": "system", "content": prompt("grade")}, {"role": "user", "content": text}]
-        grade = await ask(judging, messages, _Grade, self.model)
+        grade = await ask(context, messages, _Grade, self.model)
         return Evaluation(grade.score, grade.reason)
 
 
@@ -106,14 +112,13 @@ def create_llm_evaluator(
 ) -> TemplateJudge:
     """A judge of your own. The template takes {eval_input}, {eval_output} and {expectation}, each filled in as JSON."""
     found = list(_PLACEHOLDER.finditer(prompt_template))
-    if any(each[0][-1] in ".[" for each in found):
-        raise UsageError(f"The template of {name} reaches into a value. Only whole values can be filled in.")
-    if "eval_output" not in (each[1] for each in found):
+    if any(match[0][-1] in ".[" for match in found):
+        raise UsageError(f"The template of {name} uses a key or an index. Use the whole value, as in {{eval_output}}.")
+    if "eval_output" not in (match[1] for match in found):
         raise UsageError(f"The template of {name} has no {{eval_output}}, so the judge would not see the output.")
     return TemplateJudge(name=name, template=prompt_template, model=model, threshold=threshold)
 
 
 def create_agent_evaluator(name: str, criteria: str) -> Rubric:
     """ClosedQA with these criteria. With `model = "agent"`, a coding agent is the judge."""
-    judge: Rubric = built_in("ClosedQA")(criteria=criteria)
-    return judge
+    return RUBRICS["ClosedQA"](criteria=criteria)

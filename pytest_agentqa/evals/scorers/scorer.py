@@ -1,10 +1,9 @@
-"""A scorer is its options and one method."""
+"""What scorers share: their base class, and asking a judge, whose answer is cached by its exact input."""
 
 import hashlib
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -17,6 +16,9 @@ from pytest_agentqa.core.model import Model, Role
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json
 from pytest_agentqa.files import write_whole
+
+CACHE_FORMAT = 1
+LONGEST_PROMPT = 400_000
 
 
 class Options(Data):
@@ -32,7 +34,7 @@ class Scorer(Options):
     threshold: float = Field(default=1, gt=0, le=1)
     """The least score that passes."""
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         raise NotImplementedError
 
     def expected(self, evaluable: Evaluable) -> Any:
@@ -43,13 +45,9 @@ class Scorer(Options):
     def context_of(self, evaluable: Evaluable) -> Any:
         """What the app retrieved."""
         injected = {name: value for name, value in evaluable.eval_input if name != "input_data"}
-        if not (context := evaluable.eval_metadata.get("context") or injected):
+        if not (retrieved := evaluable.eval_metadata.get("context") or injected):
             raise UsageError(f'{type(self).__name__} needs "context" in eval_metadata, or inputs in eval_input.')
-        return context
-
-
-CACHE_FORMAT = 1
-LONGEST_PROMPT = 400_000
+        return retrieved
 
 
 class Form(BaseModel):
@@ -65,7 +63,6 @@ class DryRun(Exception):
     """The question was kept, and not asked."""
 
 
-@cache
 def prompt(name: str) -> str:
     return Path(__file__).with_name("prompts").joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
 
@@ -77,25 +74,27 @@ def about(instructions: str, material: Json) -> list[Json]:
 
 
 async def ask(
-    judging: EvaluatorContext, messages: list[Json], form: type[FormT], model: str | None, role: Role = "evaluator"
+    context: EvaluatorContext, messages: list[Json], form: type[FormT], model: str | None, role: Role = "evaluator"
 ) -> FormT:
-    shown = judging.bench.redact(_as_text(messages))
+    shown = context.bench.redact(_as_text(messages))
     if len(shown) > LONGEST_PROMPT:
-        raise UsageError(f"What is to be judged is longer than the limit of {LONGEST_PROMPT:,} characters.")
-    if judging.settings.dry_run:
-        judging.bench.keep("prompt.txt", shown)
+        raise UsageError(f"The judge's prompt is over the limit of {LONGEST_PROMPT:,} characters. Judge less at once.")
+    if context.settings.dry_run:
+        context.bench.keep("prompt.txt", shown)
         raise DryRun
 
     async def afresh() -> Json:
-        return (await answered(judging.models.get(role, model), messages, form)).model_dump()
+        return (await answered(context.models.get(role, model), messages, form)).model_dump()
 
-    return await remembered(judging, [judging.models.identity(role, model), shown, _schema_of(form)], afresh, form)
+    return await remembered(
+        context, [context.models.identity(role, model), shown, form.model_json_schema()], afresh, form
+    )
 
 
 async def answered(judge: Model, messages: list[Json], form: type[FormT]) -> FormT:
     """It is asked again once for a reply of the wrong form, and never for a nicer answer."""
     for _ in range(2):
-        reply = await judge.complete(messages, schema=_schema_of(form))
+        reply = await judge.complete(messages, schema=form.model_json_schema())
         try:
             return form.model_validate_json(reply.text)
         except ValidationError as error:
@@ -104,29 +103,24 @@ async def answered(judge: Model, messages: list[Json], form: type[FormT]) -> For
 
 
 async def remembered(
-    judging: EvaluatorContext, question: Any, afresh: Callable[[], Awaitable[Json]], form: type[FormT]
+    context: EvaluatorContext, question: Any, afresh: Callable[[], Awaitable[Json]], form: type[FormT]
 ) -> FormT:
     """Live mode asks again. A file that can't be read or written costs only a call."""
-    folder = judging.settings.judge_cache or judging.root / ".agentqa" / "judgments"
+    folder = context.settings.judge_cache or context.root / ".agentqa" / "judgments"
     path = folder / f"{hashlib.sha256(json.dumps([CACHE_FORMAT, question]).encode()).hexdigest()[:32]}.json"
-    if judging.settings.mode != "live":
+    if context.settings.mode != "live":
         with suppress(OSError, ValueError, KeyError, TypeError):
             return form.model_validate(json.loads(path.read_bytes())["answer"])
     answer = await afresh()
     with suppress(OSError):
         write_whole(path, json.dumps({"format": CACHE_FORMAT, "answer": answer}, indent=2) + "\n")
-        if not judging.settings.judge_cache:
+        if not context.settings.judge_cache:
             write_whole(folder / ".gitignore", "*\n")
     return form.model_validate(answer)
 
 
-@cache
-def _schema_of(form: type[Form]) -> Json:
-    return form.model_json_schema()
-
-
 def _as_text(messages: list[Json]) -> str:
-    """An image stands as its digest."""
+    """An image is written as its digest."""
     lines = []
     for message in messages:
         content = message["content"]

@@ -22,8 +22,8 @@ def equal(one: Any, other: Any) -> bool:
 
 def differences(output: Any, expected: Any, path: str = "") -> Iterator[str]:
     if pairs := _pairs(output, expected):
-        for key, mine, theirs in pairs:
-            yield from differences(mine, theirs, f"{path}[{key}]" if isinstance(key, int) else f"{path}.{key}")
+        for key, got, wanted in pairs:
+            yield from differences(got, wanted, f"{path}[{key}]" if isinstance(key, int) else f"{path}.{key}")
     elif output != expected or isinstance(output, bool) != isinstance(expected, bool):
         place = f"At {path.removeprefix('.')}: expected" if path else "Expected"
         yield f"{place} {_shown(expected)}, got {_shown(output)}."
@@ -33,12 +33,12 @@ def likeness(output: Any, expected: Any) -> float:
     if equal(output, expected):
         return 1
     if pairs := _pairs(output, expected):
-        return min(ALMOST, fmean(likeness(mine, theirs) for _, mine, theirs in pairs))
+        return min(ALMOST, fmean(likeness(got, wanted) for _, got, wanted in pairs))
     if isinstance(output, str) and isinstance(expected, str):
         return text_likeness(output, expected)
     if is_number(output) and is_number(expected):
-        mine, theirs = Fraction(output), Fraction(expected)
-        return min(ALMOST, float(1 - abs(mine - theirs) / (abs(mine) + abs(theirs))))
+        got, wanted = Fraction(output), Fraction(expected)
+        return min(ALMOST, float(1 - abs(got - wanted) / (abs(got) + abs(wanted))))
     return 0
 
 
@@ -53,28 +53,26 @@ def text_likeness(output: str, expected: str) -> float:
 def unmatched(output: Sequence[Any], expected: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """What each has that the other lacks, counting repeats."""
     missing: dict[str, list[Any]] = {}
-    for each in expected:
-        missing.setdefault(_key(each), []).append(each)
+    for item in expected:
+        missing.setdefault(_key(item), []).append(item)
     extra = []
-    for each in output:
-        if same := missing.get(_key(each)):
+    for item in output:
+        if same := missing.get(_key(item)):
             same.pop()
         else:
-            extra.append(each)
-    return extra, [each for same in missing.values() for each in same]
+            extra.append(item)
+    return extra, [item for same in missing.values() for item in same]
 
 
 def best_pairing(output: Sequence[Any], expected: Sequence[Any]) -> float:
     """The greatest sum of likenesses, with each item used once."""
-    if not (output and expected):
-        return 0
-    if max(len(output), len(expected)) > MOST_UNMATCHED:
+    if not (output and expected) or max(len(output), len(expected)) > MOST_UNMATCHED:
         return 0
     import networkx
 
     graph: networkx.Graph[int] = networkx.Graph()
-    for at, mine in enumerate(output):
-        graph.add_weighted_edges_from((at, ~to, likeness(mine, theirs)) for to, theirs in enumerate(expected))
+    for at, got in enumerate(output):
+        graph.add_weighted_edges_from((at, ~to, likeness(got, wanted)) for to, wanted in enumerate(expected))
     return float(sum(graph.edges[pair]["weight"] for pair in networkx.max_weight_matching(graph)))
 
 
@@ -92,9 +90,9 @@ def _pairs(output: Any, expected: Any) -> list[tuple[str | int, Any, Any]]:
 
 def _key(value: Any) -> str:
     if isinstance(value, dict):
-        return repr(sorted((key, _key(each)) for key, each in value.items())).join("{}")
+        return repr(sorted((key, _key(item)) for key, item in value.items())).join("{}")
     if isinstance(value, list):
-        return repr([_key(each) for each in value])
+        return repr([_key(item) for item in value])
     return repr(Fraction(value)) if is_number(value) else as_json(value)
 
 

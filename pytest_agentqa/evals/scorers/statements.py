@@ -37,30 +37,29 @@ class _Needed(Form):
 
 
 class _Labelling(Judge):
-    async def _ask(self, judging: EvaluatorContext, form: type[FormT], **material: Any) -> FormT:
-        name = next(each.__name__ for each in type(self).__mro__ if each.__module__ == __name__)
-        return await ask(judging, about(prompt(name), material), form, self.model)
+    async def _ask(self, context: EvaluatorContext, form: type[FormT], /, **material: Any) -> FormT:
+        name = next(base.__name__ for base in type(self).__mro__ if base.__module__ == __name__)
+        return await ask(context, about(prompt(name), material), form, self.model)
 
-    async def _share(self, judging: EvaluatorContext, flaw: str, material: Json) -> Evaluation:
+    async def _share(self, context: EvaluatorContext, flaw: str, material: Json) -> Evaluation:
         """Unsure, if it is the unsure statements that decide."""
-        statements = (await self._ask(judging, _Checks, **material)).statements
+        statements = (await self._ask(context, _Checks, **material)).statements
         if not statements:
             return Evaluation(None, "The output makes no statement.")
-        counts = Counter(each.label for each in statements)
+        counts = Counter(claim.label for claim in statements)
         least, most = counts["yes"] / len(statements), 1 - counts["no"] / len(statements)
-        doubted = [each.statement for each in statements if each.label != "yes"]
-        reason = f"{counts['yes']} of {len(statements)} statements hold." + f" {flaw}: {as_json(doubted)}." * bool(
-            doubted
-        )
+        reason = f"{counts['yes']} of {len(statements)} statements hold."
+        if unsupported := [claim.statement for claim in statements if claim.label != "yes"]:
+            reason += f" {flaw}: {as_json(unsupported)}."
         return Evaluation(None if counts[UNSURE] and least < self.threshold <= most else least, reason)
 
 
 class Faithfulness(_Labelling):
     """The share of the output's statements that the context supports."""
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         material = {"input": _question(evaluable), "context": self.context_of(evaluable), "output": evaluable.output}
-        return await self._share(judging, "Not in the context", material)
+        return await self._share(context, "Not in the context", material)
 
 
 class AnswerRelevancy(_Labelling):
@@ -68,9 +67,9 @@ class AnswerRelevancy(_Labelling):
 
     threshold: float = Field(default=0.7, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         return await self._share(
-            judging, "Beside the point", {"input": _question(evaluable), "output": evaluable.output}
+            context, "Beside the point", {"input": _question(evaluable), "output": evaluable.output}
         )
 
 
@@ -79,11 +78,13 @@ class AnswerCorrectness(_Labelling):
 
     threshold: float = Field(default=0.7, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         material = {"input": evaluable.input, "expectation": self.expected(evaluable), "output": evaluable.output}
-        statements = (await self._ask(judging, _Comparison, **material)).statements
-        counts = Counter(each.label for each in statements)
-        reason = " ".join(f"{each.label.capitalize()}: {each.statement}" for each in statements if each.label != "both")
+        statements = (await self._ask(context, _Comparison, **material)).statements
+        counts = Counter(claim.label for claim in statements)
+        reason = " ".join(
+            f"{claim.label.capitalize()}: {claim.statement}" for claim in statements if claim.label != "both"
+        )
         if counts["conflict"]:
             return Evaluation(0, reason)
         if counts[UNSURE] or not statements:
@@ -96,11 +97,11 @@ class ContextRelevancy(_Labelling):
 
     threshold: float = Field(default=0.5, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         sentences = dict(enumerate(_sentences(self.context_of(evaluable)), 1))
         if not sentences:
             return Evaluation(0, "The context is empty.")
-        picked = await self._ask(judging, _Needed, input=_question(evaluable), context=sentences)
+        picked = await self._ask(context, _Needed, input=_question(evaluable), context=sentences)
         needed = sum(len(sentences.get(number, "")) for number in set(picked.needed))
         return Evaluation(needed / sum(map(len, sentences.values())), picked.reason)
 
@@ -111,13 +112,13 @@ def _question(evaluable: Evaluable) -> Any:
 
 def _sentences(context: Any) -> list[str]:
     if isinstance(context, str):
-        return [each for each in re.split(r"(?<=[.!?。])\s+|\n+", context) if each.strip()]
+        return [sentence for sentence in re.split(r"(?<=[.!?。])\s+|\n+", context) if sentence.strip()]
     if isinstance(context, list):
-        return [sentence for each in context for sentence in _sentences(each)]
+        return [sentence for item in context for sentence in _sentences(item)]
     if isinstance(context, dict):
         return [
             sentence
-            for key, each in context.items()
-            for sentence in _sentences(each if isinstance(each, str | list | dict) else f"{key}: {as_json(each)}")
+            for key, value in context.items()
+            for sentence in _sentences(value if isinstance(value, str | list | dict) else f"{key}: {as_json(value)}")
         ]
     return [as_json(context)]

@@ -24,9 +24,9 @@ class _Function(Scorer):
     function: Callable[..., Any]
     threshold: float = Field(default=0.5, gt=0, le=1)
 
-    async def score(self, evaluable: Evaluable, judging: EvaluatorContext) -> Evaluation:
+    async def score(self, evaluable: Evaluable, context: EvaluatorContext) -> Evaluation:
         try:
-            given = await (await user_code_runner(judging.bench)).call(self.function, copy.deepcopy(evaluable))
+            given = await (await user_code_runner(context.bench)).call(self.function, copy.deepcopy(evaluable))
         except Crashed as crash:
             if isinstance(crash.error, AssertionError):
                 return Evaluation(0, str(crash.error) or crash.trace)
@@ -42,30 +42,30 @@ class _Function(Scorer):
         return Evaluation(float(score), str(getattr(given, "reasoning", "")))
 
 
-async def scorer_for(options: Json, judging: EvaluatorContext) -> Scorer:
+async def scorer_for(options: Json, context: EvaluatorContext) -> Scorer:
     """Made once for a dataset."""
-    bench = judging.bench
+    bench = context.bench
 
     @asynccontextmanager
     async def made() -> AsyncIterator[Scorer]:
         try:
-            yield await (await user_code_runner(bench)).call(_make, dict(options), judging)
+            yield await (await user_code_runner(bench)).call(_make, dict(options), context)
         except Crashed as crash:
             raise _broken(options["reference"], crash) from None
 
     return await bench.shared((bench.case.path, json.dumps(options)), made)
 
 
-def _make(options: Json, judging: EvaluatorContext) -> Scorer:
+def _make(options: Json, context: EvaluatorContext) -> Scorer:
     reference = options.pop("reference", "")
     threshold = {"threshold": options.pop("threshold")} if "threshold" in options else {}
-    found = resolve(reference, judging.root, judging.bench.case.path.parent)
+    found = resolve(reference, context.root, context.bench.case.path.parent)
     if inspect.isclass(found) or (inspect.isfunction(found) and _is_factory(found, options)):
         found, options = found(**options), {}
     if isinstance(found, Scorer):
         return found.read(dict(found) | options | threshold)
     if not callable(found):
-        raise UsageError(f"{reference} is no evaluator: it can't be called.")
+        raise UsageError(f"{reference} can't be called. Name a function, a class or a built-in evaluator.")
     return _Function(reference=reference, function=partial(found, **options), **threshold)
 
 
