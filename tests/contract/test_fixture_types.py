@@ -3,6 +3,8 @@
 import inspect
 import operator
 import re
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
@@ -10,7 +12,6 @@ from types import UnionType
 from typing import Annotated, Union, get_args, get_origin
 
 import pytest
-from mypy import api as mypy
 
 import pytest_agentqa
 from pytest_agentqa import fixture_types
@@ -77,13 +78,14 @@ def test_mypy_refuses_the_wrong_calls_of_a_users_test_and_no_other(tmp_path, mon
         for number, line in enumerate(test.read_text().splitlines(), 1)
         if (found := re.search(r"# error: (\S+)", line))
     ]
-    # Only the modules on the way to the types are read: the rest would cost a minute.
+    # To be quick, mypy reads only the modules on the way to the types.
     config = tmp_path / "mypy.ini"
     config.write_text(
         "[mypy]\nstrict = True\nfollow_imports = skip\n"
-        "[mypy-pytest_agentqa,pytest_agentqa.api,pytest_agentqa.fixture_types,pytest_agentqa.core.*]\n"
+        "[mypy-pytest_agentqa,pytest_agentqa.api,pytest_agentqa.fixture_types,pytest_agentqa.core.*,pydantic.*]\n"
         "follow_imports = silent\n"
     )
     monkeypatch.setenv("MYPYPATH", str(Path(pytest_agentqa.__file__).parents[1]))
-    output, errors, _ = mypy.run([str(test), f"--config-file={config}", f"--cache-dir={tmp_path}"])
-    assert marked and re.findall(r":(\d+): error: .*\[(\S+)\]$", output, re.MULTILINE) == marked, output + errors
+    command = [sys.executable, "-m", "mypy", test, f"--config-file={config}", f"--cache-dir={tmp_path}"]
+    output = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False).stdout
+    assert marked and re.findall(r":(\d+): error: .*\[(\S+)\]$", output, re.MULTILINE) == marked, output

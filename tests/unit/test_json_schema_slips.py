@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.json_schema import misspelt_keyword
 from pytest_agentqa.evals.app import plain
+from pytest_agentqa.evals.scorers.judging import BUILT_IN
 from pytest_agentqa.evals.types import Evaluable, NamedData
 
 
@@ -18,7 +19,7 @@ class Reading(BaseModel):
 
 def score(name, output, expectation=None, **options):
     evaluable = Evaluable([NamedData("input_data", {})], [NamedData("output", plain(output))], expectation)
-    return asyncio.run(built_in(name).read(options).score(evaluable, None)).score
+    return asyncio.run(BUILT_IN[name].read(options).score(evaluable, None)).score
 
 
 @pytest.mark.parametrize(
