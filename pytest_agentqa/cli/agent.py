@@ -13,7 +13,7 @@ from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.files import MAX_FILE_BYTES
 from pytest_agentqa.llm.agent import POLL_SECONDS
 from pytest_agentqa.llm.agent.answers import read_answer
-from pytest_agentqa.llm.agent.mailbox import Mailbox, Question, Seat
+from pytest_agentqa.llm.agent.mailbox import AgentRole, Mailbox, Question
 from pytest_agentqa.reports.runs import StoredRun, find_run, runs_of
 from pytest_agentqa.reports.wording import needs_attention, title, totals, worst_first
 
@@ -24,9 +24,10 @@ _START_SECONDS = 15
 """How long pytest may take to start, before the latest run is taken to be the one that is meant."""
 _TRIALS_SHOWN = 20
 _HOW_TO_START = "Start `pytest --agent-qa --agent-qa-model=agent` in the background. If you did, read its output."
-_NOT_YOURS: dict[Seat, str] = {
+_OTHER_ROLE_IS_WAITING: dict[AgentRole, str] = {
     "pilot": """\
-The evaluator's request is waiting. It needs a context that has not seen the flight. Give a new subagent only this:
+The evaluator's request is waiting. It needs a context that has not seen the pilot's work.
+Give a new subagent only this:
 
   In {here}, run `agentqa next --evaluator` and do as it says, until it has nothing more for you.
   Read no file but the images that it names.
@@ -35,14 +36,11 @@ Then go on with `agentqa next`.
 If you can't start a subagent, run `agentqa next --evaluator` yourself, and add --same-context to your answer.""",
     "evaluator": "There is nothing more for the evaluator now. The pilot goes on with `agentqa next`.",
 }
-_FORMS = {
-    "calls": "One Python call a line: the steps of your `act`, then any tools.",
-    "json": "The JSON, and nothing else.",
-    "text": "Your reply.",
-}
 
 
 class AgentClient:
+    """Reads one run's waiting requests for a coding agent, and hands its answers back."""
+
     def __init__(self, run: StoredRun) -> None:
         self._run = run
         self._mailbox = Mailbox(run.folder)
@@ -74,7 +72,7 @@ class AgentClient:
 
     def answer(self, request: str, text: str, by: str) -> Question:
         waiting = self._mailbox.waiting() if self._run.active else []
-        question = next((each for each in waiting if self._name(each) == request), None)
+        question = next((asked for asked in waiting if self._name(asked) == request), None)
         if question is None:
             raise UsageError(f"The request {request} is not waiting. `agentqa next` prints what is.")
         try:
@@ -83,17 +81,18 @@ class AgentClient:
             raise UsageError(printable(f"{error}\nNothing was sent. Answer {request} again.")) from None
         return question
 
-    def next(self, seat: Seat, wait: float, *, full: bool = False, after: Question | None = None) -> str:
+    def next(self, role: AgentRole, wait: float, *, full: bool = False, after: Question | None = None) -> str:
         deadline = time.monotonic() + wait
         while StoredRun.at(self._run.folder).active:
             waiting = self._mailbox.waiting()
-            if own := [each for each in waiting if each.role == seat]:
+            if own := [question for question in waiting if question.role == role]:
                 return printable(self._request(own[0], full, after))
             # A pilot that has been told to hand over, and asks again, wants to wait for the evaluator.
-            if waiting and not (seat == "pilot" and time.monotonic() < deadline and self._was_announced(waiting[0])):
-                return _NOT_YOURS[seat].format(here=Path.cwd())
+            if waiting and not (role == "pilot" and time.monotonic() < deadline and self._was_announced(waiting[0])):
+                return _OTHER_ROLE_IS_WAITING[role].format(here=Path.cwd())
             if time.monotonic() >= deadline:
-                return f"The run is still at work. Run `agentqa next{' --evaluator' * (seat == 'evaluator')}` again."
+                command = "agentqa next --evaluator" if role == "evaluator" else "agentqa next"
+                return f"The run is still at work. Run `{command}` again."
             time.sleep(POLL_SECONDS)
         return printable(self._ending())
 
@@ -111,17 +110,19 @@ class AgentClient:
             # Each evaluator is a new reader, who knows only what it has just answered.
             knows_rules = after is not None and after.rules == question.rules
             knows_earlier = after is not None and after.conversation == question.conversation
-        name, new = self._name(question), question.turn == 1
-        heading = f"=== Request {name}, for the {question.role}" + ": a new conversation" * new
-        reminder = "(The rules are as before. `agentqa next --full` prints them.)" * (new and question.role == "pilot")
-        form = _FORMS["calls" if question.tools else "text" if question.shape is None else "json"]
-        signature = " --by 'YOUR MODEL NAME'" * (not knows_rules)
+        name = self._name(question)
+        heading, reminder = f"=== Request {name}, for the {question.role}", ""
+        if question.turn == 1:
+            heading += ": a new conversation"
+            if question.role == "pilot":
+                reminder = "(The rules are as before. `agentqa next --full` prints them.)"
+        signature = "" if knows_rules else " --by 'YOUR MODEL NAME'"
         parts = [
             heading,
             reminder if knows_rules else question.rules,
             "" if knows_earlier else question.earlier,
             question.news,
-            f"=== Answer with:\nagentqa answer {name}{signature} <<'END'\n{form}\nEND",
+            f"=== Answer with:\nagentqa answer {name}{signature} <<'END'\n{_form_of_answer(question)}\nEND",
         ]
         return "\n\n".join(filter(None, parts))
 
@@ -130,19 +131,23 @@ class AgentClient:
         if run is None:
             return f"The run has ended with no report. Read pytest's output. Its evidence is in {self._run.folder}"
         lines = [f"The run has ended: {run.verdict}. {title(run)}."]
-        for each in worst_first(run.trials)[:_TRIALS_SHOWN]:
-            lines += [
-                f"{each.verdict:12} {each.id}: {clip(each.summary, 500)}",
-                *(f"    {note}" for note in each.notes),
-            ]
+        for result in worst_first(run.trials)[:_TRIALS_SHOWN]:
+            lines.append(f"{result.verdict:12} {result.id}: {clip(result.summary, 500)}")
+            lines += [f"    {note}" for note in result.notes]
         lines += [totals(run), f"Report: {self._run.folder / 'report.html'}"]
         if needs_attention(run.trials):
-            lines.append(f"To mend: {self._run.folder / 'handoff.md'}")
+            lines.append(f"To fix: {self._run.folder / 'handoff.md'}")
         return "\n".join(lines)
 
     def _name(self, question: Question) -> str:
         """With the run's tag, so that a late answer can't reach another run."""
         return f"{self._tag}-{question.id}"
+
+
+def _form_of_answer(question: Question) -> str:
+    if question.tools:
+        return "One Python call a line: the steps of your `act`, then any tools."
+    return "Your reply." if question.shape is None else "The JSON, and nothing else."
 
 
 @click.command()
@@ -151,29 +156,31 @@ class AgentClient:
 @WAIT_OPTION
 def next_command(evaluator: bool, full: bool, wait: float) -> None:
     """Print the next request of a run with --agent-qa-model=agent, or how the run ended."""
-    desk = AgentClient.of_newest_run(project_root(), wait)
-    click.echo(desk.next("evaluator" if evaluator else "pilot", wait, full=full))
+    client = AgentClient.of_newest_run(project_root(), wait)
+    click.echo(client.next("evaluator" if evaluator else "pilot", wait, full=full))
 
 
 @click.command()
 @click.argument("request")
 @click.argument("text", required=False)
 @click.option("--by", default="", metavar="NAME", help="Who answers, for the result. It is remembered for the role.")
-@click.option("--same-context", is_flag=True, help="Record that the one who flew the trial also judges it.")
+@click.option("--same-context", is_flag=True, help="Record that the trial's pilot also judges it.")
 @WAIT_OPTION
 def answer_command(request: str, text: str | None, by: str, same_context: bool, wait: float) -> None:
     """Answer REQUEST with TEXT, or with the standard input, and print what follows."""
-    desk = AgentClient.of_request(project_root(), request)
-    by = ", ".join(filter(None, [" ".join(by.split())[:80], "in the pilot's context" * same_context]))
-    question = desk.answer(request, _standard_input() if text is None else text, by)
-    click.echo(desk.next(question.role, wait, after=question))
+    client = AgentClient.of_request(project_root(), request)
+    by = " ".join(by.split())[:80]
+    if same_context:
+        by = f"{by}, in the pilot's context" if by else "in the pilot's context"
+    question = client.answer(request, _standard_input() if text is None else text, by)
+    click.echo(client.next(question.role, wait, after=question))
 
 
 def _standard_input() -> str:
     content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
-        raise UsageError(f"The answer is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+        raise UsageError(f"The answer is larger than the limit of {MAX_FILE_BYTES:,} bytes. Send a shorter one.")
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise UsageError("The answer is not UTF-8.") from None
+        raise UsageError("The answer is not valid UTF-8. Send it again in that encoding.") from None

@@ -43,15 +43,15 @@ def analyze_command(run: str | None, model: str | None) -> None:
     """Have a model group the failures of RUN by cause. RUN is a folder or an id; the latest by default."""
     stored = find_run(root := project_root(), run)
     if (report := stored.report()) is None:
-        raise UsageError(f"The run in {stored.folder} has not ended, or was killed.")
+        raise UsageError(f"The run in {stored.folder} has not ended, or was killed. Wait, or run it again.")
     folder, results = stored.folder, report.trials
-    if not (failures := [each for each in results if each.verdict in ("FAIL", "NOT_VERIFIED", "STALE")]):
+    if not (failures := [result for result in results if result.verdict in ("FAIL", "NOT_VERIFIED", "STALE")]):
         click.echo("Nothing failed in this run.")
         return
     # Spread over the run, so that one dataset can't crowd out the others.
     sample = failures[:: -(-len(failures) // MOST_FAILURES)]
-    analysis, by = asyncio.run(_ask([_brief(at, each, folder) for at, each in enumerate(sample, 1)], model, root))
-    text = printable(_written(analysis, sample, len(failures), by))
+    analysis, by = asyncio.run(_ask([_brief(at, failure, folder) for at, failure in enumerate(sample, 1)], model, root))
+    text = printable(_as_markdown(analysis, sample, len(failures), by))
     click.echo(text)
     with about_file(folder / "analysis.md"):
         write_whole(folder / "analysis.md", text)
@@ -64,8 +64,8 @@ def _brief(number: int, result: Result, folder: Path) -> Json:
         "test": result.id,
         "verdict": result.verdict,
         "why": clip(result.summary, 700),
-        "unmet": [clip(each.text, 200) for each in result.criteria if each.verdict != "PASS"][:5],
-        "last_seen": clip("".join(f"{each.observed}\n{each.view}" for each in last), 1200),
+        "unmet": [clip(criterion.text, 200) for criterion in result.criteria if criterion.verdict != "PASS"][:5],
+        "last_seen": clip("".join(f"{receipt.observed}\n{receipt.view}" for receipt in last), 1200),
     }
 
 
@@ -85,16 +85,16 @@ async def _ask(briefs: list[Json], model: str | None, root: Path) -> tuple[Analy
             await models.close()
 
 
-def _written(analysis: Analysis, sample: list[Result], total: int, by: str) -> str:
+def _as_markdown(analysis: Analysis, sample: list[Result], total: int, by: str) -> str:
     """A citation of no real test is dropped, and a group with it; a test that is never cited is still listed."""
     left = dict(enumerate(sample, 1))
-    of = f"{len(sample)} of " * (len(sample) < total)
-    lines = [f"# {of}{plural(total, 'failure')}, as {by} groups them"]
+    share = f"{len(sample)} of " if len(sample) < total else ""
+    lines = [f"# {share}{plural(total, 'failure')}, as {by} groups them"]
     for group in analysis.groups:
         if cited := [left.pop(number) for number in group.tests if number in left]:
-            cause, next_step = (markup.text(each) for each in (group.cause, group.next_step))
+            cause, next_step = markup.text(group.cause), markup.text(group.next_step)
             lines += ["", f"## {cause}", f"At fault: the {group.at_fault}. {next_step}", ""]
-            lines += [f"- {markup.text(each.id)}" for each in cited]
+            lines += [f"- {markup.text(result.id)}" for result in cited]
     if left:
-        lines += ["", "## Not grouped", "", *(f"- {markup.text(each.id)}" for each in left.values())]
+        lines += ["", "## Not grouped", "", *(f"- {markup.text(result.id)}" for result in left.values())]
     return "\n".join(lines) + "\n"

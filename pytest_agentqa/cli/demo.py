@@ -18,8 +18,8 @@ from pytest_agentqa import demo
 def demo_command(folder: Path, pytest_options: tuple[str, ...], bug: str | None, list_bugs: bool) -> None:
     """Write a small shop with recorded trials into FOLDER, and replay them. It needs no model."""
     if list_bugs:
-        for each in demo.bugs().values():
-            click.echo(f"{each.name:26} {each.description}")
+        for known in demo.bugs().values():
+            click.echo(f"{known.name:26} {known.description}")
         return
     if str(folder).startswith("-"):
         raise click.UsageError("Name the folder before any option for pytest.")

@@ -46,31 +46,32 @@ _SUM = {
     "additionalProperties": False,
 }
 _NO_MODEL = (
-    'No pilot is set, so no new trial can be flown. Set "model" under [tool.agentqa], or pass --agent-qa-model. '
+    'No pilot is set, so no new trial can be recorded. Set "model" under [tool.agentqa], or pass --agent-qa-model. '
     '"agent" is your coding agent and needs no key.'
 )
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of the doctor's output."""
+
     subject: str
     state: Literal["ok", "note", "FAIL"]
     """`note`: some trials may work all the same."""
     text: str
-    """What was found, and how to mend it."""
+    """What was found, and how to fix it."""
 
 
 @click.command()
 @click.option("--model", metavar="NAME", help="Try this model in place of the one that is set.")
 @click.option("--no-model", is_flag=True, help="Don't try the models, which takes up to four small requests.")
 def doctor_command(model: str | None, no_model: bool) -> None:
-    """Check the settings, browser, trials, app, personas and models, and say how to mend each."""
+    """Check the settings, browser, trials, app, personas and models, and say how to fix each."""
     failed = False
     for finding in _findings(model, no_model):
         text = printable(finding.text).replace("\n", "\n" + " " * 24)
-        click.echo(
-            f"{click.style(f'{finding.state:5}', fg=_COLOURS[finding.state])} {printable(finding.subject):17} {text}"
-        )
+        state = click.style(f"{finding.state:5}", fg=_COLOURS[finding.state])
+        click.echo(f"{state} {printable(finding.subject):17} {text}")
         failed |= finding.state == "FAIL"
     raise SystemExit(int(failed))
 
@@ -89,8 +90,8 @@ def _findings(model: str | None, no_model: bool) -> Iterator[Finding]:
     yield (browser := asyncio.run(_check_browser(settings)))
     yield from check_app(settings, browser=browser.state == "ok")
     redact = redactor_for(settings, environment).text
-    for each in () if no_model else asyncio.run(check_models(settings, environment)):
-        yield Finding(each.subject, each.state, redact(each.text))
+    for finding in () if no_model else asyncio.run(check_models(settings, environment)):
+        yield Finding(finding.subject, finding.state, redact(finding.text))
 
 
 def _check_secrets(settings: Settings, environment: Mapping[str, str]) -> Iterator[Finding]:
@@ -109,14 +110,14 @@ def _check_dotenv(root: Path) -> Iterator[Finding]:
 
 async def _check_browser(settings: Settings) -> Finding:
     try:
-        async with launching(settings) as launcher:
-            browser, _ = await launcher.browser()
-            return Finding("browser", "ok", f"Chromium {browser.version}")
+        return Finding("browser", "ok", f"Chromium {await _browser_version(settings)}")
     except HarnessError as error:
         return Finding("browser", "FAIL", f"{error} The app and the personas were not tried.")
 
 
 class _Visits:
+    """A plugin that opens the app, logged out and as each persona, in place of the project's trials."""
+
     def __init__(self, settings: Settings) -> None:
         self.trials = 0
         self.problems: list[str] = []
@@ -163,15 +164,16 @@ def _visit(root: Path, name: str, persona: str | None) -> Case:
 def check_app(settings: Settings, *, browser: bool) -> list[Finding]:
     """With no `browser`, the trials are only collected."""
     visits = _Visits(settings)
-    with run_aside(visits, ["--continue-on-collection-errors", *["--collect-only"] * (not browser)]) as (ended, folder):
+    options = [] if browser else ["--collect-only"]
+    with run_aside(visits, ["--continue-on-collection-errors", *options]) as (ended, folder):
         if ended.status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR):
             return [Finding("pytest", "FAIL", clip(ended.output, 2000))]
-        return [*_about_trials(visits), *(_about_visit(each, folder) for each in visits.results)]
+        return [*_about_trials(visits), *(_about_visit(result, folder) for result in visits.results)]
 
 
 def _about_trials(visits: _Visits) -> list[Finding]:
     if visits.problems:
-        return [Finding("trials", "FAIL", each) for each in visits.problems]
+        return [Finding("trials", "FAIL", problem) for problem in visits.problems]
     if not visits.trials:
         return [Finding("trials", "note", _NO_TRIALS)]
     return [Finding("trials", "ok", f"{plural(visits.trials, 'trial')} collected.")]
@@ -183,7 +185,7 @@ def _about_visit(result: Result, folder: Path) -> Finding:
         return Finding(subject, "FAIL", result.summary)
     opened = receipts[-1]
     if opened.faults:
-        advice = 'Mend that, or if it is known noise, list it in "ignore_errors".'
+        advice = 'Fix that, or if it is known noise, list it in "ignore_errors".'
         return Finding(subject, "FAIL", f"It opens with errors: {clip('; '.join(opened.faults), 500)}. {advice}")
     landing = clip(opened.observed.partition("\n")[0], 200)
     if subject == "app" and re.search(r"\(HTTP 4\d\d\)", landing):
@@ -197,22 +199,24 @@ async def check_models(settings: Settings, environment: Mapping[str, str]) -> li
         try:
             found = [Finding("model", "note", "Replay mode uses none." if settings.mode == "replay" else _NO_MODEL)]
             if models.has("pilot"):
-                found = await _check(models, "pilot", _calls_tools, sight=True)
+                found = await _check_model(models, "pilot", _calls_tools, with_image=True)
             if models.has("evaluator"):  # Datasets need no pilot.
-                found += await _check(models, "evaluator", _answers_in_json, sight=bool(settings.evaluator_model))
+                found += await _check_model(
+                    models, "evaluator", _answers_in_json, with_image=bool(settings.evaluator_model)
+                )
             return found
         finally:
             await models.close()
 
 
-async def _check(
-    models: RunModels, role: Role, skill: Callable[[Model], Awaitable[Finding]], *, sight: bool
+async def _check_model(
+    models: RunModels, role: Role, skill: Callable[[Model], Awaitable[Finding]], *, with_image: bool
 ) -> list[Finding]:
     model = models.get(role)
     if model.name == "agent":
         return [Finding(role, "ok", "Your coding agent answers, through `agentqa next`.")]
     try:
-        return [await skill(model), *([await _sees(model)] if sight else [])]
+        return [await skill(model), *([await _sees(model)] if with_image else [])]
     except HarnessError as error:
         return [Finding(role, "FAIL", str(error))]
 
@@ -249,7 +253,7 @@ def install_browser_command() -> None:
     """Install Chromium, unless a browser is already there."""
     settings = project_settings()
     try:
-        version = asyncio.run(_version(settings))
+        version = asyncio.run(_browser_version(settings))
     except NoBrowser:
         if settings.browser:
             raise
@@ -259,11 +263,11 @@ def install_browser_command() -> None:
                 raise click.ClickException(
                     'That failed. Install Chromium, Chrome or Edge yourself, or set "browser".'
                 ) from None
-        version = asyncio.run(_version(settings))
+        version = asyncio.run(_browser_version(settings))
     click.echo(f"A browser is ready (Chromium {version}).")
 
 
-async def _version(settings: Settings) -> str:
+async def _browser_version(settings: Settings) -> str:
     async with launching(settings) as launcher:
         browser, _ = await launcher.browser()
         return browser.version

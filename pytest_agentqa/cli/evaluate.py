@@ -46,10 +46,11 @@ def evaluate_command(name: str | None, model: str | None, wanted: str) -> None:
     with about_file(path := evaluation_path(run, number)):
         write_whole(path, evaluation.model_dump_json(indent=2) + "\n")
 
-    evaluations, judged = evaluations_of(run), {each.id for each in evaluation.trials}
-    show_verdicts([each for each in report.trials if each.id in judged], evaluations)
+    evaluations, judged = evaluations_of(run), {result.id for result in evaluation.trials}
+    show_verdicts([result for result in report.trials if result.id in judged], evaluations)
     click.echo(f"Evaluation {number}: {tally(evaluation.trials)}; {evaluation.usage.tokens:,} tokens")
-    verdicts = [each.verdict for one in (report, *evaluations.values()) for each in one.trials if each.id in judged]
+    runs = (report, *evaluations.values())
+    verdicts = [result.verdict for judging in runs for result in judging.trials if result.id in judged]
     if evaluation.verdict == "PASS" and "FAIL" in verdicts:
         raise click.ClickException("The same evidence was judged FAIL before, and asking again does not undo that.")
     if not wanted and (unrun := (run.record.trials or 0) - len(report.trials)) > 0:
@@ -58,70 +59,68 @@ def evaluate_command(name: str | None, model: str | None, wanted: str) -> None:
 
 
 def _judge(run: StoredRun, model: str | None, wanted: str) -> tuple[Run, Run]:
-    def hear(runtime: Runtime) -> tuple[Run, list[Result]]:
+    def judge_again(runtime: Runtime) -> tuple[Run, list[Result]]:
         require_own_evaluator(runtime.settings)
         reevaluation = Reevaluation(run, runtime.context)
         return reevaluation.report, runtime.wait(partial(reevaluation.results, wanted))
 
     started, clock = datetime.now().astimezone(), time.monotonic()
-    report, results = with_runtime(
-        hear, ["--agent-qa-mode=auto", *[f"--agent-qa-evaluator-model={model}"] * bool(model)]
-    )
+    options = [f"--agent-qa-evaluator-model={model}"] if model else []
+    report, results = with_runtime(judge_again, ["--agent-qa-mode=auto", *options])
     if not results:
-        raise UsageError(f'No trial of the run {run.record.id} has "{wanted}" in its id.')
+        raise UsageError(f'No trial of the run {run.record.id} has "{wanted}" in its id. `agentqa status` lists them.')
     return report, Run(
         id=run.record.id,
         started=started.isoformat(timespec="seconds"),
         seconds=round(time.monotonic() - clock, 3),
         verdict=overall(results),
-        usage=Usage.total(each.usage for each in results),
+        usage=Usage.total(result.usage for result in results),
         trials=tuple(results),
     )
 
 
 class Reevaluation:
-    def __init__(self, run: StoredRun, host: RunContext) -> None:
+    """Puts each stored trial of a run before the evaluator again."""
+
+    def __init__(self, run: StoredRun, context: RunContext) -> None:
         """Refuses evidence that was altered, or that is about other code than is here now."""
         if problems := alterations(run):
-            raise UsageError("The run's evidence can't be trusted:\n" + "\n".join(problems))
+            raise UsageError("The run's evidence was altered, so run its trials again:\n" + "\n".join(problems))
         if not (report := run.report()):
-            raise UsageError(f"The run {run.record.id} was killed before it wrote a report.")
+            raise UsageError(f"The run {run.record.id} was killed before it wrote a report. Run its trials again.")
         self.report: Run = report
-        self._run, self._host = run, host
+        self._run, self._context = run, context
         paths = {result.id: run.folder / result.folder / CASE_FILE for result in report.trials}
         stored = {name: read_stored(path, StoredCase) for name, path in paths.items() if path.exists()}
-        self._cases = {name: each for name, each in stored.items() if each.run == report.id}
+        self._cases = {name: case for name, case in stored.items() if case.run == report.id}
         if changed := self._changed():
             raise UsageError(f"{some_of(changed)} changed since the run, so its evidence is stale. Run it again.")
 
     async def results(self, wanted: str) -> list[Result]:
-        places = asyncio.Semaphore(self._host.settings.eval_jobs)
+        slots = asyncio.Semaphore(self._context.settings.eval_jobs)
 
-        async def heard(result: Result) -> Result:
-            async with places:
-                return await self._hear(result)
+        async def judged_in_turn(result: Result) -> Result:
+            async with slots:
+                return await self._judge_again(result)
 
-        return await asyncio.gather(*(heard(each) for each in self.report.trials if wanted in each.id))
+        return await asyncio.gather(*(judged_in_turn(result) for result in self.report.trials if wanted in result.id))
 
     def _changed(self) -> list[str]:
         snapshot = read_stored(self._run.folder / SNAPSHOT_FILE, StoredSnapshot)
-        root, own = (
-            self._host.root,
-            {name: digest for each in self._cases.values() for name, digest in each.own_files.items()},
-        )
-        sources = Watch(root, self._host.settings.stale_ignore, **snapshot.model_dump(exclude={"format"}))
+        root = self._context.root
+        own = {name: digest for stored in self._cases.values() for name, digest in stored.own_files.items()}
+        sources = Watch(root, self._context.settings.stale_ignore, **snapshot.model_dump(exclude={"format"}))
         return sorted({*sources.changed(), *Watch(root, named=list(own), digests=own).changed()})
 
-    async def _hear(self, result: Result) -> Result:
+    async def _judge_again(self, result: Result) -> Result:
         stored = self._cases.get(result.id)
-        if reason := _why_it_stands(result, stored):
+        if reason := _why_not_judged_again(result, stored):
             return result.but(usage=Usage(), notes=(f"Not judged again: {reason}.",))
         assert stored
-        if any(each.evaluator == "evidence" for each in stored.case.criteria) and not self._host.models.has(
-            "evaluator"
-        ):
+        needs_model = any(criterion.evaluator == "evidence" for criterion in stored.case.criteria)
+        if needs_model and not self._context.models.has("evaluator"):
             raise UsageError('There is no evaluator to ask. Name one with --model, or set "model".')
-        trial = Trial(self._host, stored.case, TrialId(result.id, result.rerun, None, result.folder), _no_app)
+        trial = Trial(self._context, stored.case, TrialId(result.id, result.rerun, None, result.folder), _no_app)
         trial.ledger.reopen(self._run.folder / result.folder, receipts_of(result, self._run.folder))
         trial.bench.variables = dict(stored.variables)
         trial.runner.mode = result.mode
@@ -138,7 +137,7 @@ class Reevaluation:
         return result.but(notes=(), **{key: value for key, value in trial.result() if key in _JUDGED})
 
 
-def _why_it_stands(result: Result, stored: StoredCase | None) -> str:
+def _why_not_judged_again(result: Result, stored: StoredCase | None) -> str:
     if "dataset" in result.details:
         return "an entry of a dataset is scored by running it"
     if not (stored and stored.ended and result.last_receipt) or result.outcome == "skipped":

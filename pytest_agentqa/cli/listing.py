@@ -25,24 +25,31 @@ def list_command(as_json: bool, paths: tuple[str, ...]) -> None:
     if as_json:
         fields = {"id", "text", "source", "advisory"}
         listed = [
-            {"id": name, "line": case.line, "criteria": [each.model_dump(include=fields) for each in case.criteria]}
+            {
+                "id": name,
+                "line": case.line,
+                "criteria": [criterion.model_dump(include=fields) for criterion in case.criteria],
+            }
             for name, case in cases.items()
         ]
         click.echo(json.dumps(listed, indent=2))
         return
     for name, case in cases.items():
-        click.secho(printable(name) + " (pending)" * bool(case.scenario.pending), bold=True)
-        for each in case.criteria:
-            click.echo(printable(f"  {each.id}: {' '.join(each.text.split())}" + " (advisory)" * each.advisory))
+        click.secho(printable(f"{name} (pending)" if case.scenario.pending else name), bold=True)
+        for criterion in case.criteria:
+            line = f"  {criterion.id}: {' '.join(criterion.text.split())}"
+            click.echo(printable(f"{line} (advisory)" if criterion.advisory else line))
 
 
 @dataclass(eq=False)
 class _CoverageAlone:
+    """A plugin that runs only the coverage trial, and keeps its result."""
+
     result: Result | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        items[:] = [each for each in items if CASE in each.stash and COVERAGE in each.stash[CASE].data]
+        items[:] = [item for item in items if CASE in item.stash and COVERAGE in item.stash[CASE].data]
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "agentqa"):
@@ -57,8 +64,10 @@ def inventory_command(url: str | None, as_json: bool, options: tuple[str, ...]) 
     """List the app's pages, from its links, sitemap, OpenAPI document and routes. Other options go to pytest."""
     if options and not url and origin_of(options[0]):
         url, options = options[0], options[1:]
+    if url:
+        options = (f"--agent-qa-url={url}", *options)
     run = _CoverageAlone()
-    with run_aside(run, ["--agent-qa-coverage", *[f"--agent-qa-url={url}"] * bool(url), *options]) as (ended, _):
+    with run_aside(run, ["--agent-qa-coverage", *options]) as (ended, _):
         if not (run.result and (found := run.result.details.get(COVERAGE))):
             raise click.ClickException(run.result.summary if run.result else ended.output or "pytest did not run.")
     pages = [{key: page[key] for key in ("url", "sources", "linked_from")} for page in found["pages"]]
@@ -71,4 +80,4 @@ def inventory_command(url: str | None, as_json: bool, options: tuple[str, ...]) 
     for page in found["skipped"]:
         click.echo(printable(f"{page['url']}  (not visited: {page['reason']})"))
     if not found["complete"]:
-        click.echo('There are more pages than "coverage_pages" allows.', err=True)
+        click.echo('There are more pages than "coverage_pages" allows. Raise it to list them all.', err=True)

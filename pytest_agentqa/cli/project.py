@@ -18,9 +18,8 @@ PYTEST_SECTIONS = {
 def project_root() -> Path:
     """The one that pytest picks, since settings are read from there and runs are kept there."""
     here = Path.cwd()
-    marked = (
-        each for name in ("pyproject.toml", "setup.py") for each in (here, *here.parents) if (each / name).is_file()
-    )
+    folders = (here, *here.parents)
+    marked = (folder for name in ("pyproject.toml", "setup.py") for folder in folders if (folder / name).is_file())
     return configured_root(here) or next(marked, here)
 
 

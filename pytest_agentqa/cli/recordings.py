@@ -23,15 +23,17 @@ from pytest_agentqa.tools.browser.export import playwright_module
 
 @dataclass(eq=False)
 class _Auditor:
-    trusting: list[str] = field(default_factory=list)
+    """A plugin that replays with writes held back, and notes the criteria that pass anyway."""
+
+    passed_anyway: list[str] = field(default_factory=list)
     audited: int = 0
     unaudited: dict[str, str] = field(default_factory=dict)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        trials = [each for each in items if CASE in each.stash and not each.stash[CASE].scenario.pending]
-        items[:] = [each for each in trials if recordings.path_for(each.path, each.nodeid.partition("::")[2]).exists()]
-        self.unaudited = dict.fromkeys((each.nodeid for each in items), "it could not be set up; run it with pytest")
+        trials = [item for item in items if CASE in item.stash and not item.stash[CASE].scenario.pending]
+        items[:] = [item for item in trials if recordings.path_for(item.path, item.nodeid.partition("::")[2]).exists()]
+        self.unaudited = dict.fromkeys((item.nodeid for item in items), "it could not be set up; run it with pytest")
 
     def pytest_agentqa_before_trial(self, trial: Trial) -> None:
         trial.bench.guards.auditing = True
@@ -48,7 +50,8 @@ class _Auditor:
         del self.unaudited[name]
         for criterion, passed in findings.items():
             self.audited += 1
-            self.trusting += [f"{name}, criterion {criterion.id}: {criterion.text}"] * passed
+            if passed:
+                self.passed_anyway.append(f"{name}, criterion {criterion.id}: {criterion.text}")
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -60,19 +63,18 @@ def audit_command(paths: tuple[str, ...]) -> None:
     os.environ.setdefault("AGENTQA_WAIT", "1")
     with run_aside(auditor, ["--agent-qa-mode=replay", *paths], may_reset=True) as (ended, _):
         if ended.status == pytest.ExitCode.NO_TESTS_COLLECTED:
-            raise click.ClickException("There is no recorded trial to audit.")
+            raise click.ClickException("There is no recorded trial to audit. Record one with: pytest --agent-qa")
         if ended.status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
             raise click.ClickException(ended.output or "pytest could not run.")
-    for line in auditor.trusting:
+    for line in auditor.passed_anyway:
         click.secho(f"Passes without its write: {printable(line)}", fg="red")
     for name, why in auditor.unaudited.items():
         click.secho(printable(f"Not audited: {name}: {why}"), fg="yellow")
-    click.echo(
-        f"{len(auditor.trusting)} of {plural(auditor.audited, 'write-dependent result')} passed without the write."
-    )
-    if auditor.trusting:
-        click.echo('They trust the page\'s word. Add "after a reload" to each criterion, and fly it again.')
-    raise SystemExit(bool(auditor.trusting or auditor.unaudited))
+    audited = plural(auditor.audited, "write-dependent result")
+    click.echo(f"{len(auditor.passed_anyway)} of {audited} passed without the write.")
+    if auditor.passed_anyway:
+        click.echo('They check only what the page says. Add "after a reload" to each criterion, and record it again.')
+    raise SystemExit(bool(auditor.passed_anyway or auditor.unaudited))
 
 
 @click.command()
@@ -87,7 +89,7 @@ def export_command(trials: tuple[str, ...], output: Path | None) -> None:
     if output is None:
         click.echo(module, nl=False)
     elif output.exists():
-        raise UsageError(f"{output} exists already, and was left as it is.")
+        raise UsageError(f"{output} exists already, and was left as it is. Choose another --output.")
     else:
         with about_file(output):
             write_whole(output, module)
@@ -99,12 +101,17 @@ def _recordings_of(name: str) -> list[Recording]:
     if not item and recordings.path_for(Path("trial.toml"), name).exists():
         file, item = "trial.toml", name
     path = recordings.path_for(Path(file), item)
-    paths = [path] if item else [Path(file)] if file.endswith(".json") else sorted(path.parent.glob("*.json"))
-    if found := [recording for each in paths if (recording := recordings.load(each))]:
+    if item:
+        paths = [path]
+    elif file.endswith(".json"):
+        paths = [Path(file)]
+    else:
+        paths = sorted(path.parent.glob("*.json"))
+    if found := [recording for stored in paths if (recording := recordings.load(stored))]:
         return found
     if not (item or Path(file).exists()):
         raise UsageError(f"There is no file {file}. Name an item in full, as in trial.toml::{file}.")
-    raise UsageError(f"There is no recording of {name}. Fly it first with: pytest --agent-qa {name}")
+    raise UsageError(f"There is no recording of {name}. Record it first with: pytest --agent-qa {name}")
 
 
 @click.command()

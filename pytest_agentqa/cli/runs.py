@@ -11,11 +11,12 @@ import click
 import psutil
 
 from pytest_agentqa.cli.project import project_root
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.text import clip, plural, printable
 from pytest_agentqa.reports.evidence import CASE_FILE, StoredCase, alterations, evaluations_of
-from pytest_agentqa.reports.runs import StoredRun, find_run, read_stored, receipts_of, runs_of
+from pytest_agentqa.reports.runs import StoredRun, find_run, read_stored, receipts_in, runs_of
 from pytest_agentqa.reports.wording import tally
 
 _ALL_SHOWN_UP_TO = 20
@@ -28,23 +29,25 @@ def status_command(name: str | None, as_json: bool) -> None:
     """Show the run that is under way, or else the latest."""
     run = find_run(project_root(), name)
     record, active, report = run.record, run.active, run.report()
-    state = "running" if active else "killed" if not report else "interrupted" if record.interrupted else "finished"
-    results = report.trials if report else [read_stored(path, Result) for path in _written(run, "result.json")]
-    under_way = {} if report else dict(_under_way(run, {each.id for each in results}))
+    if active:
+        state = "running"
+    elif not report:
+        state = "killed"
+    else:
+        state = "interrupted" if record.interrupted else "finished"
+    results = report.trials if report else [read_stored(path, Result) for path in _files_written(run, "result.json")]
+    under_way = {} if report else dict(_under_way(run, {result.id for result in results}))
     if as_json:
-        facts = {"schema_version": 1, "id": record.id, "state": state, "folder": str(run.folder)}
-        trials = [each.model_dump(include={"id", "verdict", "summary"}) for each in results]
+        facts: Json = {"schema_version": 1, "id": record.id, "state": state, "folder": str(run.folder)}
+        trials = [result.model_dump(include={"id", "verdict", "summary"}) for result in results]
         unfinished = [{"id": name, "last_step": step} for name, step in under_way.items()]
-        click.echo(
-            json.dumps(
-                facts | {"verdict": report and report.verdict, "trials": trials, "unfinished": unfinished}, indent=2
-            )
-        )
+        facts |= {"verdict": report.verdict if report else None, "trials": trials, "unfinished": unfinished}
+        click.echo(json.dumps(facts, indent=2))
         return
     if report:
         click.echo(f"{record.id}: {state} after {report.seconds:.0f} s, {report.verdict} ({tally(results)})")
     else:
-        since = f" for {time.time() - record.started:.0f} s" * active
+        since = f" for {time.time() - record.started:.0f} s" if active else ""
         click.echo(f"{record.id}: {state}{since}, {len(results)} of {record.trials or 'its'} trials done")
     show_verdicts(results, evaluations_of(run))
     for trial, step in under_way.items():
@@ -52,18 +55,15 @@ def status_command(name: str | None, as_json: bool) -> None:
     click.echo(f"Folder: {run.folder}")
 
 
-def _written(run: StoredRun, name: str) -> list[Path]:
+def _files_written(run: StoredRun, name: str) -> list[Path]:
     """By this run, in order."""
     return sorted(filter(run.wrote, run.folder.glob(f"trials/*/{name}")), key=lambda path: path.stat().st_mtime)
 
 
 def _under_way(run: StoredRun, done: set[str]) -> Iterator[tuple[str, str]]:
-    for path in _written(run, CASE_FILE):
+    for path in _files_written(run, CASE_FILE):
         if (name := read_stored(path, StoredCase).id) not in done:
-            blank = Result(
-                id=name, verdict="NOT_VERIFIED", outcome="error", summary="", folder=f"trials/{path.parent.name}"
-            )
-            receipts = receipts_of(blank, run.folder)
+            receipts = receipts_in(path.parent)
             yield name, clip(receipts[-1].headline, 200) if receipts else ""
 
 
@@ -75,13 +75,15 @@ def show_verdicts(results: Sequence[Result], evaluations: Mapping[int, Run]) -> 
             later.setdefault(result.id, []).append((number, result))
     for result in results:
         again = later.get(result.id, [])
-        if len(results) > _ALL_SHOWN_UP_TO and all(each.verdict == "PASS" for each in (result, *dict(again).values())):
+        if len(results) > _ALL_SHOWN_UP_TO and all(
+            judged.verdict == "PASS" for judged in (result, *dict(again).values())
+        ):
             continue
         click.echo(printable(f"{result.verdict:12} {result.id}{_why(result)}"))
-        for number, each in again:
-            by = f" by {each.models['evaluator']}" if "evaluator" in each.models else ""
-            said = f" {each.notes[0]}" if each.notes else _why(each)
-            click.echo(printable(f"    evaluation {number}{by}: {each.verdict}{said}"))
+        for number, judged in again:
+            by = f" by {judged.models['evaluator']}" if "evaluator" in judged.models else ""
+            said = f" {judged.notes[0]}" if judged.notes else _why(judged)
+            click.echo(printable(f"    evaluation {number}{by}: {judged.verdict}{said}"))
 
 
 def _why(result: Result) -> str:
@@ -104,11 +106,14 @@ def cancel_command(name: str | None, wait: float) -> None:
         try:
             psutil.Process(run.record.pid).terminate()
         except psutil.AccessDenied:
-            raise UsageError(f"The run {run.record.id} belongs to another user.") from None
+            raise UsageError(f"The run {run.record.id} belongs to another user. Cancel it as that user.") from None
     deadline = time.monotonic() + wait
     while StoredRun.at(run.folder).active:
         if time.monotonic() > deadline:
-            raise UsageError(f"The run {run.record.id} (process {run.record.pid}) was told to stop and has not yet.")
+            raise UsageError(
+                f"The run {run.record.id} (process {run.record.pid}) was told to stop, and is still running after "
+                f"{wait:g} s. Watch it with `agentqa status`, or give it longer with --wait."
+            )
         time.sleep(0.05)
     click.echo(f"Cancelled {run.record.id}. Its evidence so far is in {run.folder}")
 
@@ -122,10 +127,10 @@ def verify_command(name: str | None) -> None:
     for problem in problems:
         click.echo(printable(problem))
     if problems:
-        raise click.ClickException(f"The run {run.record.id} has {plural(len(problems), 'alteration')}.")
+        raise UsageError(f"The run {run.record.id} has {plural(len(problems), 'alteration')}. Run its trials again.")
     if not run.record.ended:
-        raise click.ClickException(
-            f"The run {run.record.id} was killed. Its receipts are in order, but it has no seal."
+        raise UsageError(
+            f"The run {run.record.id} was killed. Its receipts are in order, but it has no seal. Run its trials again."
         )
     seal = hashlib.sha256(json.dumps(run.record.sealed, sort_keys=True).encode()).hexdigest()
     click.echo(f"The run {run.record.id} is intact. Its seal: {seal}")

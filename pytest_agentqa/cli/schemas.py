@@ -32,7 +32,7 @@ _SCENARIO_KEYS = {
     "pending": "Not built yet: skipped and counted. A string gives the reason.",
     "max_steps": "The most actions that the pilot may take.",
     "token_budget": "The most tokens that the pilot may use.",
-    "time_budget_seconds": "The longest that the pilot may fly.",
+    "time_budget_seconds": "The longest that the pilot may work.",
     "login_persona": "The persona, from the settings, as whom the trial starts.",
     "personas": "Others to whom the trial may switch.",
     "user_identity": "Who the pilot is.",
@@ -49,10 +49,10 @@ def _of(shape: Any) -> Json:
 
 def _with_single_items(schema: Json) -> Json:
     """Where a list is expected, one item may stand alone."""
-    for each in schema["properties"].values():
-        if each.get("type") == "array":
-            items = each.pop("items")
-            each["anyOf"] = [{"type": each.pop("type"), "items": items}, items]
+    for field in schema["properties"].values():
+        if field.get("type") == "array":
+            items = field.pop("items")
+            field["anyOf"] = [{"type": field.pop("type"), "items": items}, items]
     return schema
 
 

@@ -31,6 +31,8 @@ _NEEDS = {"kwargs": {"value"}, "wrap": {"purpose", "name", "data"}}
 
 @dataclass
 class Trace:
+    """One real run of an app: its arguments, wrapped values and model calls."""
+
     lines: list[Json] = field(default_factory=list)
     instrumented: bool = False
     failure: str = ""
@@ -57,12 +59,13 @@ def take_trace(reference: str, arguments: Json, root: Path, limit: float) -> Tra
         spans = exporter.get_finished_spans() if exporter else ()
     trace.instrumented = exporter is not None
     wraps = [{"type": "wrap", **vars(boundary), "data": value} for boundary, value in capture.seen]
-    if returned is not None and all(each["purpose"] != "output" for each in wraps):
+    if returned is not None and all(wrap["purpose"] != "output" for wrap in wraps):
         wraps.append({"type": "wrap", "purpose": "output", "name": "output", "data": returned})
-    calls = [_call(each) for each in spans if each.attributes.get("openinference.span.kind") == "LLM"]
-    failed = [{"type": "error", "message": trace.failure}] * bool(trace.failure)
+    calls = [_model_call(span) for span in spans if span.attributes.get("openinference.span.kind") == "LLM"]
     given = {"type": "kwargs", "format": FORMAT, "runnable": reference, "value": arguments}
-    trace.lines = [given, *wraps, *calls, *failed]
+    trace.lines = [given, *wraps, *calls]
+    if trace.failure:
+        trace.lines.append({"type": "error", "message": trace.failure})
     return trace
 
 
@@ -84,7 +87,7 @@ def _model_calls() -> Iterator[Any]:
         yield exporter
 
 
-def _call(span: Any) -> Json:
+def _model_call(span: Any) -> Json:
     llm = _nested(span.attributes).get("llm", {})
     asked = {}
     with suppress(ValueError):
@@ -94,9 +97,9 @@ def _call(span: Any) -> Json:
         "provider": llm.get("provider") or llm.get("system"),
         "request_model": asked.get("model"),
         "response_model": llm.get("model_name"),
-        "input_messages": [each.get("message") for each in llm.get("input_messages", ())],
-        "output_messages": [each.get("message") for each in llm.get("output_messages", ())],
-        "tool_definitions": [each.get("tool") for each in llm.get("tools", ())],
+        "input_messages": [sent.get("message") for sent in llm.get("input_messages", ())],
+        "output_messages": [received.get("message") for received in llm.get("output_messages", ())],
+        "tool_definitions": [tool.get("tool") for tool in llm.get("tools", ())],
         "input_tokens": llm.get("token_count", {}).get("prompt"),
         "output_tokens": llm.get("token_count", {}).get("completion"),
         "duration_ms": round((span.end_time - span.start_time) / 1e6, 1),
@@ -149,18 +152,18 @@ def trace_command(runnable: str, given: Path, output: Path) -> None:
 def format_command(trace: Path, output: Path | None, description: str | None) -> None:
     """Turn a trace into an entry of a dataset. What the app gave becomes the expectation, so read it."""
     with about_file(trace):
-        entry = _entry(lines := _lines(trace), description)
+        entry = _entry(lines := _read_trace(trace), description)
     if output is None:
-        click.echo(_written(entry), nl=False)
+        click.echo(_as_document(entry), nl=False)
         return
     with about_file(output):
-        there = read_json(output, MAX_BYTES) if output.exists() else _new_file(output, entry, lines)
-        if isinstance(there, dict) and isinstance(there.get("entries"), list):
-            own = {key: value for key, value in entry.items() if key != "evaluators" or not there.get("evaluators")}
-            there["entries"].append(own)
-        elif there != entry:
+        document = read_json(output, MAX_BYTES) if output.exists() else _new_file(output, entry, lines)
+        if isinstance(document, dict) and isinstance(document.get("entries"), list):
+            own = {key: value for key, value in entry.items() if key != "evaluators" or not document.get("evaluators")}
+            document["entries"].append(own)
+        elif document != entry:
             raise UsageError("the file exists and is no dataset. Choose another --output.")
-        write_whole(output, _written(there))
+        write_whole(output, _as_document(document))
     click.echo(f"Wrote the entry to {output}. Check that its expectation is right.")
 
 
@@ -168,12 +171,12 @@ def _new_file(path: Path, entry: Json, lines: list[Json]) -> Json:
     """A file with a dataset's name is collected as one, so an entry can't stand alone in it."""
     if not path.name.endswith(".dataset.json"):
         return entry
-    if not (runnable := next(each.get("runnable") for each in lines if each["type"] == "kwargs")):
+    if not (runnable := next(line.get("runnable") for line in lines if line["type"] == "kwargs")):
         raise UsageError('a new dataset needs a "runnable", and the trace names none. Take the trace again.')
     return {"runnable": runnable, "entries": []}
 
 
-def _lines(path: Path) -> list[Json]:
+def _read_trace(path: Path) -> list[Json]:
     lines = []
     for number, text in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
         try:
@@ -189,17 +192,17 @@ def _lines(path: Path) -> list[Json]:
 
 
 def _entry(lines: list[Json], description: str | None) -> Json:
-    arguments = [each["value"] for each in lines if each["type"] == "kwargs"]
+    arguments = [line["value"] for line in lines if line["type"] == "kwargs"]
     if len(arguments) != 1 or not isinstance(arguments[0], dict):
-        raise UsageError('a trace has one line of the type "kwargs", which holds an object.')
-    if any(each["type"] == "error" for each in lines):
-        raise UsageError("the app failed in this trace, so its output is no expectation.")
-    wraps = [(each["purpose"], NamedData(str(each["name"]), each["data"])) for each in lines if each["type"] == "wrap"]
+        raise UsageError('a trace has one line of the type "kwargs", which holds an object. Take the trace again.')
+    if any(line["type"] == "error" for line in lines):
+        raise UsageError("the app failed in this trace, so its output is no expectation. Fix it and trace it again.")
+    wraps = [(line["purpose"], NamedData(str(line["name"]), line["data"])) for line in lines if line["type"] == "wrap"]
     inputs: Json = {}
-    for name, value in (each for purpose, each in wraps if purpose == "input"):
+    for name, value in (named for purpose, named in wraps if purpose == "input"):
         if inputs.setdefault(name, value) != value:
             raise UsageError(f'the input "{name}" had two values, and an entry holds one. Give each its own name.')
-    if not (outputs := [each for purpose, each in wraps if purpose == "output"]):
+    if not (outputs := [named for purpose, named in wraps if purpose == "output"]):
         raise UsageError('the trace has no output. Return one, or mark one with wrap(..., purpose="output").')
     expectation = collapse(outputs)
     return {
@@ -211,5 +214,5 @@ def _entry(lines: list[Json], description: str | None) -> Json:
     }
 
 
-def _written(document: Json) -> str:
+def _as_document(document: Json) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"

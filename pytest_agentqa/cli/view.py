@@ -12,7 +12,7 @@ import click
 
 from pytest_agentqa.cli.project import project_root, project_settings
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.errors import AgentQAError
+from pytest_agentqa.core.errors import AgentQAError, UsageError
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine import recordings
@@ -26,17 +26,14 @@ def view_command(port: int, open_browser: bool) -> None:
     """Browse the project's runs, datasets and recordings, and follow a run live. Only this computer can connect."""
     import uvicorn
 
-    from pytest_agentqa.cli.view import library
-    from pytest_agentqa.reports.viewer.server import Viewer
+    from pytest_agentqa.reports.viewer import Viewer
 
     root, settings = project_root(), project_settings()
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise click.ClickException(
-            f"Port {port} can't be used: {error.strerror}. Choose another with --port."
-        ) from None
-    viewer = Viewer(root, lambda: library(root, settings))
+        raise UsageError(f"Port {port} can't be used: {error.strerror}. Choose another with --port.") from None
+    viewer = Viewer(root, lambda: _project_files(root, settings))
     address = f"http://127.0.0.1:{listener.getsockname()[1]}{viewer.home}"
     click.echo(f"The viewer is at {address} (Ctrl-C stops it)")
     if open_browser:
@@ -46,24 +43,22 @@ def view_command(port: int, open_browser: bool) -> None:
         uvicorn.Server(config).run([listener])
 
 
-def library(root: Path, settings: Settings) -> Json:
+def _project_files(root: Path, settings: Settings) -> Json:
     recorded = (path for folder in recordings.folders_in(root) for path in folder.glob("*.json"))
     return {
-        "datasets": list(_shelf(root, Datasets().files(root, settings), _dataset)),
-        "recordings": list(_shelf(root, sorted(recorded), _recording)),
+        "datasets": list(_described(root, Datasets().files(root, settings), _dataset)),
+        "recordings": list(_described(root, sorted(recorded), _recording)),
     }
 
 
-def _shelf(root: Path, paths: Iterable[Path], describe: Callable[[Path], Json]) -> Iterator[Json]:
+def _described(root: Path, paths: Iterable[Path], describe: Callable[[Path], Json]) -> Iterator[Json]:
     for path in paths:
         try:
             facts = describe(path)
         except AgentQAError as error:
             facts = {"name": path.stem, "problem": str(error)}
-        yield {
-            key: printable(text)
-            for key, text in (facts | {"path": os.path.relpath(facts.get("path", path), root)}).items()
-        }
+        facts["path"] = os.path.relpath(facts.get("path", path), root)
+        yield {key: printable(text) for key, text in facts.items()}
 
 
 def _dataset(path: Path) -> Json:

@@ -18,13 +18,15 @@ from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
 T = TypeVar("T")
 
 
-class Ended(NamedTuple):
+class PytestExit(NamedTuple):
     status: int
     output: str
 
 
 @dataclass(eq=False)
 class _Collector:
+    """A plugin that notes the trials that are collected."""
+
     selected: dict[str, Case] = field(default_factory=dict)
     found: dict[str, Case] = field(default_factory=dict)
 
@@ -37,7 +39,9 @@ class _Collector:
 
 
 @dataclass(eq=False)
-class _Borrower(Generic[T]):
+class _RuntimeUser(Generic[T]):
+    """A plugin that calls `work` with the runtime once collection is over."""
+
     work: Callable[[Runtime], T]
     outcome: Future[T] = field(default_factory=Future)
 
@@ -49,7 +53,7 @@ class _Borrower(Generic[T]):
 
 
 @dataclass(eq=False)
-class _Aside:
+class _NoWorkers:
     may_reset: bool
 
     @pytest.hookimpl(wrapper=True)
@@ -69,16 +73,18 @@ def collect(arguments: Sequence[str], *, deselected_too: bool = False) -> dict[s
 
 
 def with_runtime(work: Callable[[Runtime], T], arguments: Sequence[str]) -> T:
-    """Lends the project's settings, models and evaluators, those of its conftest.py files too."""
-    borrower = _Borrower(work)
-    with run_aside(borrower, ["--collect-only", *arguments]) as (ended, _):
-        if not borrower.outcome.done():
+    """Calls `work` with the project's settings, models and evaluators, those of its conftest.py files too."""
+    user = _RuntimeUser(work)
+    with run_aside(user, ["--collect-only", *arguments]) as (ended, _):
+        if not user.outcome.done():
             _exit_unless_collected(ended)
-    return borrower.outcome.result()
+    return user.outcome.result()
 
 
 @contextmanager
-def run_aside(plugin: object, arguments: Sequence[str], *, may_reset: bool = False) -> Iterator[tuple[Ended, Path]]:
+def run_aside(
+    plugin: object, arguments: Sequence[str], *, may_reset: bool = False
+) -> Iterator[tuple[PytestExit, Path]]:
     """A run, and its folder, of which nothing is left: no report, no entry among the runs, no "last failed".
 
     The project's own options hold, but for its selection and its workers. `may_reset`: so does "fresh_db".
@@ -86,16 +92,16 @@ def run_aside(plugin: object, arguments: Sequence[str], *, may_reset: bool = Fal
     with tempfile.TemporaryDirectory() as folder:
         traceless = [f"--agent-qa-out={folder}", "-o", f"cache_dir={folder}/cache", "-p", "no:agentqa.record_keeper"]
         unfiltered = ["-k", "", "-m", "", "--maxfail=0"]
-        yield _pytest([*traceless, *unfiltered, *arguments], plugin, _Aside(may_reset)), Path(folder)
+        yield _pytest([*traceless, *unfiltered, *arguments], plugin, _NoWorkers(may_reset)), Path(folder)
 
 
-def _pytest(arguments: Sequence[str], *plugins: object) -> Ended:
+def _pytest(arguments: Sequence[str], *plugins: object) -> PytestExit:
     with redirect_stdout(io.StringIO()) as output, redirect_stderr(output):
         status = pytest.main(["--agent-qa", "-qq", "--assert=plain", *arguments], plugins=plugins)
-    return Ended(status, output.getvalue().strip())
+    return PytestExit(status, output.getvalue().strip())
 
 
-def _exit_unless_collected(ended: Ended) -> None:
+def _exit_unless_collected(ended: PytestExit) -> None:
     if ended.status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         click.echo(ended.output, err=True)
         raise SystemExit(ended.status)

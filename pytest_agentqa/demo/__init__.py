@@ -13,7 +13,7 @@ from pytest_agentqa.core.errors import UsageError
 _PROJECT = Path(__file__).with_name("project")
 _MANIFEST = ".agentqa-demo.json"
 # What running the project in place leaves behind.
-_LITTER = ("__pycache__", ".*", "shop.db*")
+_NOT_COPIED = ("__pycache__", ".*", "shop.db*")
 # Made here because packaging tools and git tend to drop such files.
 _DOTFILES = {
     ".env": b"SHOP_PASSWORD=lamplight-demo\n",
@@ -44,10 +44,11 @@ class Bug:
 def bugs() -> dict[str, Bug]:
     """Return the planted bugs by name."""
     tables = tomllib.loads(Path(__file__).with_name("bugs.toml").read_text(encoding="utf-8"))
-    return {
-        name: Bug(name, table["description"], edits=tuple(Edit(**e) for e in table["edits"]), **table["caught_by"])
-        for name, table in tables.items()
-    }
+    found = {}
+    for name, table in tables.items():
+        edits = tuple(Edit(**edit) for edit in table["edits"])
+        found[name] = Bug(name, table["description"], edits=edits, **table["caught_by"])
+    return found
 
 
 def write(folder: Path, bug: str | None = None) -> None:
@@ -62,14 +63,14 @@ def write(folder: Path, bug: str | None = None) -> None:
     try:
         _update(folder, files)
     except OSError as error:
-        raise UsageError(f"Can't write the demo into {folder}: {error}") from error
+        raise UsageError(f"Can't write the demo into {folder}: {error}. Name another folder.") from error
 
 
 def _project_files() -> dict[str, bytes]:
     files = dict(_DOTFILES)
     for path in sorted(_PROJECT.rglob("*")):
         name = path.relative_to(_PROJECT)
-        if path.is_file() and not any(fnmatch(part, pattern) for part in name.parts for pattern in _LITTER):
+        if path.is_file() and not any(fnmatch(part, pattern) for part in name.parts for pattern in _NOT_COPIED):
             files[name.as_posix()] = path.read_bytes()
     return files
 

@@ -12,12 +12,12 @@ from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.model import Embeddings, Reply
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.llm.endpoint import Endpoint
-from pytest_agentqa.llm.fallbacks import culprit, estimate_usage, simplify
+from pytest_agentqa.llm.fallbacks import estimate_usage, feature_to_drop, simplify
 from pytest_agentqa.llm.meter import Meter, Stopwatch
 from pytest_agentqa.llm.repair import repair
-from pytest_agentqa.llm.transport import Answer, Failure, Request, Terms, Transport, Trouble
+from pytest_agentqa.llm.transport import Answer, Failure, FailureKind, ModelFacts, Request, Transport
 
-ATTEMPTS: dict[Trouble, int] = {"busy": 4, "timeout": 2, "unreachable": 2, "garbled": 2}
+ATTEMPTS: dict[FailureKind, int] = {"busy": 4, "timeout": 2, "unreachable": 2, "garbled": 2}
 FIGURE_ATTEMPTS = 2
 LONGEST_RETRY_AFTER = 60
 _BACK_OFF = wait_exponential(multiplier=0.5) + wait_random(0, 0.25)
@@ -25,46 +25,48 @@ _FLAGS = {"pilot": "--agent-qa-model", "evaluator": "--agent-qa-evaluator-model"
 
 
 class Client:
+    """A model as the engine calls it."""
+
     def __init__(self, endpoint: Endpoint, transport: Transport, meter: Meter) -> None:
         self.name = endpoint.name
         self._endpoint = endpoint
         self._judges_figures = endpoint.role == "figure"
         self._transport = transport
         self._meter = meter
-        self._unsupported: set[Trouble] = set()
+        self._unsupported: set[FailureKind] = set()
 
     async def complete(self, messages: Sequence[Json], tools: Sequence[Json] = (), schema: Json | None = None) -> Reply:
         waiting = Stopwatch()
         with waiting:
-            terms = await self._transport.open()
-        request = Request(tuple(messages), tuple(tools), schema, terms.max_tokens)
+            facts = await self._transport.open()
+        request = Request(tuple(messages), tuple(tools), schema, facts.max_tokens)
         try:
-            answer = await self._ask_what_it_takes(request, terms, waiting)
+            answer = await self._ask_with_fallbacks(request, facts, waiting)
         except Failure as failure:
-            raise HarnessError(advice(failure, self._endpoint, terms)) from None
+            raise HarnessError(_advice(failure, self._endpoint, facts)) from None
         return repair(answer, request).but(waited=waiting.seconds + answer.waited, by=answer.by)
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
-        terms = await self._transport.open()
-        request = Request(tuple({"role": "user", "content": each} for each in texts), (), None, max_tokens=1)
+        facts = await self._transport.open()
+        request = Request(tuple({"role": "user", "content": text} for text in texts), (), None, max_tokens=1)
         try:
-            answer = await self._ask_patiently(request, terms, Stopwatch())
+            answer = await self._ask_with_retries(request, facts, Stopwatch())
         except Failure as failure:
-            raise HarnessError(advice(failure, self._endpoint, terms)) from None
+            raise HarnessError(_advice(failure, self._endpoint, facts)) from None
         return Embeddings(vectors=answer.vectors, usage=answer.usage)
 
     async def close(self) -> None:
         await self._transport.close()
 
-    async def _ask_what_it_takes(self, request: Request, terms: Terms, waiting: Stopwatch) -> Answer:
+    async def _ask_with_fallbacks(self, request: Request, facts: ModelFacts, waiting: Stopwatch) -> Answer:
         """Leave out what the server rejects, and remember it once that has helped."""
-        unsupported = self._unsupported | terms.unsupported
+        unsupported = self._unsupported | facts.unsupported
         while True:
             sent = simplify(request, unsupported)
             try:
-                answer = await self._ask_patiently(sent, terms, waiting)
+                answer = await self._ask_with_retries(sent, facts, waiting)
             except Failure as failure:
-                feature = culprit(failure.trouble, sent)
+                feature = feature_to_drop(failure.kind, sent)
                 if not feature or (self._judges_figures and feature in ("vision", "image")):
                     raise
                 unsupported.add(feature)
@@ -72,21 +74,21 @@ class Client:
                 self._unsupported |= unsupported - {"image"}
                 return answer
 
-    async def _ask_patiently(self, request: Request, terms: Terms, waiting: Stopwatch) -> Answer:
+    async def _ask_with_retries(self, request: Request, facts: ModelFacts, waiting: Stopwatch) -> Answer:
         async def sleep(seconds: float) -> None:
             with waiting:
                 await asyncio.sleep(seconds)
 
         stop = stop_after_attempt(FIGURE_ATTEMPTS) if self._judges_figures else stop_never
         retrying = AsyncRetrying(sleep=sleep, retry=_worth_retrying, wait=_pause, stop=stop, reraise=True)
-        return await retrying(self._ask_once, request, terms, waiting)
+        return await retrying(self._ask_once, request, facts, waiting)
 
-    async def _ask_once(self, request: Request, terms: Terms, waiting: Stopwatch) -> Answer:
-        async with self._meter.admit(self.name, request, terms.prices, waiting) as ticket:
-            answer = await self._transport.send(replace(request, max_tokens=ticket.max_tokens))
+    async def _ask_once(self, request: Request, facts: ModelFacts, waiting: Stopwatch) -> Answer:
+        async with self._meter.admit(self.name, request, facts.prices, waiting) as call:
+            answer = await self._transport.send(replace(request, max_tokens=call.max_tokens))
             if not answer.usage.tokens:
-                answer = replace(answer, usage=estimate_usage(request, answer.message, terms.prices))
-            ticket.used = answer.usage
+                answer = replace(answer, usage=estimate_usage(request, answer.message, facts.prices))
+            call.used = answer.usage
         return answer
 
 
@@ -99,7 +101,7 @@ def _worth_retrying(state: RetryCallState) -> bool:
     failure = _failure(state)
     if failure is None or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
         return False
-    return state.attempt_number < ATTEMPTS.get(failure.trouble, 1)
+    return state.attempt_number < ATTEMPTS.get(failure.kind, 1)
 
 
 def _pause(state: RetryCallState) -> float:
@@ -107,16 +109,16 @@ def _pause(state: RetryCallState) -> float:
     return _BACK_OFF(state) if failure is None or failure.retry_after is None else failure.retry_after
 
 
-def advice(failure: Failure, endpoint: Endpoint, terms: Terms) -> str:
+def _advice(failure: Failure, endpoint: Endpoint, facts: ModelFacts) -> str:
     detail = clip(printable(" ".join(str(failure).split())), 400)
-    return _what_to_do(failure, endpoint, terms) + (f" ({detail})" if detail else "")
+    return _what_to_do(failure, endpoint, facts) + (f" ({detail})" if detail else "")
 
 
-def _what_to_do(failure: Failure, endpoint: Endpoint, terms: Terms) -> str:
+def _what_to_do(failure: Failure, endpoint: Endpoint, facts: ModelFacts) -> str:
     model = endpoint.name
     flag = _FLAGS.get(endpoint.role, f'"{endpoint.role}_model"')
     base_url = endpoint.setting("base_url")
-    match failure.trouble:
+    match failure.kind:
         case "busy":
             asked = f" and asks for a wait of {failure.retry_after:.0f} s" if failure.retry_after else ""
             return (
@@ -132,7 +134,7 @@ def _what_to_do(failure: Failure, endpoint: Endpoint, terms: Terms) -> str:
         case "garbled":
             return f"The server of {model} sent something that is no model's answer. Check {base_url}."
         case "key":
-            where = terms.key_variable or "the provider's variables"
+            where = facts.key_variable or "the provider's variables"
             return f"The server of {model} refused the key. Put a valid one in {where}, in the environment or .env."
         case "quota":
             return f"The account behind {model} is out of credit. Add some, or choose another model with {flag}."

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.result import Usage
-from pytest_agentqa.llm.transport import Request, Trouble
+from pytest_agentqa.llm.transport import FailureKind, Request
 
 IMAGE_NOTE = "[An image belongs here, but it could not be shown: the model's server refused it. Do not guess at it.]"
 SCHEMA_NOTE = "Answer with nothing but JSON that fits this JSON Schema:"
@@ -16,13 +16,13 @@ BYTES_PER_TOKEN = 3  # On the safe side: prose has about four.
 IMAGE_TOKENS = 1600
 
 
-def culprit(trouble: Trouble, sent: Request) -> Trouble | None:
+def feature_to_drop(kind: FailureKind, sent: Request) -> FailureKind | None:
     """What to leave out next, if anything. A server that gives no reason gets one guess after another."""
-    suspects: tuple[Trouble, ...] = ("schema", "image") if trouble == "rejected" else (trouble,)
-    return next((suspect for suspect in suspects if simplify(sent, {suspect}) != sent), None)
+    features: tuple[FailureKind, ...] = ("schema", "image") if kind == "rejected" else (kind,)
+    return next((feature for feature in features if simplify(sent, {feature}) != sent), None)
 
 
-def simplify(request: Request, unsupported: Collection[Trouble]) -> Request:
+def simplify(request: Request, unsupported: Collection[FailureKind]) -> Request:
     if "vision" in unsupported or "image" in unsupported:
         request = replace(request, messages=tuple(map(_without_images, request.messages)))
     if "thinking" in unsupported:

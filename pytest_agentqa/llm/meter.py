@@ -26,8 +26,8 @@ TALLY_FILE = ".model-tally.json"
 SHORTEST_USEFUL_REPLY = 64
 
 
-class Hold(BaseModel):
-    """The most that a call in flight can cost."""
+class Reservation(BaseModel):
+    """The most that a call under way can cost."""
 
     pid: int
     usd: float
@@ -35,9 +35,11 @@ class Hold(BaseModel):
 
 
 class Tally(BaseModel):
+    """What the run has spent and lately sent, in one file that all its processes share."""
+
     usd: float = 0
     tokens: int = 0
-    holds: dict[str, Hold] = Field(default_factory=dict)
+    holds: dict[str, Reservation] = Field(default_factory=dict)
     sent: dict[str, tuple[float, int]] = Field(default_factory=dict)
     """The time and tokens of each recent call, oldest first."""
 
@@ -61,6 +63,8 @@ def shared_tally(folder: Path) -> Iterator[Tally]:
 
 
 class Budget:
+    """The run's caps. Each call reserves the most that it can cost, so that many at once can't overrun them."""
+
     def __init__(self, settings: Settings) -> None:
         self._usd = settings.budget_usd
         self._tokens = settings.budget_tokens
@@ -74,21 +78,23 @@ class Budget:
             )
 
     def hold(self, tally: Tally, call: str, prompt: int, reply: int, prices: tuple[float, float]) -> int | None:
-        """How many tokens the reply may have, or None to wait until the calls in flight are paid for."""
+        """How many tokens the reply may have, or None to wait until the calls under way are paid for."""
         tally.holds = {key: hold for key, hold in tally.holds.items() if _alive(hold.pid)}
         usd = tally.usd + sum(hold.usd for hold in tally.holds.values()) + prompt * prices[0]
         tokens = tally.tokens + sum(hold.tokens for hold in tally.holds.values()) + prompt
         by_tokens = reply if self._tokens is None else self._tokens - tokens
         by_usd = reply
-        if self._usd is not None:
-            by_usd = int((self._usd - usd) / prices[1]) if prices[1] else reply * (usd <= self._usd)
+        if self._usd is not None and prices[1]:
+            by_usd = int((self._usd - usd) / prices[1])
+        elif self._usd is not None and usd > self._usd:
+            by_usd = 0
         allowed = min(reply, by_tokens, by_usd)
         if allowed < reply and tally.holds:
             return None
         if allowed < min(reply, SHORTEST_USEFUL_REPLY):
             raise HarnessError(self._spent(tally, in_dollars=by_usd <= by_tokens))
         cost = prompt * prices[0] + allowed * prices[1]
-        tally.holds[call] = Hold(pid=os.getpid(), usd=cost, tokens=prompt + allowed)
+        tally.holds[call] = Reservation(pid=os.getpid(), usd=cost, tokens=prompt + allowed)
         return allowed
 
     def _spent(self, tally: Tally, in_dollars: bool) -> str:
@@ -122,7 +128,9 @@ class Limit(NamedTuple):
         return 0
 
 
-class Rates:
+class RateLimits:
+    """Sliding windows: a bucket would let twice the limit through at the start."""
+
     def __init__(self, settings: Settings) -> None:
         requests = ((settings.requests_per_second, 1), (settings.requests_per_minute, 60))
         tokens = ((settings.tokens_per_second, 1), (settings.tokens_per_minute, 60))
@@ -158,7 +166,7 @@ class Stopwatch:
 
 
 @dataclass
-class Ticket:
+class AdmittedCall:
     max_tokens: int
     used: Usage | None = None
     """For the caller to fill in."""
@@ -166,51 +174,53 @@ class Ticket:
 
 
 class Meter:
+    """Admits a model call once it fits the caps and limits, and books what it used."""
+
     def __init__(self, settings: Settings, state_folder: Callable[[], Path]) -> None:
         self._budget = Budget(settings)
-        self._rates = Rates(settings)
+        self._rates = RateLimits(settings)
         self._folder = state_folder
         self._queue = asyncio.Lock()
 
     @asynccontextmanager
     async def admit(
         self, model: str, request: Request, prices: tuple[float, float] | None, waiting: Stopwatch
-    ) -> AsyncIterator[Ticket]:
-        ticket = Ticket(request.max_tokens)
+    ) -> AsyncIterator[AdmittedCall]:
+        call = AdmittedCall(request.max_tokens)
         if not (self._budget.is_set or self._rates.is_set):
-            yield ticket
+            yield call
             return
         self._budget.require_price(model, prices)
         prompt = estimate_tokens(request)
         try:
             with waiting:
                 async with self._queue:
-                    await self._wait_for_budget(ticket, prompt, prices or (0, 0))
-                    await self._wait_for_turn(ticket, prompt)
-            yield ticket
+                    await self._wait_for_budget(call, prompt, prices or (0, 0))
+                    await self._wait_for_turn(call, prompt)
+            yield call
         finally:
-            self._settle(ticket)
+            self._settle(call)
 
-    async def _wait_for_budget(self, ticket: Ticket, prompt: int, prices: tuple[float, float]) -> None:
+    async def _wait_for_budget(self, call: AdmittedCall, prompt: int, prices: tuple[float, float]) -> None:
         while self._budget.is_set:
             with shared_tally(self._folder()) as tally:
-                allowed = self._budget.hold(tally, ticket.id, prompt, ticket.max_tokens, prices)
+                allowed = self._budget.hold(tally, call.id, prompt, call.max_tokens, prices)
             if allowed is not None:
-                ticket.max_tokens = allowed
+                call.max_tokens = allowed
                 return
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _wait_for_turn(self, ticket: Ticket, prompt: int) -> None:
+    async def _wait_for_turn(self, call: AdmittedCall, prompt: int) -> None:
         if self._rates.is_set:
             with shared_tally(self._folder()) as tally:
-                turn = self._rates.book(tally, ticket.id, prompt, time.time())
+                turn = self._rates.book(tally, call.id, prompt, time.time())
             await asyncio.sleep(turn - time.time())
 
-    def _settle(self, ticket: Ticket) -> None:
+    def _settle(self, call: AdmittedCall) -> None:
         with shared_tally(self._folder()) as tally:
-            tally.holds.pop(ticket.id, None)
-            if ticket.used is not None:
-                tally.usd += ticket.used.cost_usd
-                tally.tokens += ticket.used.tokens
-                if ticket.id in tally.sent:
-                    tally.sent[ticket.id] = (tally.sent[ticket.id][0], ticket.used.tokens)
+            tally.holds.pop(call.id, None)
+            if call.used is not None:
+                tally.usd += call.used.cost_usd
+                tally.tokens += call.used.tokens
+                if call.id in tally.sent:
+                    tally.sent[call.id] = (tally.sent[call.id][0], call.used.tokens)

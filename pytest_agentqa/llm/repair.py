@@ -92,13 +92,13 @@ def _as_sent(raw: Json, call: ToolCall) -> Json:
     return {**kept, "id": call.id, "type": "function", "function": function}
 
 
-class Written(NamedTuple):
+class WrittenCall(NamedTuple):
     name: str
     arguments: Any
     """None where they are broken or cut off."""
 
 
-def written_calls(text: str, tools: Mapping[str, Json]) -> tuple[list[Written], str]:
+def written_calls(text: str, tools: Mapping[str, Json]) -> tuple[list[WrittenCall], str]:
     """The calls, and the text that is left. `tools` has each tool's schema by its name."""
     calls = [_from_xml(found, tools) for found in _XML_CALL.finditer(text)]
     rest = _XML_CALL.sub("", text)
@@ -107,7 +107,7 @@ def written_calls(text: str, tools: Mapping[str, Json]) -> tuple[list[Written], 
         before = rest[position : span.start]
         named = _NAME_BEFORE.search(before, max(0, len(before) - 100))
         if named and (name := "".join(named.groups(""))) in tools:
-            found, before = [Written(name, span.value)], before[: named.start()]
+            found, before = [WrittenCall(name, span.value)], before[: named.start()]
         else:
             # JSON that names no tool of ours is a call only if the model marked it as one.
             marked = before.rstrip().endswith(("<tool_call>", "[TOOL_CALLS]"))
@@ -120,31 +120,31 @@ def written_calls(text: str, tools: Mapping[str, Json]) -> tuple[list[Written], 
     return calls, "".join(_WRAPPING.sub("", piece) for piece in [*prose, rest[position:]]).strip()
 
 
-def _from_json(span: Span, text: str) -> list[Written]:
+def _from_json(span: Span, text: str) -> list[WrittenCall]:
     if span.value is None:
         named = _NAME_FIRST.match(text, span.start)
-        return [Written(named[1], None)] if named else []
+        return [WrittenCall(named[1], None)] if named else []
     items = span.value.get("tool_calls", [span.value]) if isinstance(span.value, dict) else span.value
     return [call for item in items if (call := _from_object(item))] if isinstance(items, list) else []
 
 
-def _from_object(item: Any) -> Written | None:
+def _from_object(item: Any) -> WrittenCall | None:
     if not isinstance(item, dict):
         return None
     if isinstance(item.get("function"), dict):
         item = item["function"]
     name = item.get("name") or item.get("tool") or item.get("function")
     key = next((key for key in _ARGUMENT_KEYS if key in item), None)
-    return Written(name, item[key]) if key and isinstance(name, str) else None
+    return WrittenCall(name, item[key]) if key and isinstance(name, str) else None
 
 
-def _from_xml(call: re.Match[str], tools: Mapping[str, Json]) -> Written:
+def _from_xml(call: re.Match[str], tools: Mapping[str, Json]) -> WrittenCall:
     name, body, closing = call.groups()
     if not closing:
-        return Written(name, None)
+        return WrittenCall(name, None)
     properties = tools.get(name, {}).get("properties", {})
     arguments = {}
     for key, text in _XML_PARAMETER.findall(body):
         value = None if properties.get(key, {}).get("type") == "string" else parse(text)
         arguments[key] = text.strip() if value is None else value
-    return Written(name, arguments)
+    return WrittenCall(name, arguments)

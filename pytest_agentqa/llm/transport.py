@@ -6,11 +6,11 @@ from typing import Literal, Protocol
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.result import Usage
 
-Passing = Literal["busy", "timeout", "unreachable", "garbled"]
+Transient = Literal["busy", "timeout", "unreachable", "garbled"]
 Avoidable = Literal["schema", "vision", "image", "thinking", "max_tokens", "rejected"]
 """The request may work in a simpler form. `vision` is about the model, `image` about this request's images."""
 Final = Literal["key", "quota", "unknown_model", "overflow", "tools", "other"]
-Trouble = Passing | Avoidable | Final
+FailureKind = Transient | Avoidable | Final
 
 
 @dataclass(frozen=True)
@@ -36,27 +36,27 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Terms:
+class ModelFacts:
     """What is known of a model before it is called."""
 
     max_tokens: int
     prices: tuple[float, float] | None = None
     """Dollars for one token of input and one of output."""
     key_variable: str = ""
-    unsupported: frozenset[Trouble] = frozenset()
+    unsupported: frozenset[FailureKind] = frozenset()
 
 
 class Failure(Exception):
     """One attempt got no answer. The message is the server's own words, with no key in them."""
 
-    def __init__(self, trouble: Trouble, detail: str, retry_after: float | None = None) -> None:
+    def __init__(self, kind: FailureKind, detail: str, retry_after: float | None = None) -> None:
         super().__init__(detail)
-        self.trouble = trouble
+        self.kind = kind
         self.retry_after = retry_after
 
 
 class Transport(Protocol):
-    async def open(self) -> Terms:
+    async def open(self) -> ModelFacts:
         """Called before each request, and slow only once. Raise HarnessError if the model can't be used."""
 
     async def send(self, request: Request) -> Answer:

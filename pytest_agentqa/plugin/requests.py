@@ -53,7 +53,7 @@ class Requests:
         request = (settings.mission or "").strip()
         self._wants_changes = _names_base(config) or (settings.mission is not None and not request)
         if contract or settings.mission is not None:
-            from pytest_agentqa.sources.mission.case import Mission
+            from pytest_agentqa.sources.mission import Mission
 
             self._mission = Mission(
                 runtime.root, request, self._changes, self._wants_changes, contract, tickets, settings.contract
@@ -96,7 +96,7 @@ class Requests:
 
     def _find(self, reference: str) -> Path:
         from pytest_agentqa.sources.ticket import SUFFIXES, Tickets
-        from pytest_agentqa.sources.ticket.lookup import Shelves, has_link
+        from pytest_agentqa.sources.ticket.lookup import TicketFinder, has_link
 
         root, here = self._runtime.root, self._runtime.config.invocation_params.dir
         if reference.lower().endswith(SUFFIXES):
@@ -110,8 +110,8 @@ class Requests:
             if Path(reference).name != reference:
                 raise UsageError(f"There is no ticket {reference}.")
             reference = Path(reference).stem
-        shelves = Shelves(root, Tickets().files(root, self._runtime.settings))
-        return shelves.find_for_branch(_branch_of(root)) if reference == "branch" else shelves.find(reference)
+        finder = TicketFinder(root, Tickets().files(root, self._runtime.settings))
+        return finder.find_for_branch(_branch_of(root)) if reference == "branch" else finder.find(reference)
 
 
 def _branch_of(root: Path) -> str:

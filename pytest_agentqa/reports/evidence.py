@@ -1,7 +1,6 @@
 """What a run keeps so that its evidence can be checked, and judged again."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +29,7 @@ class StoredCase(Data):
     ended: bool = False
     variables: dict[str, str] = Field(default_factory=dict)
     facts: Json = Field(default_factory=dict)
-    """Its Circumstances, but for the evaluator's own failure."""
+    """The inputs of its verdict, but for the evaluator's own failure."""
     effects: tuple[str, ...] = ()
     """The criteria that were held to be about an action's effect."""
     own_files: dict[str, str] = Field(default_factory=dict)
@@ -46,10 +45,9 @@ class StoredSnapshot(Data):
 
 
 def seal(folder: Path) -> dict[str, str]:
-    trials = sorted(os.listdir(folder / "trials")) if (folder / "trials").is_dir() else []  # noqa: PTH208
+    trials = sorted(path.name for path in folder.glob("trials/*"))
     own = (f"trials/{trial}/{name}" for trial in trials for name in (CASE_FILE, "receipts.jsonl", "result.json"))
-    paths = {name: f"{folder}/{name}" for name in ("report.json", SNAPSHOT_FILE, *own)}
-    return {name: _sha256(path) for name, path in paths.items() if os.access(path, os.F_OK)}
+    return {name: _sha256(folder / name) for name in ("report.json", SNAPSHOT_FILE, *own) if (folder / name).exists()}
 
 
 def evaluation_path(run: StoredRun, number: int) -> Path:
@@ -64,7 +62,7 @@ def evaluations_of(run: StoredRun) -> dict[int, Run]:
 def alterations(run: StoredRun) -> list[str]:
     """A sentence for each. Those about a receipt or an artifact come first."""
     if run.active:
-        raise UsageError(f"The run {run.record.id} is still under way.")
+        raise UsageError(f"The run {run.record.id} is still under way. Wait for it to end, or run `agentqa cancel`.")
     try:
         report = run.report()
     except UsageError:
@@ -72,8 +70,10 @@ def alterations(run: StoredRun) -> list[str]:
     found = [problem for result in _results(run, report) for problem in _alterations_in(result, run.folder)]
     now = seal(run.folder)
     for name in sorted(now.keys() | run.record.sealed.keys()) if run.record.ended else ():
-        if now.get(name) != run.record.sealed.get(name) and not any(each.startswith(name) for each in found):
-            how = "removed" if name not in now else "altered" if name in run.record.sealed else "added"
+        if now.get(name) != run.record.sealed.get(name) and not any(problem.startswith(name) for problem in found):
+            how = "removed"
+            if name in now:
+                how = "altered" if name in run.record.sealed else "added"
             found.append(f"{name}: it was {how} after the run.")
     return found
 
@@ -108,11 +108,10 @@ def _alterations_in(result: Result, run_folder: Path) -> Iterator[str]:
         elif receipt.previous != previous:
             yield f"{name}: the receipt before {receipt.id} was removed, moved or replaced."
         previous = receipt.hash
-    if result.last_receipt and all(each.hash != result.last_receipt for each in receipts):
+    if result.last_receipt and all(receipt.hash != result.last_receipt for receipt in receipts):
         yield f"{name}: the receipt that ended the chain is gone."
-    artifacts = {
-        each.path: each for each in (*result.artifacts, *(a for receipt in receipts for a in receipt.artifacts))
-    }
+    in_receipts = (artifact for receipt in receipts for artifact in receipt.artifacts)
+    artifacts = {artifact.path: artifact for artifact in (*result.artifacts, *in_receipts)}
     for artifact in artifacts.values():
         path = run_folder / result.folder / artifact.path
         if not path.is_file() or _sha256(path) != artifact.sha256:
@@ -120,6 +119,5 @@ def _alterations_in(result: Result, run_folder: Path) -> Iterator[str]:
             yield f"{result.folder}/{artifact.path}: the artifact {artifact.name} was {how}."
 
 
-def _sha256(path: str | Path) -> str:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path for each would show in a large dataset's time.
-        return hashlib.sha256(file.read()).hexdigest()
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

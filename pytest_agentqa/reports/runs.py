@@ -51,6 +51,8 @@ class RunRecord(Data):
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A run's folder, with its run.json."""
+
     folder: Path
     record: RunRecord
 
@@ -100,7 +102,7 @@ def point_to(root: Path, folder: Path) -> None:
 
 def runs_of(root: Path) -> list[StoredRun]:
     """The newest first."""
-    pointed = (Path(os.fsdecode(each.read_bytes())) for each in (root / _POINTERS).glob("[!.]*"))
+    pointed = (Path(os.fsdecode(pointer.read_bytes())) for pointer in (root / _POINTERS).glob("[!.]*"))
     runs = []
     for folder in {*root.glob(".agentqa/runs/*"), *pointed}:
         try:
@@ -128,8 +130,11 @@ def find_run(root: Path, name: str | None = None) -> StoredRun:
 
 
 def receipts_of(result: Result, run_folder: Path) -> list[Receipt]:
-    path = run_folder / result.folder / "receipts.jsonl"
-    if not (result.folder and path.exists()):
+    return receipts_in(run_folder / result.folder) if result.folder else []
+
+
+def receipts_in(trial_folder: Path) -> list[Receipt]:
+    if not (path := trial_folder / "receipts.jsonl").exists():
         return []
     # A killed run may have left its last line unfinished.
     *lines, _ = path.read_bytes().split(b"\n")

@@ -27,13 +27,17 @@ def scores_of(run: Run) -> list[Scores]:
     for result in run.trials:
         dataset = str(result.details.get("dataset") or result.id.partition("::")[0])
         previous = result.details.get("previous_scores", {})
-        for each in result.criteria if result.outcome != "skipped" else ():
-            groups[dataset, each.id].append((each, previous.get(each.id)))
+        for criterion in result.criteria if result.outcome != "skipped" else ():
+            groups[dataset, criterion.id].append((criterion, previous.get(criterion.id)))
     return [summed for key, entries in groups.items() if (summed := _summed(*key, entries))]
 
 
 def _summed(dataset: str, evaluator: str, entries: list[tuple[CriterionResult, float | None]]) -> Scores | None:
-    scored = [(each.score, each.verdict == "PASS", before) for each, before in entries if each.score is not None]
+    scored = [
+        (criterion.score, criterion.verdict == "PASS", before)
+        for criterion, before in entries
+        if criterion.score is not None
+    ]
     if not scored:
         return None
     bins = [[0, 0] for _ in range(BINS)]

@@ -29,7 +29,7 @@ def report_json(run: Run, folder: Path) -> str:
 
 
 def junit_xml(run: Run, folder: Path) -> str:
-    counts = Counter(_ELEMENTS.get(each.outcome) for each in run.trials)
+    counts = Counter(_ELEMENTS.get(result.outcome) for result in run.trials)
     totals = {
         "tests": len(run.trials),
         "failures": counts["failure"],

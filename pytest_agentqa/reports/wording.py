@@ -21,26 +21,28 @@ _STEPS_SHOWN = 40
 
 
 def worst_first(results: Iterable[Result]) -> list[Result]:
-    return sorted(results, key=lambda each: _RANKS[each.outcome])
+    return sorted(results, key=lambda result: _RANKS[result.outcome])
 
 
 def needs_attention(results: Iterable[Result]) -> list[Result]:
-    return [each for each in results if each.outcome not in ("passed", "skipped")]
+    return [result for result in results if result.outcome not in ("passed", "skipped")]
 
 
 def title(run: Run) -> str:
     """Such as "2 of 7 trials failed"."""
-    counts, total = Counter(each.outcome for each in run.trials), len(run.trials)
+    counts, total = Counter(result.outcome for result in run.trials), len(run.trials)
     worst = next((outcome for outcome in GROUPS if counts[outcome]), None)
     if worst is None:
         return "No trial ran"
-    share = f"{counts[worst]:,} of " if counts[worst] < total else "All " * (total > 1)
-    unfinished = ", but the run did not finish" * (worst == "passed" and run.verdict == "NOT_VERIFIED")
+    share = "All " if total > 1 else ""
+    if counts[worst] < total:
+        share = f"{counts[worst]:,} of "
+    unfinished = ", but the run did not finish" if worst == "passed" and run.verdict == "NOT_VERIFIED" else ""
     return f"{share}{plural(total, 'trial')} {GROUPS[worst]}{unfinished}"
 
 
 def tally(results: Iterable[Result]) -> str:
-    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(each.verdict for each in results).items())
+    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(result.verdict for result in results).items())
 
 
 def totals(run: Run) -> str:
@@ -54,7 +56,8 @@ def totals(run: Run) -> str:
 def cost(usage: Usage) -> str:
     if usage.unpriced_calls and usage.unpriced_calls == usage.model_calls:
         return "cost unknown"
-    return (f"${usage.cost_usd:.4f}" if usage.cost_usd else "$0") + "+" * bool(usage.unpriced_calls)
+    priced = f"${usage.cost_usd:.4f}" if usage.cost_usd else "$0"
+    return f"{priced}+" if usage.unpriced_calls else priced
 
 
 def duration(seconds: float) -> str:
@@ -65,7 +68,7 @@ def duration(seconds: float) -> str:
 
 def evidence_for(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str:
     """The verified quote, or else what its failed check saw."""
-    failed = (each.observed for each in receipts if each.id in criterion.receipts and not each.ok)
+    failed = (receipt.observed for receipt in receipts if receipt.id in criterion.receipts and not receipt.ok)
     return criterion.quote or next(failed, "")
 
 
@@ -74,14 +77,15 @@ def headline(result: Result) -> str:
 
 
 def explanation(result: Result, receipts: Sequence[Receipt]) -> str:
+    """A result that is not a pass, as plain text that needs nothing else beside it."""
     parts = [headline(result)]
     if receipts:
-        parts += [_criterion(each, receipts) for each in result.criteria]
-        earlier = [f"({len(receipts) - _STEPS_SHOWN} earlier steps)"] * (len(receipts) > _STEPS_SHOWN)
+        parts += [_criterion(criterion, receipts) for criterion in result.criteria]
+        earlier = [f"({len(receipts) - _STEPS_SHOWN} earlier steps)"] if len(receipts) > _STEPS_SHOWN else []
         cause = _action_before_failure(receipts)
         steps = [
-            clip(each.headline, 300) + (f"\n{indent(clip(each.news, 300), '    ')}" if each is cause else "")
-            for each in receipts[-_STEPS_SHOWN:]
+            clip(receipt.headline, 300) + (f"\n{indent(clip(receipt.news, 300), '    ')}" if receipt is cause else "")
+            for receipt in receipts[-_STEPS_SHOWN:]
         ]
         parts.append("Steps:\n" + indent("\n".join(earlier + steps), "  "))
     return "\n\n".join([*parts, "\n".join([*result.notes, f"Rerun: {result.rerun}"])])
@@ -89,16 +93,16 @@ def explanation(result: Result, receipts: Sequence[Receipt]) -> str:
 
 def _action_before_failure(receipts: Sequence[Receipt]) -> Receipt | None:
     """What it caused, such as a refused write, is often why the check failed."""
-    failed = max((at for at, each in enumerate(receipts) if each.status == "failed"), default=0)
-    return next((each for each in reversed(receipts[:failed]) if each.kind == "act" and each.news), None)
+    failed = max((at for at, receipt in enumerate(receipts) if receipt.status == "failed"), default=0)
+    return next((receipt for receipt in reversed(receipts[:failed]) if receipt.kind == "act" and receipt.news), None)
 
 
 def _criterion(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str:
-    title = f"Criterion {criterion.id}{' (advisory)' * criterion.advisory}: {criterion.verdict}"
+    advisory = " (advisory)" if criterion.advisory else ""
     facts = {"expected": criterion.text}
     if criterion.verdict != "PASS":
         facts |= {"observed": evidence_for(criterion, receipts), "why": criterion.reason}
     lines = [
         f"  {label + ':':9} {indent(clip(text, 1000), ' ' * 12).lstrip()}" for label, text in facts.items() if text
     ]
-    return "\n".join([title, *lines])
+    return "\n".join([f"Criterion {criterion.id}{advisory}: {criterion.verdict}", *lines])

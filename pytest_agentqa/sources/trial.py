@@ -31,7 +31,7 @@ class TrialFiles(Source):
             hint = "Put it under a [[scenario]] line." if key in Scenario.model_fields else nearest(key, ["scenario"])
             raise UsageError(f'unknown key "{key}". {hint}')
         tables = document.get("scenario")
-        if not (tables and isinstance(tables, list) and all(isinstance(each, dict) for each in tables)):
+        if not (tables and isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
             raise UsageError("there is no scenario. Begin each with a line [[scenario]], in double brackets.")
         text = read_text(path)
         lines = [text.count("\n", 0, header.start()) + 1 for header in _HEADER.finditer(text)]

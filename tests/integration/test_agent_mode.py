@@ -2,22 +2,19 @@
 
 import json
 import re
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support.notes_app import ADD, LISTED, TRIAL
 
 from pytest_agentqa.cli import main
-from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.engine.steps import StepRegistry
-from pytest_agentqa.llm.agent.answers import read_answer
 from pytest_agentqa.llm.agent.mailbox import Mailbox, Question
-from pytest_agentqa.tools.browser.toolset import Browser
+
+PROJECTS = Path(__file__).parents[1] / "projects"
 
 PILOT = Question(conversation=1, turn=1, role="pilot", rules="", earlier="", news="", tools=("act", "submit_verdict"))
 
@@ -44,7 +41,7 @@ def judgment(dossier):
     return json.dumps({"criteria": [entry | {"quote": quote, "effect": True, "covered": True, "set_aside": []}]})
 
 
-def test_an_agent_flies_a_fresh_context_judges_and_the_proof_replays(project, app, agentqa):
+def test_an_agent_pilots_a_fresh_context_judges_and_the_proof_replays(project, app, agentqa):
     project.write("trial.toml", TRIAL + TRIAL.replace('"add"', '"again"'))
     project.configure(secrets=["NOTE_KEY"], agent_timeout=40, budget_usd=0)
     app.extra = "<p>hunter2-secret</p>"
@@ -85,25 +82,11 @@ def test_an_agent_flies_a_fresh_context_judges_and_the_proof_replays(project, ap
     assert one["models"] == {"pilot": "agent (Wright)", "evaluator": "agent (Solon)"}
     assert two["models"]["evaluator"] == "agent (in the pilot's context)"
     assert (one["usage"]["model_calls"], one["usage"]["cost_usd"], one["usage"]["unpriced_calls"]) == (3, 0, 0)
-    assert [each["mode"] for each in project.run().expect(0, passed=2).report["trials"]] == ["replay"] * 2
+    assert [trial["mode"] for trial in project.run().expect(0, passed=2).report["trials"]] == ["replay"] * 2
 
 
 def test_waiting_has_its_own_limit_and_is_not_the_trials_time(project, agentqa):
-    project.write(
-        "conftest.py",
-        """
-        from pytest_agentqa import Observation, Toolset, step
-
-        class Lamp(Toolset):
-            name = "lamp"
-
-            @step()
-            async def switch(self) -> Observation:
-                return Observation(observed="click")
-
-        def pytest_agentqa_toolsets(): return [Lamp]
-        """,
-    )
+    shutil.copy(PROJECTS / "lamp_toolset/conftest.py", project.root)
     scenario = '[[scenario]]\nname = "{}"\ntasks = "Switch it"\ntools = "lamp"\ntime_budget_seconds = 1\n'
     project.write("trial.toml", "".join(map(scenario.format, ["one", "two"])))
     project.configure(agent_timeout=2.5, model="agent")
@@ -125,39 +108,3 @@ def test_waiting_has_its_own_limit_and_is_not_the_trials_time(project, agentqa):
 def test_with_no_run_it_says_how_to_start_one(agentqa):
     assert "--agent-qa-model=agent" in agentqa("next", "--wait=0", status=1)
     assert "not the id of a request" in agentqa("answer", "7", "reload()", status=1)
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "reload()\nsubmit_verdict(verdict='ok', sure=True)",
-        "```python\n  reload()  # first\n\n  submit_verdict(\n    verdict='ok', sure=true,\n  )\n```",
-        "reload()\r\nsubmit_verdict(verdict='ok', sure=True)\r\n",
-        'act(steps=["reload()"]); submit_verdict(verdict="ok", sure=True)',
-        '[{"name": "act", "arguments": {"steps": ["reload()"]}},'
-        ' {"name": "submit_verdict", "arguments": {"verdict": "ok", "sure": true}}]',
-    ],
-)
-def test_the_ways_of_writing_calls_mean_the_same(answer):
-    expected = ("act", {"steps": ["reload()"]}), ("submit_verdict", {"verdict": "ok", "sure": True})
-    assert read_answer(answer, PILOT).calls == expected
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        *["", "# nothing", "x = 1", "click('a", '{"name": "act"', "submit_verdict(verdict=open('x'))", "a(\0)"],
-        "(" * 999,
-        '[{"name": "click", "arguments": {}}, {"name": "submit_verdict", "arguments": {}}]',
-    ],
-)
-def test_what_is_no_call_is_refused(answer):
-    with pytest.raises(UsageError):
-        read_answer(answer, PILOT)
-
-
-@settings(derandomize=True, database=None, deadline=None, max_examples=50)
-@given(st.text())
-def test_any_text_reaches_its_step_unchanged(value):
-    ((_, arguments),) = read_answer(f"fill('textbox', {value!r})", PILOT).calls
-    assert StepRegistry({"browser": Browser}).read(arguments["steps"][0]).args["value"] == value

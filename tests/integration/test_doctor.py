@@ -44,7 +44,7 @@ def test_it_opens_the_app_as_each_persona_and_runs_no_trial(project, app, site):
     assert not (project.root / "ran").exists()
 
 
-def test_it_says_how_to_mend_a_browser_and_a_trial_file(project):
+def test_it_says_how_to_fix_a_browser_and_a_trial_file(project):
     project.write("trial.toml", TRIAL + "max_step = 3")
     project.configure(browser=str(project.root / "no-such-browser"))
     found = findings(project.agentqa("doctor"))
@@ -64,9 +64,9 @@ def test_it_says_how_to_mend_a_browser_and_a_trial_file(project):
 def test_it_tries_tool_calls_json_and_vision(model, pilot, evaluator, states):
     model.will(*pilot).evaluator = list(evaluator)
     settings = Settings(model="openai/pilot", evaluator_model="openai/judge")
-    assert [each.state for each in asyncio.run(check_models(settings, model.environment))] == states
+    assert [finding.state for finding in asyncio.run(check_models(settings, model.environment))] == states
 
 
 def test_an_evaluator_is_tried_though_there_is_no_pilot():
     found = asyncio.run(check_models(Settings(evaluator_model="agent"), {}))
-    assert [(each.subject, each.state) for each in found] == [("model", "note"), ("evaluator", "ok")]
+    assert [(finding.subject, finding.state) for finding in found] == [("model", "note"), ("evaluator", "ok")]

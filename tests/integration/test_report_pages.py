@@ -62,7 +62,7 @@ def test_the_report_shows_failures_first_with_their_evidence(tab, tmp_path):
     expect(tab.locator("#coverage tbody tr").first).to_contain_text(re.compile("/orders.*broken.*denied"))
     expect(tab.locator("#friction")).to_contain_text("seen 2 times")
     expect(tab.locator("#scores")).to_contain_text(re.compile("0.70.*1 of 2 pass.*−0.30"))
-    assert [each for each in requests if not each.startswith("data:")] == [tab.url]
+    assert [url for url in requests if not url.startswith("data:")] == [tab.url]
 
 
 def test_it_filters_by_keyboard_and_has_both_themes(tab, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from dulwich.ignore import IgnoreFilterManager
@@ -10,21 +11,14 @@ from dulwich.repo import Repo
 from pytest_agentqa.reports.evidence import alterations
 from pytest_agentqa.reports.runs import find_run
 
-TEST = """
-import pytest
-
-@pytest.mark.trial
-def test_it(qa_http):
-    qa_http.request("GET", "/total")
-    qa_http.check(200, text="Right")
-"""
+PROJECTS = Path(__file__).parents[1] / "projects"
 
 
 @pytest.fixture(autouse=True)
 def checked(project, site):
     site["/total"] = "Right"
     project.configure(url=site.url)
-    project.write("test_it.py", TEST)
+    shutil.copy(PROJECTS / "checks_total/test_it.py", project.root)
 
 
 def seen_by_git(folder):

@@ -45,7 +45,10 @@ def test_status_and_cancel(project, model, agentqa):
     assert run.status == 2
     assert len(run.receipts(run.report["trials"][1])) == 1
     after = json.loads(agentqa("status", "--json", run.report["id"]).output)
-    assert (after["state"], [each["verdict"] for each in after["trials"]]) == ("interrupted", ["PASS", "NOT_VERIFIED"])
+    assert (after["state"], [trial["verdict"] for trial in after["trials"]]) == (
+        "interrupted",
+        ["PASS", "NOT_VERIFIED"],
+    )
     assert "No run is under way" in agentqa("cancel").output
     assert agentqa("verify").exit_code == 0
 
@@ -93,7 +96,7 @@ def test_evaluate_clears_only_the_evaluators_own_failure(project, site, model, a
     assert "NOT_VERIFIED trial.toml::up" in done.stdout, done.stderr
     assert "evaluation 1 by openai/judge: PASS" in done.stdout
     assert "evaluation 1: FAIL Not judged again" in done.stdout
-    assert (done.returncode, [each["model"] for each in model.requests]) == (1, ["judge"])
+    assert (done.returncode, [request["model"] for request in model.requests]) == (1, ["judge"])
     assert "evaluation 1 by openai/judge: PASS" in agentqa("status").output
     assert agentqa("verify").exit_code == 0
 

@@ -1,24 +1,21 @@
 """Tickets, missions and contracts as pytest runs them."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.model import fly, judge
 from support.repositories import commit, git, write
 from support.servers import Response
 
-from pytest_agentqa.core.changes import Changes
-from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.sources.mission.case import Mission
-from pytest_agentqa.sources.mission.contract import read_contract
-from pytest_agentqa.sources.ticket.lookup import Shelves
+PROJECTS = Path(__file__).parents[1] / "projects"
 
 TICKET = "---\nagentqa: {tools: [http]}\n---\n# Status page\n## Acceptance criteria\n- AC1: The page says up\n## Definition of Done\n- [ ] Reviewed\n"
 GET = "http.request('GET', '/')"
 
 
 def proves(*criteria):
-    return fly(GET, *(f"http.check(text='up', criterion='{each}')" for each in criteria))
+    return fly(GET, *(f"http.check(text='up', criterion='{criterion}')" for criterion in criteria))
 
 
 @pytest.fixture
@@ -36,7 +33,7 @@ def test_globbed_tickets(project, up, model):
     run = project.run(model=model.will(proves("AC1"))).expect(0, passed=1, skipped=1)
     assert "1 ticket with no criteria: tickets/README.md" in run.output
     assert "tickets/T-1.md: Definition of Done: 0 of 1 ticked; not: Reviewed" in run.output
-    assert [each["verdict"] for each in run.report["trials"]] == ["PASS", "PENDING"]
+    assert [trial["verdict"] for trial in run.report["trials"]] == ["PASS", "PENDING"]
     assert "Status page" in model.seen_by("pilot")[0]
 
     path.write_text(TICKET.replace("- AC1: The page", "* [x] AC1: The\n  page"))
@@ -57,79 +54,16 @@ def test_a_ticket_by_its_branch_runs_alone(project, up, model):
     assert "symbolic link" in project.run("--agent-qa-ticket=link.md").output
 
 
-def test_references(tmp_path):
-    root = tmp_path / "app"
-    names = [
-        "tickets/07-login.md",
-        "tickets/70-x.md",
-        "docs/a/b/PRJ-T315.md",
-        "docs/PRJ-T3150.md",
-        "project/task-41 - Water.md",
-        "project/task-41.1 - Sub.md",
-    ]
-    write(
-        root,
-        dict.fromkeys(
-            [*names, "docs/A-1.md", "../tickets/a-1-again.md", "docs/004-list/spec.md", "../away/B-2.md"], "text"
-        ),
-    )
-    write(root, {"docs/deposits.md": "---\nid: TOOL-19\n---\n", "docs/gym.md": "h1. GYM-212 Classes"})
-    (root / "docs/linked").symlink_to(tmp_path / "away")
-    (root / "docs/B-2.md").symlink_to(tmp_path / "away/B-2.md")
-    shelves = Shelves(root, [])
-    expected = {
-        "ticket 07": "07-login",
-        "#7": "07-login",
-        "prj-t315": "PRJ-T315",
-        "ticket 315": "PRJ-T315",
-        "TASK-41": "task-41 - Water",
-        "TOOL-19": "deposits",
-        "GYM-212": "gym",
-        "4": "spec",
-    }
-    assert {each: shelves.find(each).stem for each in expected} == expected
-    assert [shelves.find_for_branch(each).stem for each in ("004-list", "sam/7-fix", "fix-tool-19")] == [
-        "spec",
-        "07-login",
-        "deposits",
-    ]
-    with pytest.raises(UsageError, match=r'Several tickets match "A-1": docs/A-1.md, ../tickets/a-1-again.md'):
-        shelves.find("A-1")
-    for missing in ("B-2", "", "?"):
-        with pytest.raises(UsageError, match="No ticket matches"):
-            shelves.find(missing)
-    with pytest.raises(UsageError, match='No ticket matches the branch "main"'):
-        shelves.find_for_branch("main")
-
-
 def test_a_mission_names_its_app_and_replays(project, site, model):
     site["/login"] = "<h1>Sign in</h1>"
     project.write("test_other.py", "def test_other(): assert 0")
     mission = f"smoke test {site.url}/login."
     run = project.run("--agent-qa-mission", mission, model=model.will(fly("check(text='Sign in')"))).expect(0, passed=1)
-    assert [(each["text"], each["source"]) for each in run.trial["criteria"]] == [(mission, "user_request")]
+    assert [(criterion["text"], criterion["source"]) for criterion in run.trial["criteria"]] == [
+        (mission, "user_request")
+    ]
     assert all("This is a smoke test" in model.seen_by(role)[0] for role in ("pilot", "judge"))
     assert project.run("--agent-qa-mission", mission).expect(0, passed=1).trial["mode"] == "replay"
-
-
-@pytest.mark.parametrize(
-    ("words", "smoke"),
-    [
-        ("Run a quick smoke test of the login page", True),
-        ("Smoke: the cart", True),
-        ("Smoke detectors are listed by price", False),
-        ("Not a smoke test: the totals must be right", False),
-    ],
-)
-def test_only_a_request_for_a_smoke_test_expects_less(tmp_path, words, smoke):
-    (task,) = Mission(tmp_path, words, Changes(), from_diff=False).case().scenario.tasks
-    assert task.startswith("This is a smoke test") == smoke
-
-
-def test_a_contract_that_gives_a_key_twice_is_refused(tmp_path):
-    write(tmp_path, {"c.json": '{"criteria": [{"text": "a"}], "criteria": [{"text": "b"}]}'})
-    with pytest.raises(UsageError, match=r'c\.json: .*"criteria" is given twice'):
-        read_contract(tmp_path / "c.json")
 
 
 def test_a_mission_from_the_diff_can_fail_and_never_pass(project, up, model):
@@ -139,7 +73,9 @@ def test_a_mission_from_the_diff_can_fail_and_never_pass(project, up, model):
 
     write(project.root, {"api.py": "new = 1  # API\n", "logo.png": b"\0", ".env": "TOKEN=canary"})
     run = project.run("--agent-qa-mission", model=model.will(proves("I1"))).expect(1, xfailed=1)
-    assert [(each["source"], each["verdict"]) for each in run.trial["criteria"]] == [("inferred_from_diff", "PASS")]
+    assert [(criterion["source"], criterion["verdict"]) for criterion in run.trial["criteria"]] == [
+        ("inferred_from_diff", "PASS")
+    ]
     assert "logo.png (binary)" in run.output
     assert "+new = 1" in model.seen_by("pilot")[0]
     assert "canary" not in json.dumps(model.requests)
@@ -163,7 +99,7 @@ def test_a_contract_keeps_only_the_sources_that_it_can_quote(project, up, model)
     run = project.run(f"--agent-qa-contract={path}", model=model.will(proves("C1", "C2", "C3", "C4"))).expect(
         0, passed=1
     )
-    assert [each["source"] for each in run.trial["criteria"]] == ["plan", *["inferred_from_diff"] * 3]
+    assert [criterion["source"] for criterion in run.trial["criteria"]] == ["plan", *["inferred_from_diff"] * 3]
     assert "C2 counts as inferred: its quote is not in the plan" in run.output
     assert 'It says up (asked for as: "page will say up")' in model.seen_by("judge")[0]
 
@@ -174,34 +110,14 @@ def test_a_contract_keeps_only_the_sources_that_it_can_quote(project, up, model)
     run = project.run(f"--agent-qa-contract={path}", model=model.will(proves("AC1"), proves("C1"))).expect(
         passed=1, xfailed=1
     )
-    assert [each["id"] for each in run.report["trials"]] == ["docs/T-1.md::AC1", "mission::contract"]
-
-
-EDITS = """
-import pathlib, pytest
-pytestmark = pytest.mark.trial
-
-def edit(qa_http, *names):
-    qa_http.request("GET", "/")
-    qa_http.check(text="up")
-    for name in names:
-        pathlib.Path(name).write_text("# edited")
-
-def test_data(qa_http): edit(qa_http, "shop.db", "app.log", "new.py", "made/a.js", "qa.html")
-def test_source(qa_http): edit(qa_http, "app.py")
-def test_failure(qa_http):
-    edit(qa_http)
-    assert 0
-"""
+    assert [trial["id"] for trial in run.report["trials"]] == ["docs/T-1.md::AC1", "mission::contract"]
 
 
 @pytest.mark.parametrize("workers", [[], ["-p", "xdist", "-n1"]])
 def test_stale(project, up, workers):
     project.configure(stale_ignore=["made/"])
-    commit(
-        project.root,
-        dict.fromkeys(["shop.db", "app.log", "made/a.js", "app.py", "qa.html"], "1") | {"test_it.py": EDITS},
-    )
+    files = dict.fromkeys(["shop.db", "app.log", "made/a.js", "app.py", "qa.html"], "1")
+    commit(project.root, files | {"test_it.py": (PROJECTS / "edits_files/test_it.py").read_text()})
     run = project.run("--log-file=qa.html", *workers).expect(1, passed=1, xfailed=1, failed=1)
     _, stale, failed = run.report["trials"]
     assert (stale["verdict"], failed["verdict"]) == ("STALE", "FAIL")

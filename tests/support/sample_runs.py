@@ -20,13 +20,13 @@ def trial(folder, item, verdict="PASS", *, words="The total is $77.00", steps=2,
     place = f"trials/{file_name(item)}"
     digest = hashlib.sha256(PICTURE).hexdigest()
     picture = Artifact(name="failure.png", path=f"artifacts/{digest}.png", sha256=digest, media_type="image/png")
-    pictures = [picture] * (verdict == "FAIL")
-    for each in pictures:
-        write_whole(folder / place / each.path, PICTURE)
+    pictures = [picture] if verdict == "FAIL" else []
+    if pictures:
+        write_whole(folder / place / picture.path, PICTURE)
     click = Step(name="click", args={"target": words})
     receipts = [Receipt(id=f"r{at}", step=click, kind="act", by="pilot", observed=words) for at in range(1, steps + 1)]
     receipts[-1] = receipts[-1].but(check=Check(held=not pictures), status="failed" if pictures else "done")
-    write_whole(folder / place / "receipts.jsonl", "".join(each.model_dump_json() + "\n" for each in receipts))
+    write_whole(folder / place / "receipts.jsonl", "".join(receipt.model_dump_json() + "\n" for receipt in receipts))
     name, source = ("1", "trial") if score is None else ("Factuality", "dataset")
     criterion = CriterionResult(
         id=name, text=words, source=source, verdict=verdict, reason=words, quote=words, receipts=["r1"], score=score
@@ -54,7 +54,7 @@ def every_kind(folder, words="The total is $77.00"):
     opinion |= {"journey": [{"task": words, "actions": 2, "receipts": ["r1", "r2"]}], "persona": words}
 
     def page(url, *statuses):
-        visits = [{"status": each, "http_status": 500, "detail": words, "unexpected": False} for each in statuses]
+        visits = [{"status": status, "http_status": 500, "detail": words, "unexpected": False} for status in statuses]
         return {"url": url, "linked_from": ["/"], "visits": dict(zip(["staff", "nobody"], visits, strict=True))}
 
     coverage = {
@@ -95,7 +95,7 @@ def begin(folder, trials=None):
 
 
 def end(folder, results):
-    usage = sum((each.usage for each in results), Usage())
+    usage = sum((result.usage for result in results), Usage())
     run = Run(
         id=folder.name,
         started="2026-03-01T09:30:00+00:00",

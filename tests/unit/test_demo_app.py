@@ -51,7 +51,9 @@ def test_copies_recordings_but_not_litter(source: Path, tmp_path: Path) -> None:
 
 def test_every_criterion_has_a_bug_to_catch(folder: Path) -> None:
     scenarios = tomllib.loads((folder / "trial.toml").read_text())["scenario"]
-    criteria = {(each["name"], number) for each in scenarios for number, _ in enumerate(each["criteria"], 1)}
+    criteria = {
+        (scenario["name"], number) for scenario in scenarios for number, _ in enumerate(scenario["criteria"], 1)
+    }
     assert {(bug.scenario, bug.criterion) for bug in demo.bugs().values()} == criteria
 
 

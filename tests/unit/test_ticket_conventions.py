@@ -56,10 +56,10 @@ def found(cases):
         "<h2>Acceptance criteria</h2>",
         "<details><summary><b>Acceptance criteria</b></summary>\n",
         *(
-            f"## {each}"
-            for each in ["Critérios de aceite", "Critères d’acceptation", "Akzeptanzkriterien", "Критерии приёмки"]
+            f"## {title}"
+            for title in ["Critérios de aceite", "Critères d’acceptation", "Akzeptanzkriterien", "Критерии приёмки"]
         ),
-        *(f"## {each}" for each in ["受け入れ条件", "인수 조건", "Tiêu chí nghiệm thu"]),
+        *(f"## {title}" for title in ["受け入れ条件", "인수 조건", "Tiêu chí nghiệm thu"]),
     ],
 )
 def test_spellings_of_the_title(load, title):
@@ -327,8 +327,8 @@ def test_conventions(load, name):
     assert list(found(cases).items()) == list(expected.items())
     resaved = "\ufeff" + dedent(text).lstrip("\n").replace("\n", " \r\n")
     for encoding in ("utf-8", "utf-16-le"):
-        assert [(each.digest, each.line) for each in load(resaved.encode(encoding))] == [
-            (each.digest, each.line) for each in cases
+        assert [(case.digest, case.line) for case in load(resaved.encode(encoding))] == [
+            (case.digest, case.line) for case in cases
         ]
 
 
@@ -380,7 +380,7 @@ def test_a_feature_file(load):
         "too-many-when-i-borrow-count-3-enough": 'Too many When I borrow 3 saws Then I see "Enough"',
         "too-many-when-i-borrow-count-9-no": 'Too many When I borrow 9 saws Then I see "No"',
     }
-    assert [(each.line, each.scenario.pending) for each in cases] == [
+    assert [(case.line, case.scenario.pending) for case in cases] == [
         (8, False),
         (19, "it is tagged @wip"),
         (20, "it is tagged @wip"),
@@ -424,7 +424,7 @@ def test_a_recorded_criterion_keeps_its_name_unless_it_has_a_twin(tmp_path, befo
     ("heading", "kept"), [("### Admins", True), ("### 2. ADMINS", True), ("### Guests", False), ("", False)]
 )
 def test_the_same_words_under_another_heading_ask_for_something_else(load, heading, kept):
-    (before,), (after,) = (load(f"## AC\n{each}\n- A post can be deleted") for each in ("### Admins", heading))
+    (before,), (after,) = (load(f"## AC\n{title}\n- A post can be deleted") for title in ("### Admins", heading))
     assert (before.name == after.name, before.digest == after.digest) == (True, kept)
 
 
@@ -474,7 +474,9 @@ def test_ready_and_done_gate_only_when_asked_to(load):
 def test_front_matter_takes_a_scenarios_keys(load):
     keys = "starting_url: /x\n  criteria: [Extra, {text: Pretty, advisory: true}]"
     cases = load(f"---\nagentqa:\n  {keys}\n---\n## AC\n- One")
-    assert [(case.name, case.scenario.starting_url, [each.advisory for each in case.criteria]) for case in cases] == [
+    assert [
+        (case.name, case.scenario.starting_url, [criterion.advisory for criterion in case.criteria]) for case in cases
+    ] == [
         ("one", "/x", [False, True]),
         ("extra", "/x", [False, True]),
     ]

@@ -11,7 +11,7 @@ from pytest_agentqa.core.text import printable
 _NEXT = """
 Next:
   1. Write a scenario in trial.toml, and check the setup with: agentqa doctor
-  2. Fly it once, in either way:
+  2. Record it once, in either way:
        with an API key:        pytest --agent-qa --agent-qa-model=anthropic/claude-sonnet-4-6
        as your coding agent:   pytest --agent-qa --agent-qa-model=agent > qa.log 2>&1 &   then   agentqa next
   3. Commit __recordings__/. From then on `pytest --agent-qa` replays it with no model."""
@@ -38,7 +38,7 @@ def init_command(folder: Path, ci: bool, skill: bool) -> None:
         for name, text in files.items():
             click.echo(f"  {'wrote' if _create(folder / name, text) else 'kept':6}{name}")
     except OSError as error:
-        raise UsageError(f"{error.filename} could not be written: {error.strerror}.") from None
+        raise UsageError(f"{error.filename} could not be written: {error.strerror}. Fix that and try again.") from None
     if settings and tickets:
         click.echo(f"The acceptance criteria in {', '.join(tickets)} are trials too.")
     if app and app.kind == "Django":

@@ -43,8 +43,9 @@ def settings_to_append(root: Path, app: App | None, tickets: list[str]) -> bytes
             f"or make {root.resolve()} a root of its own, with a table [tool.pytest.ini_options] in its pyproject.toml."
         )
     before = path.read_bytes() if path.exists() else b""
-    gap = "\n" * (0 if not before.strip() else 1 if before.endswith(b"\n") else 2)
-    text = gap + _render("settings.toml.j2", app=app, tickets=tickets, anchor=anchor)
+    text = _render("settings.toml.j2", app=app, tickets=tickets, anchor=anchor)
+    if before.strip():
+        text = ("\n" if before.endswith(b"\n") else "\n\n") + text
     addition = text.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
     try:
         tomllib.loads((before + addition).decode("utf-8-sig"))
@@ -69,7 +70,7 @@ def _installation(root: Path) -> str:
     document = _pyproject(root)
     if "build-system" in document:
         return "python -m pip install -e ."
-    return "python -m pip install uv && uv pip install --system -r pyproject.toml" * ("project" in document)
+    return "python -m pip install uv && uv pip install --system -r pyproject.toml" if "project" in document else ""
 
 
 def _pyproject(root: Path) -> Json:

@@ -28,6 +28,8 @@ _TICKET_FOLDERS = ("tickets", "stories", "docs/tickets", "docs/stories", "projec
 
 @dataclass(frozen=True)
 class App:
+    """An app that was found in the project, and how to start it."""
+
     kind: str
     found_in: str
     serve: str
@@ -80,7 +82,9 @@ def _uvicorn(root: Path, module: Path, name: str, factory: bool) -> str:
     if base.parts and re.search(rf"^from (\.|{re.escape(base.name)}\b)", _text_of(root / module), re.MULTILINE):
         base = base.parent
     dotted = ".".join(module.relative_to(base).with_suffix("").parts).removesuffix(".__init__")
-    options = ["--factory"] * factory + ["--app-dir", base.as_posix()] * bool(base.parts)
+    options = ["--factory"] if factory else []
+    if base.parts:
+        options += ["--app-dir", base.as_posix()]
     return shlex.join(["uvicorn", f"{dotted}:{name}", *options])
 
 
@@ -100,8 +104,10 @@ def _node_app(root: Path) -> App | None:
         return None
     line = str(package["scripts"][script])
     manager = next((name for lock, name in _LOCKS.items() if (root / lock).exists()), "npm")
-    options = next((each for tool, each in _PORT_OPTIONS.items() if re.search(rf"\b({tool})\b", line)), "")
-    serve = " ".join(filter(None, [manager, "run", script, "--" * bool(options and manager == "npm"), options]))
+    options = next((given for tool, given in _PORT_OPTIONS.items() if re.search(rf"\b({tool})\b", line)), "")
+    if options and manager == "npm":
+        options = f"-- {options}"
+    serve = f"{manager} run {script} {options}".strip()
     tool = "" if manager == "npm" else f"npm install --global {manager} && "
     return App("Node", "package.json", serve, f"{tool}{manager} install")
 

@@ -16,14 +16,16 @@ from pytest_agentqa.core.result import Usage
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.llm.agent.answers import STEPS_TOOL
 from pytest_agentqa.llm.agent.mailbox import Mailbox, Question, Response
-from pytest_agentqa.llm.transport import Answer, Request, Terms
+from pytest_agentqa.llm.transport import Answer, ModelFacts, Request
 
 POLL_SECONDS = 0.05
-_PLACE = "agentqa_request"
+_TURN_KEY = "agentqa_request"
 """On each of the agent's messages: the conversation and turn that it answered."""
 
 
 class AgentTransport:
+    """Leaves each request in the mailbox, and waits for its answer."""
+
     def __init__(self, role: Role, timeout: float, run_folder: Callable[[], Path]) -> None:
         self._role = role
         self._timeout = timeout
@@ -31,8 +33,8 @@ class AgentTransport:
         self._abandoned = False
         self._by = ""
 
-    async def open(self) -> Terms:
-        return Terms(max_tokens=4096, prices=(0, 0))
+    async def open(self) -> ModelFacts:
+        return ModelFacts(max_tokens=4096, prices=(0, 0))
 
     async def send(self, request: Request) -> Answer:
         started = time.monotonic()
@@ -45,9 +47,9 @@ class AgentTransport:
             finally:
                 mailbox.withdraw(question)
         except OSError as error:
-            raise HarnessError(f"The request for the agent could not be kept: {error}") from None
+            raise HarnessError(f"The agent's request can't be written: {error}. Check --agent-qa-out.") from None
         calls = [{"function": {"name": name, "arguments": json.dumps(given)}} for name, given in response.calls]
-        message = {"content": response.text, "tool_calls": calls, _PLACE: (question.conversation, question.turn)}
+        message = {"content": response.text, "tool_calls": calls, _TURN_KEY: (question.conversation, question.turn)}
         self._by = response.by or self._by
         return Answer(message, Usage(), waited=time.monotonic() - started, by=self._by)
 
@@ -55,9 +57,9 @@ class AgentTransport:
         pass
 
     def _question(self, request: Request, mailbox: Mailbox) -> Question:
-        messages = [each for each in request.messages if each["role"] != "system"]
-        known = max((at + 1 for at, each in enumerate(messages) if _PLACE in each), default=0)
-        conversation, turn = messages[known - 1][_PLACE] if known else (mailbox.new_conversation(), 0)
+        messages = [message for message in request.messages if message["role"] != "system"]
+        known = max((at + 1 for at, message in enumerate(messages) if _TURN_KEY in message), default=0)
+        conversation, turn = messages[known - 1][_TURN_KEY] if known else (mailbox.new_conversation(), 0)
         return Question(
             conversation=conversation,
             turn=turn + 1,
@@ -73,8 +75,8 @@ class AgentTransport:
         """The limit is on silence, so a long queue is fine. Once the agent has left, no later trial waits for it."""
         asked = time.time()
         while not (response := mailbox.response(question)):
-            patient_since = time.time() - self._timeout
-            if self._abandoned or (asked < patient_since and mailbox.last_answered() < patient_since):
+            cutoff = time.time() - self._timeout
+            if self._abandoned or (asked < cutoff and mailbox.last_answered() < cutoff):
                 self._abandoned = True
                 raise HarnessError(
                     f'No agent answered the {self._role}\'s request in {self._timeout:g} s ("agent_timeout"). '
@@ -85,9 +87,9 @@ class AgentTransport:
 
 
 def rules_of(request: Request, images: Path) -> str:
-    parts = [transcript([each for each in request.messages if each["role"] == "system"], images)]
+    parts = [transcript([message for message in request.messages if message["role"] == "system"], images)]
     functions = [tool["function"] for tool in request.tools]
-    if others := [_tool(each) for each in functions if each["name"] != STEPS_TOOL]:
+    if others := [_tool(function) for function in functions if function["name"] != STEPS_TOOL]:
         parts.append("\n".join(["Tools:", *others]))
     if request.schema is not None:
         parts.append(f"The answer's JSON Schema: {_compact(request.schema)}")
@@ -96,7 +98,7 @@ def rules_of(request: Request, images: Path) -> str:
 
 def transcript(messages: Sequence[Json], images: Path) -> str:
     """Images are written to files in `images`, and named by their paths."""
-    return "\n\n".join(filter(None, (_message(each, images) for each in messages)))
+    return "\n\n".join(filter(None, (_message(message, images) for message in messages)))
 
 
 def _message(message: Json, images: Path) -> str:
@@ -123,8 +125,10 @@ def _image(part: Json, folder: Path) -> str:
 def _tool(function: Json) -> str:
     parameters = function.get("parameters", {})
     required = parameters.get("required", ())
-    names = [name + "=" * (name not in required) for name in parameters.get("properties", {})]
-    details = {name: each for name, each in parameters.get("properties", {}).items() if each != {"type": "string"}}
+    names = [name if name in required else f"{name}=" for name in parameters.get("properties", {})]
+    details = {
+        name: schema for name, schema in parameters.get("properties", {}).items() if schema != {"type": "string"}
+    }
     return f"{function['name']}({', '.join(names)}): {function.get('description', '')} {_compact(details)}".strip()
 
 

@@ -30,9 +30,9 @@ def _calls(text: str, tools: tuple[str, ...]) -> list[tuple[str, Json]]:
         written, rest = written_calls(text, {name: {} for name in tools})
         # A call of a tool that there is not would be left out of its list in silence.
         listed = sum(len(span.value) for span in spans(text) if isinstance(span.value, list))
-        if rest or len(written) < max(listed, 1) or not all(isinstance(each.arguments, dict) for each in written):
+        if rest or len(written) < max(listed, 1) or not all(isinstance(call.arguments, dict) for call in written):
             raise UsageError(f"This JSON is not a list of tool calls. {_ONE_CALL_A_LINE}")
-        return [(each.name, each.arguments) for each in written]
+        return [(call.name, call.arguments) for call in written]
     calls: list[tuple[str, Json]] = []
     for call in _python_calls(text):
         name = ast.unparse(call.func)
@@ -65,10 +65,12 @@ def _python_calls(text: str) -> list[ast.Call]:
 
 def _arguments(call: ast.Call, text: str) -> Json:
     name = ast.unparse(call.func)
-    if call.args or not all(each.arg for each in call.keywords):
+    if call.args or not all(keyword.arg for keyword in call.keywords):
         raise UsageError(f"Line {call.lineno}: give each argument of {name} its name, as in {name}(name=value).")
     try:
-        arguments: Json = json.loads(json.dumps({each.arg: _literal(each.value, text) for each in call.keywords}))
+        arguments: Json = json.loads(
+            json.dumps({keyword.arg: _literal(keyword.value, text) for keyword in call.keywords})
+        )
     except (ValueError, TypeError):
         raise UsageError(f"Line {call.lineno}: the arguments of {name} must be plain values.") from None
     return arguments
@@ -89,9 +91,9 @@ def _fitting_json(text: str, shape: Json) -> str:
     if value is None:
         value = next((span.value for span in reversed(list(spans(text)))), None)
     if value is None:
-        raise UsageError("The answer is not valid JSON.")
+        raise UsageError("The answer is not valid JSON. Send one object that fits the request's schema.")
     problems = [
-        f"{each.json_path}: {each.message}" for each in jsonschema.Draft202012Validator(shape).iter_errors(value)
+        f"{error.json_path}: {error.message}" for error in jsonschema.Draft202012Validator(shape).iter_errors(value)
     ]
     if problems:
         raise UsageError("The answer does not fit the schema.\n" + "\n".join(problems[:10]))

@@ -10,15 +10,17 @@ from pytest_agentqa.core.data import Data, Json
 from pytest_agentqa.files import write_whole
 
 FOLDER_NAME = ".agent"
-Seat = Literal["pilot", "evaluator"]
-"""Every kind of judge sits as the evaluator."""
+AgentRole = Literal["pilot", "evaluator"]
+"""Every kind of judge counts as the evaluator."""
 
 
 class Question(Data):
+    """A request to a model, as the coding agent reads it."""
+
     format: Literal[1] = 1
     conversation: int
     turn: int
-    role: Seat
+    role: AgentRole
     rules: str
     """The system prompt and the tools, which many conversations share."""
     earlier: str
@@ -40,6 +42,8 @@ class Response(Data):
 
 
 class Mailbox:
+    """The folder in which a run's questions wait for their answers."""
+
     def __init__(self, run_folder: Path) -> None:
         self.folder = run_folder / FOLDER_NAME
 
@@ -58,7 +62,7 @@ class Mailbox:
             with suppress(FileNotFoundError):
                 if not path.with_suffix(".answer").exists():
                     questions.append(Question.model_validate_json(path.read_bytes()))
-        return sorted(questions, key=lambda each: each.conversation)
+        return sorted(questions, key=lambda question: question.conversation)
 
     def answer(self, question: Question, response: Response) -> None:
         self._rules_mark(question).touch()
@@ -70,7 +74,7 @@ class Mailbox:
 
     def last_answered(self) -> float:
         """When the agent last answered anything, in any role and process."""
-        return max((each.stat().st_mtime for each in self.folder.glob("rules-*")), default=0)
+        return max((mark.stat().st_mtime for mark in self.folder.glob("rules-*")), default=0)
 
     def response(self, question: Question) -> Response | None:
         path = self._path(question, "answer")

@@ -14,13 +14,15 @@ from pytest_agentqa.llm.endpoint import Endpoint
 from pytest_agentqa.llm.hosted import library
 from pytest_agentqa.llm.hosted.failures import failure_from
 from pytest_agentqa.llm.hosted.route import Route, find_route
-from pytest_agentqa.llm.transport import Answer, Failure, Request, Terms
+from pytest_agentqa.llm.transport import Answer, Failure, ModelFacts, Request
 
 CONNECT_SECONDS = 4
 _OPEN_OBJECT = re.compile(r'"additionalProperties": (true|\{)')
 
 
 class LiteLLMTransport:
+    """One attempt at one request, through litellm."""
+
     def __init__(self, endpoint: Endpoint, environment: Mapping[str, str]) -> None:
         self._endpoint = endpoint
         self._environment = environment
@@ -28,16 +30,16 @@ class LiteLLMTransport:
         self._opening = asyncio.Lock()
         self._clients = library.Clients()
 
-    async def open(self) -> Terms:
-        return (await self._find_route()).terms
+    async def open(self) -> ModelFacts:
+        return (await self._find_route()).facts
 
     async def send(self, request: Request) -> Answer:
         route = await self._find_route()
-        require_support(request, route)
+        _require_support(request, route)
         try:
             with library.quietly():
                 async with asyncio.timeout(self._endpoint.timeout):
-                    return _answer(await self._call(request, route), route.terms)
+                    return _answer(await self._call(request, route), route.facts)
         except Exception as error:  # litellm lets its providers' own errors through.
             failure = failure_from(error, request, route)
         finally:
@@ -65,45 +67,45 @@ class LiteLLMTransport:
         if self._endpoint.role == "embedding":
             return await library.load().aembedding(
                 model=f"{route.provider.removesuffix('_chat')}/{route.model}",
-                input=[each["content"] for each in request.messages],
+                input=[message["content"] for message in request.messages],
                 max_retries=0,
                 caching=False,
                 timeout=self._endpoint.timeout,
                 **route.access.arguments,
             )
         # litellm edits what it is given.
-        arguments = copy.deepcopy(route.options | body(request, route))
+        arguments = copy.deepcopy(route.options | _call_arguments(request, route))
         return await library.load().acompletion(**arguments, **route.access.arguments, timeout=timeout)
 
 
-def _answer(response: Any, terms: Terms) -> Answer:
+def _answer(response: Any, facts: ModelFacts) -> Answer:
     used = response.usage
     cost = response._hidden_params.get("response_cost") or 0
-    if not cost and terms.prices:
-        cost = used.prompt_tokens * terms.prices[0] + used.completion_tokens * terms.prices[1]
+    if not cost and facts.prices:
+        cost = used.prompt_tokens * facts.prices[0] + used.completion_tokens * facts.prices[1]
     usage = Usage(
         model_calls=1,
         input_tokens=used.prompt_tokens,
         output_tokens=used.completion_tokens,
         cost_usd=cost,
-        unpriced_calls=not (cost or terms.prices),
+        unpriced_calls=not (cost or facts.prices),
     )
     if not hasattr(response, "choices"):
-        return Answer({}, usage, vectors=[each["embedding"] for each in response.data])
+        return Answer({}, usage, vectors=[item["embedding"] for item in response.data])
     choice = response.choices[0]
     message = choice.message.model_dump(exclude_none=True, warnings=False)
     return Answer(message, usage, cut_off=choice.finish_reason == "length")
 
 
-def require_support(request: Request, route: Route) -> None:
+def _require_support(request: Request, route: Route) -> None:
     """Refuse here what litellm would drop in silence."""
-    if request.tools and "tools" in route.terms.unsupported:
+    if request.tools and "tools" in route.facts.unsupported:
         raise Failure("tools", "")
     if route.provider == "anthropic" and _OPEN_OBJECT.search(json.dumps(request.schema)):
         raise Failure("schema", "Anthropic takes no object with free keys.")
 
 
-def body(request: Request, route: Route) -> Json:
+def _call_arguments(request: Request, route: Route) -> Json:
     arguments: Json = {
         "model": f"{route.provider}/{route.model}",
         "messages": list(request.messages),

@@ -7,10 +7,10 @@ from email.utils import parsedate_to_datetime
 
 from pytest_agentqa.llm.fallbacks import images_in
 from pytest_agentqa.llm.hosted.route import Route
-from pytest_agentqa.llm.transport import Failure, Request, Trouble
+from pytest_agentqa.llm.transport import Failure, FailureKind, Request
 
 # The first match wins.
-_WORDS: dict[Trouble, str] = {
+_WORDS: dict[FailureKind, str] = {
     "garbled": r"invalid response from LLM endpoint|Unable to get json response|Error converting to valid response"
     r"|^Expecting value",
     "key": r"api[ _-]?key (is )?(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]?key",
@@ -27,7 +27,7 @@ _WORDS: dict[Trouble, str] = {
     "busy": r"tool_use_failed",  # The server could not parse what its own model wrote.
     "unknown_model": r"model_not_found|(unknown|invalid) model|model\b.{0,100}(not found|does not exist)",
 }
-_BY_STATUS: dict[int, Trouble] = {
+_BY_STATUS: dict[int, FailureKind] = {
     400: "rejected",
     401: "key",
     402: "quota",
@@ -44,21 +44,21 @@ _PREFIXES = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]?\s*)+")
 def failure_from(error: Exception, request: Request, route: Route) -> Failure:
     said = _PREFIXES.sub("", str(error).partition("Traceback (most recent call last)")[0])
     # A model's name may hold a telling word, such as "vision".
-    trouble = _trouble(error, request, re.sub(rf"\b{re.escape(route.model)}\b", "model", said[:4000]))
-    return Failure(trouble, route.access.scrub(said), _retry_after(error, said))
+    kind = _kind_of(error, request, re.sub(rf"\b{re.escape(route.model)}\b", "model", said[:4000]))
+    return Failure(kind, route.access.scrub(said), _retry_after(error, said))
 
 
-def _trouble(error: Exception, request: Request, said: str) -> Trouble:
+def _kind_of(error: Exception, request: Request, said: str) -> FailureKind:
     # By name, since each provider's path has its own HTTP library.
-    kinds = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
-    if kinds & {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}:
+    classes = {base.__name__ for cause in _causes(error) for base in type(cause).__mro__}
+    if classes & {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ConnectionTimeoutError"}:
         return "unreachable"
-    if kinds & {"Timeout", "TimeoutError"}:
+    if classes & {"Timeout", "TimeoutError"}:
         return "timeout"
     status = _status(error)
     if named := next(_named_in(said, status, request), None):
         return named
-    if "ContextWindowExceededError" in kinds:
+    if "ContextWindowExceededError" in classes:
         return "overflow"
     return "busy" if status >= 500 else _BY_STATUS.get(status, "other")
 
@@ -69,13 +69,13 @@ def _status(error: Exception) -> int:
     return next((status for status in reversed(statuses) if isinstance(status, int)), 0)
 
 
-def _named_in(said: str, status: int, request: Request) -> Iterator[Trouble]:
+def _named_in(said: str, status: int, request: Request) -> Iterator[FailureKind]:
     images = any(map(images_in, request.messages))
     sent = {"vision": images, "image": images, "schema": request.schema is not None, "tools": bool(request.tools)}
-    for trouble, words in _WORDS.items():
-        possible = trouble == "quota" or (status not in (401, 429) and sent.get(trouble, True))
+    for kind, words in _WORDS.items():
+        possible = kind == "quota" or (status not in (401, 429) and sent.get(kind, True))
         if possible and re.search(words, said, re.IGNORECASE):
-            yield trouble
+            yield kind
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

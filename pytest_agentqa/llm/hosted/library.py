@@ -1,4 +1,4 @@
-"""litellm as a guest in the user's process: no fetches, no .env, no output, and nothing left behind."""
+"""Loads litellm into the user's process with no fetches, no .env, no output, and nothing left behind."""
 
 import asyncio
 import functools

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.llm.endpoint import Endpoint
 from pytest_agentqa.llm.hosted import library
-from pytest_agentqa.llm.transport import Terms, Trouble
+from pytest_agentqa.llm.transport import FailureKind, ModelFacts
 
 MAX_TOKENS = 8192
 MAX_TOKENS_WITH_REASONING = 16384
@@ -47,6 +47,8 @@ _HALF_MASKED_KEY = re.compile(r"(?<![\w*-])[\w-]*+\*{3,}+[\w-]*")
 
 @dataclass(frozen=True)
 class Access:
+    """A provider's key, address and other variables, as arguments of one call, since .env is not in os.environ."""
+
     key_variable: str
     arguments: dict[str, str] = field(repr=False)
     problem: str = ""
@@ -63,10 +65,12 @@ class Access:
 
 @dataclass(frozen=True)
 class Route:
+    """A model as litellm knows it, with all that a call to it needs."""
+
     provider: str
     model: str
     access: Access
-    terms: Terms
+    facts: ModelFacts
     options: Json
     """Arguments that every call has."""
 
@@ -78,13 +82,8 @@ def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | st
         # Only the chat API has tool calls.
         name = f"ollama_chat/{name.partition('/')[2]}"
         # Else litellm asks the default address about the model, whatever the base URL, and blocks the loop.
-        free = {
-            "litellm_provider": "ollama_chat",
-            "mode": "chat",
-            "input_cost_per_token": 0,
-            "output_cost_per_token": 0,
-        }
-        litellm.model_cost.setdefault(name, free)
+        free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
+        litellm.model_cost.setdefault(name, {"litellm_provider": "ollama_chat", "mode": "chat", **free})
     with library.quietly():
         try:
             model, provider, *_ = litellm.get_llm_provider(name)
@@ -95,38 +94,38 @@ def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | st
             )
         access = access_for(endpoint, provider, litellm.validate_environment(name)["missing_keys"], environment)
         parameters = litellm.get_supported_openai_params(model=model, custom_llm_provider=provider)
-    facts = litellm.model_cost.get(f"{provider}/{model}") or litellm.model_cost.get(model) or {}
+    listing = litellm.model_cost.get(f"{provider}/{model}") or litellm.model_cost.get(model) or {}
     wanted = MAX_TOKENS_WITH_REASONING if endpoint.reasoning else MAX_TOKENS
-    terms = Terms(
-        max_tokens=min(wanted, facts.get("max_output_tokens") or wanted),
-        prices=_prices(facts),
+    facts = ModelFacts(
+        max_tokens=min(wanted, listing.get("max_output_tokens") or wanted),
+        prices=_prices(listing),
         key_variable=access.key_variable,
-        unsupported=_unsupported(provider, parameters, facts),
+        unsupported=_unsupported(provider, parameters, listing),
     )
-    return access.problem or Route(provider, model, access, terms, _options(endpoint, provider, facts, environment))
+    return access.problem or Route(provider, model, access, facts, _options(endpoint, provider, listing, environment))
 
 
-def _prices(facts: Json) -> tuple[float, float] | None:
-    if "input_cost_per_token" not in facts or "output_cost_per_token" not in facts:
+def _prices(listing: Json) -> tuple[float, float] | None:
+    if "input_cost_per_token" not in listing or "output_cost_per_token" not in listing:
         return None
-    dearest_input = max(facts["input_cost_per_token"], facts.get("cache_creation_input_token_cost") or 0)
-    return dearest_input, facts["output_cost_per_token"]
+    dearest_input = max(listing["input_cost_per_token"], listing.get("cache_creation_input_token_cost") or 0)
+    return dearest_input, listing["output_cost_per_token"]
 
 
-def _unsupported(provider: str, parameters: list[str] | None, facts: Json) -> frozenset[Trouble]:
+def _unsupported(provider: str, parameters: list[str] | None, listing: Json) -> frozenset[FailureKind]:
     """What litellm would drop in silence, or imitate with a forced tool call."""
-    needs: dict[Trouble, str] = {"tools": "tools", "schema": "response_format"}
+    needs: dict[FailureKind, str] = {"tools": "tools", "schema": "response_format"}
     lacking = {feature for feature, parameter in needs.items() if parameters and parameter not in parameters}
-    if provider == "anthropic" and not facts.get("supports_native_structured_output"):
+    if provider == "anthropic" and not listing.get("supports_native_structured_output"):
         lacking.add("schema")
     return frozenset(lacking)
 
 
-def _options(endpoint: Endpoint, provider: str, facts: Json, environment: Mapping[str, str]) -> Json:
+def _options(endpoint: Endpoint, provider: str, listing: Json, environment: Mapping[str, str]) -> Json:
     options: Json = {"max_retries": 0, "num_retries": 0, "drop_params": True, "caching": False}
     if endpoint.reasoning:
         options["reasoning_effort"] = endpoint.reasoning
-        if provider == "openai" and not facts:
+        if provider == "openai" and not listing:
             options["allowed_openai_params"] = ["reasoning_effort"]
     if provider == "ollama_chat":
         # Ollama's own window can be 4,096 tokens, and it cuts a longer prompt without a word.

@@ -11,14 +11,13 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 # GitHub notifies a name and links an address whatever is escaped, but not across a word joiner.
 _ACTIVE = re.compile(r"(?<!\w)@(?=\w)|(?<=\w):(?=//)|(?<=\bwww)(?=\.)")
+_USUAL_OUTCOMES = {"PASS": "passed", "FAIL": "failed", "PENDING": "skipped", "SKIPPED": "skipped"}
 _SIGNS = {"passed": "✅", "failed": "❌", "error": "🚫", "xfailed": "⚠️", "skipped": "⏭️"}
 
 
 def text(words: str, limit: int = 500) -> str:
     """On one line, so that it fits a table's cell too."""
     flat = clip(" ".join(printable(words).split()), limit)
-    if flat.replace(" ", "").isalnum():
-        return flat
     escaped = _LIST_NUMBER.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", flat))
     return _ACTIVE.sub("\\g<0>\u2060", escaped)
 
@@ -34,11 +33,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def verdict_of(result: Result) -> str:
     """With pytest's outcome, where the verdict alone does not tell it."""
-    usual = {"PASS": "passed", "FAIL": "failed", "PENDING": "skipped", "SKIPPED": "skipped"}.get(
-        result.verdict, "xfailed"
-    )
-    outcome = "expected" if result.outcome == "xfailed" else GROUPS[result.outcome]
-    return f"{_SIGNS[result.outcome]} {result.verdict}" + f" ({outcome})" * (result.outcome != usual)
+    words = f"{_SIGNS[result.outcome]} {result.verdict}"
+    if result.outcome == _USUAL_OUTCOMES.get(result.verdict, "xfailed"):
+        return words
+    return f"{words} ({'expected' if result.outcome == 'xfailed' else GROUPS[result.outcome]})"
 
 
 def opening(run: Run) -> str:

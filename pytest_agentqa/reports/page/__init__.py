@@ -30,7 +30,7 @@ def title_of(summary: Json) -> str:
 
 
 def page(title: str, scripts: tuple[str, ...], data: Json, plain: str = "") -> str:
-    """`plain`: markup that stands in where scripts may not run."""
+    """`plain`: markup that is shown where scripts may not run."""
     script = "\n".join(map(_asset, ("frame.js", *scripts)))
     return Template(_asset("page.html")).substitute(
         title=escape(title),
@@ -45,7 +45,7 @@ def page(title: str, scripts: tuple[str, ...], data: Json, plain: str = "") -> s
 def _plain_list(trials: list[Json]) -> str:
     line = "<li><b>{verdict}</b> {id} ({outcome}): {summary}</li>"
     keys = ("verdict", "id", "outcome", "summary")
-    items = "".join(line.format_map({key: escape(each[key]) for key in keys}) for each in trials)
+    items = "".join(line.format_map({key: escape(trial[key]) for key in keys}) for trial in trials)
     return f"<ul>{items}</ul><p>The evidence is shown where this page's script may run.</p>"
 
 

@@ -3,24 +3,24 @@
 const SEVERITY_TONES = { high: "failed", medium: "xfailed" };
 const VISIT_TONES = { reached: "passed", missing: "failed", broken: "failed" };
 
-function frictionRow(each, cite) {
-  const praise = each.category === "praise";
+function frictionRow(finding, cite) {
+  const praise = finding.category === "praise";
   return h("li.friction",
     h("div.line",
-      badge(praise ? "praise" : `${each.severity} · ${words(each.category)}`, praise ? "passed" : SEVERITY_TONES[each.severity]),
-      each.blocks_pilot && badge("blocking", "failed"),
-      tag(`owner: ${words(each.ownership)}`),
-      each.similar_count > 1 && tag(`seen ${each.similar_count} times`),
-      h("code.soft", each.url), (each.receipts ?? each.trials ?? []).map(cite)),
-    h("p", each.description),
-    each.evidence && h("blockquote", each.evidence));
+      badge(praise ? "praise" : `${finding.severity} · ${words(finding.category)}`, praise ? "passed" : SEVERITY_TONES[finding.severity]),
+      finding.blocks_pilot && badge("blocking", "failed"),
+      tag(`owner: ${words(finding.ownership)}`),
+      finding.similar_count > 1 && tag(`seen ${finding.similar_count} times`),
+      h("code.soft", finding.url), (finding.receipts ?? finding.trials ?? []).map(cite)),
+    h("p", finding.description),
+    finding.evidence && h("blockquote", finding.evidence));
 }
 
 function frictionSection(rows) {
   const cite = (id) => h("a", { href: `#trial=${encodeURIComponent(id)}` }, id.split("::").at(-1));
   return rows.length && section("Friction",
     h("p.soft", "What got in the pilot's way. It decides no verdict."),
-    h("ul.card.rows", rows.map((each) => frictionRow(each, cite))));
+    h("ul.card.rows", rows.map((finding) => frictionRow(finding, cite))));
 }
 
 function coverageSection(tables) {
@@ -45,7 +45,7 @@ function coverageTable({ personas, pages, counts, skipped }) {
       h("thead", h("tr", h("th", plural(pages.length, "page")), personas.map((name) => h("th", name, h("small", tally(name)))))),
       h("tbody", pages.toSorted((a, b) => troubled(b) - troubled(a)).map(row)))),
     skipped.length && h("details.note", h("summary.soft", `${plural(skipped.length, "link")} not followed`),
-      pairs(skipped.map((each) => [each.url, each.reason]), ".wide")),
+      pairs(skipped.map((entry) => [entry.url, entry.reason]), ".wide")),
   ];
 }
 
@@ -53,17 +53,17 @@ function scoresSection(scores) {
   return scores.length && section("Scores", h("div.charts", scores.map(scoreChart)));
 }
 
-function scoreChart(each) {
-  const tallest = Math.max(...each.bins.map(([passed, others]) => passed + others));
+function scoreChart(score) {
+  const tallest = Math.max(...score.bins.map(([passed, others]) => passed + others));
   const bar = (count, tone) => count && h(`i.${tone}`, { style: `height: ${(100 * count) / tallest}%` });
-  const labels = each.bins.map(([passed, others], at) => `${at / 10} to ${(at + 1) / 10}: ${passed + others}`);
-  const change = each.change == null ? null : Number(each.change.toFixed(2));
+  const labels = score.bins.map(([passed, others], at) => `${at / 10} to ${(at + 1) / 10}: ${passed + others}`);
+  const change = score.change == null ? null : Number(score.change.toFixed(2));
   const trend = change === 0 ? tag("as in the previous run") : change &&
     badge(`${change > 0 ? "+" : "−"}${Math.abs(change).toFixed(2)} since the previous run`, change > 0 ? "passed" : "failed");
   return h("figure.card.chart",
-    h("figcaption", h("b", each.evaluator), h("p.soft", each.dataset)),
-    h("div.line", h("span.mean", each.mean.toFixed(2)), h("span.soft", `mean; ${number(each.passed)} of ${number(each.count)} pass`), trend),
+    h("figcaption", h("b", score.evaluator), h("p.soft", score.dataset)),
+    h("div.line", h("span.mean", score.mean.toFixed(2)), h("span.soft", `mean; ${number(score.passed)} of ${number(score.count)} pass`), trend),
     h("div.bars", { role: "img", "aria-label": `Entries by score. ${labels.join("; ")}` },
-      each.bins.map(([passed, others], at) => h("div", { title: labels[at] }, bar(others, "failed"), bar(passed, "passed")))),
+      score.bins.map(([passed, others], at) => h("div", { title: labels[at] }, bar(others, "failed"), bar(passed, "passed")))),
     h("div.axis", h("span", "0"), h("span", "0.5"), h("span", "1")));
 }

@@ -77,7 +77,7 @@ function listSections() {
 }
 
 function shares(groups) {
-  const bars = groups.filter((each) => each.count).map((each) =>
-    h(`i.${each.outcome}`, { style: `flex: ${each.count}`, title: `${number(each.count)} ${each.name}` }));
+  const bars = groups.filter((group) => group.count).map((group) =>
+    h(`i.${group.outcome}`, { style: `flex: ${group.count}`, title: `${number(group.count)} ${group.name}` }));
   return h("div.shares", { "aria-hidden": true }, bars);
 }

@@ -9,13 +9,13 @@ function drawRuns(listed) {
     h("div.facts", tag(run.id), shares(run.groups), badge(run.verdict, run.tone)));
   const focused = document.activeElement?.href;
   runs.replaceChildren(...(listed.length ? listed.map(row) : [h("p.empty", "None yet. Start one with ", h("code", "pytest --agent-qa"))]));
-  if (focused) [...runs.children].find((each) => each.href === focused)?.focus();
+  if (focused) [...runs.children].find((link) => link.href === focused)?.focus();
 }
 
 function shelf(title, items, none) {
-  const row = (each) => h("li.row",
-    h("div.what", h("b", each.name), h("span.soft.file", each.path), each.problem && h("p.soft", each.problem)),
-    each.problem ? badge("unreadable", "failed") : h("span.soft.number", each.holds));
+  const row = (file) => h("li.row",
+    h("div.what", h("b", file.name), h("span.soft.file", file.path), file.problem && h("p.soft", file.problem)),
+    file.problem ? badge("unreadable", "failed") : h("span.soft.number", file.holds));
   return section(title, items.length ? h("ul.card.rows", items.map(row)) : h("p.card.empty", none));
 }
 

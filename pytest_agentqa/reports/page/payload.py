@@ -23,6 +23,8 @@ _LONGEST_OBSERVED = 3000
 
 
 class Pictures:
+    """The screenshots that a page embeds, up to a limit on their size."""
+
     def __init__(self, run_folder: Path) -> None:
         self.embedded: dict[str, str] = {}
         """Data URLs, by SHA-256."""
@@ -30,18 +32,18 @@ class Pictures:
         self._room = MOST_PICTURE_BYTES
 
     def embed(self, result: Result) -> None:
-        for each in reversed(result.artifacts):
-            if each.media_type in PICTURE_TYPES and each.sha256 not in self.embedded:
-                path = self._run_folder / result.folder / each.path
+        for artifact in reversed(result.artifacts):
+            if artifact.media_type in PICTURE_TYPES and artifact.sha256 not in self.embedded:
+                path = self._run_folder / result.folder / artifact.path
                 with suppress(OSError):  # The page then has a link in its place.
                     if (size := path.stat().st_size) <= self._room:
                         self._room -= size
                         content = base64.b64encode(path.read_bytes()).decode()
-                        self.embedded[each.sha256] = f"data:{each.media_type};base64,{content}"
+                        self.embedded[artifact.sha256] = f"data:{artifact.media_type};base64,{content}"
 
 
 def summary_of(run: Run) -> Json:
-    counts = Counter(each.outcome for each in run.trials)
+    counts = Counter(result.outcome for result in run.trials)
     worst = next((outcome for outcome in GROUPS if counts[outcome]), "skipped")
     return {
         "id": run.id,
@@ -52,8 +54,8 @@ def summary_of(run: Run) -> Json:
         "groups": [{"outcome": outcome, "name": name, "count": counts[outcome]} for outcome, name in GROUPS.items()],
         "figures": _figures(run),
         "friction": friction.across(run.trials),
-        "coverage": [each.details["coverage"] for each in run.trials if "coverage" in each.details],
-        "scores": [vars(each) for each in scores_of(run)],
+        "coverage": [result.details["coverage"] for result in run.trials if "coverage" in result.details],
+        "scores": [vars(scores) for scores in scores_of(run)],
     }
 
 
@@ -72,8 +74,8 @@ def trials_of(run: Run, folder: Path, pictures: Pictures | None = None) -> list[
 
 
 def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
-    in_steps = {each.path for receipt in receipts for each in receipt.artifacts}
-    cited = {name for each in result.criteria if each.verdict != "PASS" for name in each.receipts}
+    in_steps = {artifact.path for receipt in receipts for artifact in receipt.artifacts}
+    cited = {name for criterion in result.criteria if criterion.verdict != "PASS" for name in criterion.receipts}
     return {
         "id": printable(result.id),
         "verdict": result.verdict,
@@ -88,9 +90,14 @@ def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
         "folder": result.folder,
         "friction": result.friction,
         "details": {key: value for key, value in result.details.items() if key != "coverage"},
-        "criteria": [vars(each) | {"quote": "", "evidence": evidence_for(each, receipts)} for each in result.criteria],
-        "steps": [_step(each, result, each.id in cited or not each.ok or each.url is None) for each in receipts],
-        "artifacts": [_artifact(each, result) for each in result.artifacts if each.path not in in_steps],
+        "criteria": [
+            vars(criterion) | {"quote": "", "evidence": evidence_for(criterion, receipts)}
+            for criterion in result.criteria
+        ],
+        "steps": [
+            _step(receipt, result, receipt.id in cited or not receipt.ok or receipt.url is None) for receipt in receipts
+        ],
+        "artifacts": [_artifact(artifact, result) for artifact in result.artifacts if artifact.path not in in_steps],
     }
 
 
@@ -106,7 +113,7 @@ def _step(receipt: Receipt, result: Result, with_view: bool) -> Json:
         "view": clip(plain(receipt.view), _LONGEST_OBSERVED) if with_view else "",
         "faults": receipt.faults,
         "seconds": receipt.seconds,
-        "artifacts": [_artifact(each, result) for each in receipt.artifacts],
+        "artifacts": [_artifact(artifact, result) for artifact in receipt.artifacts],
     }
 
 
@@ -120,7 +127,7 @@ def _artifact(artifact: Artifact, result: Result) -> Json:
 
 
 def _figures(run: Run) -> list[tuple[str, str, str]]:
-    ran = [each for each in run.trials if each.outcome != "skipped"]
+    ran = [result for result in run.trials if result.outcome != "skipped"]
     required = [criterion for result in ran for criterion in result.criteria if not criterion.advisory]
     # What was only inferred can be contradicted, and is never proven.
     criteria = Counter(
@@ -128,18 +135,14 @@ def _figures(run: Run) -> list[tuple[str, str, str]]:
         for criterion in required
         if criterion.source != "inferred_from_diff" or criterion.verdict == "FAIL"
     )
-    modes = Counter(each.mode for each in ran if each.mode != "none")
+    modes = Counter(result.mode for result in ran if result.mode != "none")
     unproven = criteria.total() - criteria["PASS"] - criteria["FAIL"]
-    doubts = {"contradicted": criteria["FAIL"], "unproven": unproven}
-    remark = "none in doubt" if criteria else "none to show"
-    slowest = max((each.seconds for each in ran), default=0)
+    not_passed = {"contradicted": criteria["FAIL"], "unproven": unproven}
+    remark = "none unproven" if criteria else "none to show"
+    slowest = max((result.seconds for result in ran), default=0)
     return [
         ("Trials", f"{len(run.trials):,}", _counted(modes.items()) or "none ran"),
-        (
-            "Criteria proven",
-            f"{criteria['PASS']:,} of {criteria.total():,}",
-            _counted(doubts.items()) or remark,
-        ),
+        ("Criteria proven", f"{criteria['PASS']:,} of {criteria.total():,}", _counted(not_passed.items()) or remark),
         ("Time", duration(run.seconds), f"slowest trial {duration(slowest)}"),
         ("Model cost", cost(run.usage).removeprefix("cost "), _calls(run.usage)),
     ]

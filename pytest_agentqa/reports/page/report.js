@@ -4,7 +4,7 @@ const PAGE_SIZE = 50, OPEN_AT_FIRST = 3;
 const shown = { outcome: "", query: "", limit: PAGE_SIZE };
 const rows = new WeakMap(), searchTexts = new WeakMap();
 const opened = new Set(data.trials.slice(0, OPEN_AT_FIRST)
-  .filter((each) => data.trials.length === 1 || ["failed", "error"].includes(each.outcome)).map((each) => each.folder));
+  .filter((trial) => data.trials.length === 1 || ["failed", "error"].includes(trial.outcome)).map((trial) => trial.folder));
 
 const hero = h("div.hero"), chips = h("div.line", { role: "group", "aria-label": "Outcome" });
 const list = h("div.card"), findings = h("div", { id: "more" });
@@ -30,7 +30,7 @@ function drawSummary() {
   const chip = ({ outcome, name, count }) => h("button.button",
     { "data-outcome": outcome, onclick: () => narrow({ outcome }) },
     name[0].toUpperCase() + name.slice(1), h("span.number", number(count)));
-  chips.replaceChildren(...[{ outcome: "", name: "all", count: data.trials.length }, ...run.groups.filter((each) => each.count)].map(chip));
+  chips.replaceChildren(...[{ outcome: "", name: "all", count: data.trials.length }, ...run.groups.filter((group) => group.count)].map(chip));
   findings.replaceChildren(...[frictionSection(run.friction), coverageSection(run.coverage), scoresSection(run.scores)].filter(Boolean));
 }
 
@@ -42,7 +42,7 @@ function kept(cache, trial, make) {
 function matches(trial) {
   if (shown.outcome && trial.outcome !== shown.outcome) return false;
   const text = () => kept(searchTexts, trial, () =>
-    [trial.id, trial.verdict, trial.mode, trial.summary, ...trial.criteria.map((each) => each.text)].join(" ").toLowerCase());
+    [trial.id, trial.verdict, trial.mode, trial.summary, ...trial.criteria.map((criterion) => criterion.text)].join(" ").toLowerCase());
   return shown.query.toLowerCase().split(/\s+/).every((word) => !word || text().includes(word));
 }
 
@@ -72,7 +72,7 @@ function narrow(change) {
 
 function followAddress() {
   const id = new URLSearchParams(location.hash.slice(1)).get("trial");
-  const at = data.trials.findIndex((each) => each.id === id);
+  const at = data.trials.findIndex((trial) => trial.id === id);
   if (at < 0) return;
   narrow({ outcome: "", query: at < PAGE_SIZE ? "" : id });
   const row = rowOf(data.trials[at]);
@@ -99,7 +99,7 @@ function followRun() {
   const events = new EventSource("events");
   events.onmessage = (event) => {
     const update = JSON.parse(event.data);
-    const known = new Map([...data.trials, ...update.trials].map((each) => [each.folder, each]));
+    const known = new Map([...data.trials, ...update.trials].map((trial) => [trial.folder, trial]));
     Object.assign(data, { run: update.run, trials: update.order.map((folder) => known.get(folder)) });
     document.title = update.title;
     if (update.run.verdict !== "RUNNING") events.close();

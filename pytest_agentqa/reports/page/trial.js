@@ -25,81 +25,81 @@ const part = (title, ...content) => h("div", h("h3", title), content);
 function trialBody(trial) {
   const steps = timeline(trial);
   const isEntry = "dataset" in trial.details;
-  const cite = (id) => !isEntry && trial.steps.some((each) => each.id === id) &&
+  const cite = (id) => !isEntry && trial.steps.some((receipt) => receipt.id === id) &&
     h("button.cite", { onclick: () => steps.reveal(id), title: "Show this step" }, id);
-  const criteria = trial.criteria.length && part("Criteria", trial.criteria.map((each) => criterion(each, cite)));
-  const last = trial.artifacts.findLast((each) => each.name.startsWith("failure"));
+  const criteria = trial.criteria.length && part("Criteria", trial.criteria.map((judged) => criterion(judged, cite)));
+  const last = trial.artifacts.findLast((file) => file.name.startsWith("failure"));
   const screen = last && part("The page at the end", artifact(last));
-  const files = trial.artifacts.filter((each) => each !== last);
+  const files = trial.artifacts.filter((file) => file !== last);
   return h("div.body",
     criteria && screen ? h("div.beside", criteria, screen) : [criteria, screen],
     (trial.details.recommend || (trial.details.pilot_verdict && trial.outcome !== "passed")) && opinion(trial.details),
     journey(trial.details.journey, cite),
-    trial.friction.length && part("Friction", h("ul.card.rows", trial.friction.map((each) => frictionRow(each, cite)))),
+    trial.friction.length && part("Friction", h("ul.card.rows", trial.friction.map((finding) => frictionRow(finding, cite)))),
     trial.steps.length && (isEntry ? entry(trial.steps) : part(plural(trial.steps.length, "step"), steps)),
     trial.steps_left_out && h("p.soft", `To keep this file small, its steps are only in ${trial.folder}/receipts.jsonl.`),
     trial.outcome !== "running" && part("About", about(trial, files), trial.notes.map(note), trial.rerun && command(trial.rerun, "Run it again:")));
 }
 
-function criterion(each, cite) {
-  const score = each.score != null && tag(`score ${Number(each.score.toFixed(3))}`);
-  return h(`div.criterion.${TONES[each.verdict] ?? "skipped"}`,
-    h("div.line", badge(each.verdict), h("b", each.source === "dataset" ? each.id : `Criterion ${each.id}`),
-      tag(`source: ${words(each.source)}`), each.advisory && tag("advisory"), score),
+function criterion(judged, cite) {
+  const score = judged.score != null && tag(`score ${Number(judged.score.toFixed(3))}`);
+  return h(`div.criterion.${TONES[judged.verdict] ?? "skipped"}`,
+    h("div.line", badge(judged.verdict), h("b", judged.source === "dataset" ? judged.id : `Criterion ${judged.id}`),
+      tag(`source: ${words(judged.source)}`), judged.advisory && tag("advisory"), score),
     pairs([
-      ["Expected", each.text],
-      ["Observed", each.evidence && h("blockquote", each.evidence)],
-      ["Why", [each.reason, " ", each.receipts.map(cite)]],
+      ["Expected", judged.text],
+      ["Observed", judged.evidence && h("blockquote", judged.evidence)],
+      ["Why", [judged.reason, " ", judged.receipts.map(cite)]],
     ]));
 }
 
 /** A dataset's entry is one call of the app, which tells more as what went in and came out. */
 function entry(steps) {
-  return part("The entry", steps.map((each) => pairs([
-    ["Given", each.view && h("blockquote", each.view)],
-    ["Came out", each.observed && h("blockquote", each.observed)],
-    ["Files", each.artifacts.length && each.artifacts.map(artifact)],
+  return part("The entry", steps.map((receipt) => pairs([
+    ["Given", receipt.view && h("blockquote", receipt.view)],
+    ["Came out", receipt.observed && h("blockquote", receipt.observed)],
+    ["Files", receipt.artifacts.length && receipt.artifacts.map(artifact)],
   ])));
 }
 
 function timeline(trial) {
   const items = trial.steps.map(step);
-  const firstBad = trial.steps.findIndex((each) => STEP_TONES[each.status] === "failed" || each.faults.length);
+  const firstBad = trial.steps.findIndex((receipt) => STEP_TONES[receipt.status] === "failed" || receipt.faults.length);
   const end = Math.min(items.length - CLOSING_STEPS, firstBad < 0 ? Infinity : firstBad - 2);
   const folded = end > OPENING_STEPS + 2 ? items.slice(OPENING_STEPS, end) : [];
-  const unfold = () => { folded.forEach((each) => { each.hidden = false; }); fold.remove(); };
+  const unfold = () => { folded.forEach((row) => { row.hidden = false; }); fold.remove(); };
   const onclick = () => { unfold(); folded[0].focus(); };
   const fold = h("li.step", h("span"), h("div", h("button.link", { onclick }, `Show ${folded.length} more steps`)));
   const list = h("ol", items);
-  folded.forEach((each) => { each.hidden = true; });
+  folded.forEach((row) => { row.hidden = true; });
   folded[0]?.before(fold);
   list.reveal = (id) => {
     unfold();
-    const item = items[trial.steps.findIndex((each) => each.id === id)];
+    const item = items[trial.steps.findIndex((receipt) => receipt.id === id)];
     item.scrollIntoView({ block: "center" });
     item.focus({ focusVisible: true });
   };
   return list;
 }
 
-function step(each) {
-  const tone = STEP_TONES[each.status] ?? (each.outcome.startsWith("held") ? "passed" : "skipped");
-  return h(`li.step.${each.faults.length ? "failed" : tone}`, { tabindex: -1 },
-    h("span.soft", each.id),
+function step(receipt) {
+  const tone = STEP_TONES[receipt.status] ?? (receipt.outcome.startsWith("held") ? "passed" : "skipped");
+  return h(`li.step.${receipt.faults.length ? "failed" : tone}`, { tabindex: -1 },
+    h("span.soft", receipt.id),
     h("div",
-      h("code", each.call), each.outcome !== "done" && badge(words(each.outcome), tone),
-      each.observed && h("pre", each.observed),
-      each.faults.filter((fault) => !each.observed.includes(fault)).map((fault) => h("pre.fault", fault)),
-      each.view && h("details", h("summary", "All that was shown"), h("pre", each.view)),
-      each.artifacts.map(artifact)),
-    h("span.soft.number", `${number(Math.round(each.seconds * 1000))} ms`));
+      h("code", receipt.call), receipt.outcome !== "done" && badge(words(receipt.outcome), tone),
+      receipt.observed && h("pre", receipt.observed),
+      receipt.faults.filter((fault) => !receipt.observed.includes(fault)).map((fault) => h("pre.fault", fault)),
+      receipt.view && h("details", h("summary", "All that was shown"), h("pre", receipt.view)),
+      receipt.artifacts.map(artifact)),
+    h("span.soft.number", `${number(Math.round(receipt.seconds * 1000))} ms`));
 }
 
-function artifact(each) {
-  const address = each.path.split("/").map(encodeURIComponent).join("/");
-  const source = data.pictures[each.sha256] ?? (data.served && each.is_picture && address);
-  if (!source) return h("div", h("a", { href: `./${address}`, download: each.name }, each.name));
-  const image = () => h("img", { src: source, alt: `Screenshot: ${each.name}` });
+function artifact(file) {
+  const address = file.path.split("/").map(encodeURIComponent).join("/");
+  const source = data.pictures[file.sha256] ?? (data.served && file.is_picture && address);
+  if (!source) return h("div", h("a", { href: `./${address}`, download: file.name }, file.name));
+  const image = () => h("img", { src: source, alt: `Screenshot: ${file.name}` });
   const onclick = () => {
     const dialog = h("dialog", { onclick: () => dialog.close(), onclose: () => dialog.remove() }, image());
     document.body.append(dialog);
@@ -109,8 +109,8 @@ function artifact(each) {
 }
 
 function opinion(details) {
-  const scored = (each) =>
-    h("li", badge(each.score, SCORE_TONES[each.score]), " ", each.criterion, each.note && h("p.soft", each.note));
+  const scored = (grade) =>
+    h("li", badge(grade.score, SCORE_TONES[grade.score]), " ", grade.criterion, grade.note && h("p.soft", grade.note));
   return part("The pilot's opinion (not the verdict)", pairs([
     ["As", details.identity_headline],
     ["Recommends", details.recommend && badge(details.recommend, SCORE_TONES[details.recommend])],
@@ -121,7 +121,7 @@ function opinion(details) {
 }
 
 function journey(tasks, cite) {
-  const rows = tasks?.map((each) => [plural(each.actions, "action"), [each.task, " ", each.receipts.map(cite)]]);
+  const rows = tasks?.map((effort) => [plural(effort.actions, "action"), [effort.task, " ", effort.receipts.map(cite)]]);
   return rows?.length && part("Journey", pairs(rows, ".wide"));
 }
 

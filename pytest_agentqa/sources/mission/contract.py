@@ -21,7 +21,7 @@ _NO_SOURCE = {
 }
 
 
-class Clause(Data):
+class ContractCriterion(Data):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: str = Field(default="", pattern=r"^[\w.-]*$")
@@ -36,7 +36,7 @@ class Contract(Data):
     plan: Path | None = None
     starting_url: str | None = None
     tools: Texts = ()
-    criteria: tuple[Clause, ...] = Field(max_length=50)
+    criteria: tuple[ContractCriterion, ...] = Field(max_length=50)
 
     @model_validator(mode="after")
     def _has_criteria(self) -> Self:
@@ -44,19 +44,21 @@ class Contract(Data):
             raise ValueError('"criteria" is empty')
         return self
 
-    def weighed(self, sources: Mapping[str, str]) -> tuple[list[Criterion], list[str]]:
+    def verified_criteria(self, sources: Mapping[str, str]) -> tuple[list[Criterion], list[str]]:
         """Its criteria, and a note for each that became inferred."""
         criteria, notes = [], []
-        for number, clause in enumerate(self.criteria, 1):
-            criterion = Criterion(id=clause.id or f"C{number}", text=clause.text, source="inferred_from_diff")
-            if clause.source == "inferred_from_diff":
+        for number, claimed in enumerate(self.criteria, 1):
+            criterion = Criterion(id=claimed.id or f"C{number}", text=claimed.text, source="inferred_from_diff")
+            if claimed.source == "inferred_from_diff":
                 pass
-            elif flaw := _flaw_in(clause, sources):
-                notes.append(f"Criterion {criterion.id} counts as inferred: {flaw}.")
+            elif problem := _problem_with_quote(claimed, sources):
+                notes.append(f"Criterion {criterion.id} counts as inferred: {problem}.")
             else:
                 # The evaluator judges the quote too, so a true quote can't lend its weight to another claim.
-                quoted = f' (asked for as: "{clause.quote}")' * (_words(clause.quote) not in _words(clause.text))
-                criterion = criterion.but(text=clause.text + quoted, source=clause.source)
+                text = claimed.text
+                if _words(claimed.quote) not in _words(text):
+                    text += f' (asked for as: "{claimed.quote}")'
+                criterion = criterion.but(text=text, source=claimed.source)
             criteria.append(criterion)
         return criteria, notes
 
@@ -70,13 +72,13 @@ def read_contract(path: Path) -> Contract:
             raise UsageError(explain(error, Contract)) from None
 
 
-def _flaw_in(clause: Clause, sources: Mapping[str, str]) -> str:
-    if not sources.get(clause.source):
-        return _NO_SOURCE[clause.source]
-    if len(_words(clause.quote).split()) < FEWEST_QUOTED_WORDS:
+def _problem_with_quote(claimed: ContractCriterion, sources: Mapping[str, str]) -> str:
+    if not sources.get(claimed.source):
+        return _NO_SOURCE[claimed.source]
+    if len(_words(claimed.quote).split()) < FEWEST_QUOTED_WORDS:
         return f"it needs a quote of at least {FEWEST_QUOTED_WORDS} words"
-    found = _words(clause.quote) in _words(sources[clause.source])
-    return "" if found else f"its quote is not in the {clause.source.removeprefix('user_')}"
+    found = _words(claimed.quote) in _words(sources[claimed.source])
+    return "" if found else f"its quote is not in the {claimed.source.removeprefix('user_')}"
 
 
 def _words(text: str) -> str:

@@ -45,6 +45,8 @@ _JIRA_ITEM = re.compile(r"\s*([*#]+|-)\s+(.*)")
 
 @dataclass(frozen=True)
 class Block:
+    """One heading, list item, paragraph or the like."""
+
     kind: Literal["heading", "label", "item", "paragraph", "row", "fence", "rule", "marker"]
     text: str
     line: int
@@ -57,7 +59,7 @@ class Block:
 
     @property
     def written(self) -> str:
-        """As it stands in the text of a criterion or a story."""
+        """As it appears in the text of a criterion or a story."""
         forms = {"item": "- {}", "fence": "```\n{}\n```", "label": "{}:", "heading": "#" * self.level + " {}"}
         text = self.text.replace("\n", "\n  ") if self.kind == "item" else self.text
         return forms.get(self.kind, "{}").format(text)
@@ -72,8 +74,8 @@ def blocks_of(text: str, *, in_jira: bool = False) -> list[Block]:
 
 def loose_blocks(text: str, line: int) -> Iterator[Block]:
     """Lines that Markdown sees as one paragraph, cut where a bullet, an id, a scenario or a Given starts anew."""
-    lines = [each.strip() for each in _uncommented(text).split("\n")]
-    starts = [at for at, each in enumerate(lines) if at == 0 or _starts_anew(each, lines[0])]
+    lines = [written.strip() for written in _uncommented(text).split("\n")]
+    starts = [at for at, written in enumerate(lines) if at == 0 or _starts_anew(written, lines[0])]
     for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
         bullet = _BULLET.match(lines[start])
         ticked, words = wording.split_mark(_unwrapped(lines[start:end])[bullet.end() if bullet else 0 :])
@@ -207,7 +209,7 @@ def _item(node: SyntaxTreeNode, line: int, offset: int) -> Iterator[Block]:
 def _text_in(node: SyntaxTreeNode) -> str:
     """With one kind of bullet and no boxes, so that neither changes a criterion."""
     if node.type in ("inline", "html_block", "label"):
-        return _unwrapped([each.strip() for each in _uncommented(node.content).split("\n")])
+        return _unwrapped([line.strip() for line in _uncommented(node.content).split("\n")])
     if node.type == "fence":
         return f"```\n{node.content}```"
     parts = [_text_in(child) for child in node.children]
@@ -251,7 +253,7 @@ def _html(text: str, line: int) -> Iterator[Block]:
         yield Block("marker", found[1] if found[2] == "BEGIN" else "", line)
         return
     if text.rfind("<!--") > text.rfind("-->"):
-        raise UsageError(f"the comment that opens near line {line} is never closed, and hides all that follows it.")
+        raise UsageError(f"the comment that opens near line {line} is never closed, and hides the rest. Add a -->.")
     last = line + text.rstrip().count("\n")
     text = re.sub(r"(?<=>)(?=<(?:li|h[1-6]|p)\b)|(?<=</h\d>)(?=.)", "\n", _uncommented(text))
     for tag, replacement in _TAGS.items():
@@ -263,8 +265,6 @@ def _html(text: str, line: int) -> Iterator[Block]:
 
 def _uncommented(text: str) -> str:
     """Line numbers stay as they are."""
-    if "<!--" not in text:
-        return text
     return _COMMENT.sub(lambda found: found[0] if found[1] else "\n" * found[0].count("\n"), text)
 
 

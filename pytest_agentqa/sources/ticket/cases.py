@@ -48,15 +48,21 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
     story = entries[0].story if entries else ticket.title
     entries += [
         Entry(
-            each.text, 1, story=story, about=(ticket.title,), judged=each.model_dump(include={"evaluator", "options"})
+            criterion.text,
+            1,
+            story=story,
+            about=(ticket.title,),
+            judged=criterion.model_dump(include={"evaluator", "options"}),
         )
-        for each in written
-        if not each.advisory
+        for criterion in written
+        if not criterion.advisory
     ]
     if named and not entries:
         raise UsageError(_why_none(ticket))
-    advisory = [each for each in written if each.advisory]
-    asides = [Criterion(id=f"advisory-{at}", source="ticket", **dict(each)) for at, each in enumerate(advisory, 1)]
+    advisory = [criterion for criterion in written if criterion.advisory]
+    advisory_criteria = [
+        Criterion(id=f"advisory-{at}", source="ticket", **dict(criterion)) for at, criterion in enumerate(advisory, 1)
+    ]
     data = {"ticket": _facts(ticket)}
     subjects = {tuple(_subjects(entry)) for entry in ticket.entries if entry.role == "criteria"}
     return [
@@ -67,10 +73,10 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
             # A Background is part of what is asked, so that editing it outdates the recording.
             scenario=shared.but(
                 name=name,
-                tasks=shared.tasks + (entry.background,) * bool(entry.background),
+                tasks=(*shared.tasks, entry.background) if entry.background else shared.tasks,
                 pending=shared.pending or entry.pending or False,
             ),
-            criteria=(Criterion(id=name, text=entry.text, source="ticket", **entry.judged), *asides),
+            criteria=(Criterion(id=name, text=entry.text, source="ticket", **entry.judged), *advisory_criteria),
             context=_context(entry, _subjects(entry)),
             under=tuple(map(_gist, entry.under)),
             about=tuple(_subjects(entry)),
@@ -120,5 +126,6 @@ def _facts(ticket: Ticket) -> Json:
 
 def _why_none(ticket: Ticket) -> str:
     advice = 'the ticket has no criteria. List them under a heading "Acceptance criteria", or write a Gherkin scenario.'
-    done = any(entry.role == "done" for entry in ticket.entries)
-    return advice + ' To try its Definition of Done, set ticket_gates = ["done"].' * done
+    if any(entry.role == "done" for entry in ticket.entries):
+        advice += ' To try its Definition of Done, set ticket_gates = ["done"].'
+    return advice

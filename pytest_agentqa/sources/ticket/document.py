@@ -20,21 +20,21 @@ _REQUIREMENT = re.compile(r"\W*requirement\b\W*(\d+\b)?", re.IGNORECASE)
 def read_document(text: str, *, in_jira: bool = False) -> Ticket:
     front, body = split_front_matter(text)
     root = sections_of(blocks_of(body, in_jira=in_jira))
-    reading = _Reading(root)
-    reading.take(root)
-    if not (front.entries or reading.has_criteria):
-        reading.take_undeclared()
-    if sum(map(len, reading.found.values())) > MAX_CRITERIA:
+    finder = _CriteriaFinder(root)
+    finder.take(root)
+    if not (front.entries or finder.has_criteria):
+        finder.take_undeclared()
+    if sum(map(len, finder.found.values())) > MAX_CRITERIA:
         raise UsageError(f"the ticket has more than the limit of {MAX_CRITERIA} criteria. Split it.")
-    title = front.title or next((each.head.text for each in root.children if each.head.kind == "heading"), "")
-    entries = [replace(entry, story=reading.story(root, front.title), about=(title,)) for entry in front.entries]
+    title = front.title or next((child.head.text for child in root.children if child.head.kind == "heading"), "")
+    entries = [replace(entry, story=finder.story(root, front.title), about=(title,)) for entry in front.entries]
     lines = body.split("\n")
-    for section, found in reading.found.items():
-        story = reading.story(section, front.title)
-        groups = tuple(each.head.text for each in section.chain if _is_group(each))
+    for section, found in finder.found.items():
+        story = finder.story(section, front.title)
+        groups = tuple(outer.head.text for outer in section.chain if _is_group(outer))
         titles = _titles_above(section)
-        lead = ": ".join(each.strip("*_:： ") for each in titles if wording.leads_in(each))
-        under = tuple(each for each in titles if not wording.leads_in(each))
+        lead = ": ".join(heading.strip("*_:： ") for heading in titles if wording.leads_in(heading))
+        under = tuple(heading for heading in titles if not wording.leads_in(heading))
         about = [front.title, *subjects_above(section)]
         entries += [
             replace(
@@ -53,7 +53,9 @@ def read_document(text: str, *, in_jira: bool = False) -> Ticket:
     )
 
 
-class _Reading:
+class _CriteriaFinder:
+    """Takes the criteria out of a ticket's sections. What is left is the story."""
+
     def __init__(self, root: Section) -> None:
         self.found: dict[Section, list[Entry]] = {}
         self._root = root
@@ -80,7 +82,7 @@ class _Reading:
         return None
 
     def take_undeclared(self) -> None:
-        """With no section of criteria: what calls itself one, wherever it stands; or else the nearest thing."""
+        """With no section of criteria: what calls itself one, wherever it is; or else the nearest thing."""
         self._take_self_declared(self._root)
         if not self.has_criteria:
             for section in self._root.walk():
@@ -89,15 +91,15 @@ class _Reading:
 
     def story(self, own: Section, title: str) -> str:
         """All but the criteria, the team's chores, and the stories of other criteria."""
-        lines = [f"# {title}"] * bool(title) + list(self._told(self._root, own.chain))
-        return "\n".join(lines).strip()
+        heading = f"# {title}" if title else ""
+        return "\n".join([heading, *self._story_lines(self._root, own.chain)]).strip()
 
-    def _told(self, section: Section, chain: list[Section]) -> Iterator[str]:
-        lines = [each.written for each in self._left.get(section, section.blocks) if each.text]
+    def _story_lines(self, section: Section, chain: list[Section]) -> Iterator[str]:
+        lines = [block.written for block in self._left.get(section, section.blocks) if block.text]
         for child in section.children:
             elsewhere = child in self._holders and child not in chain and bool(chain)
             if not (elsewhere or child.meaning in ("chores", "ready", "done") or child.head.text.lower() == "tasks"):
-                lines += self._told(child, chain)
+                lines += self._story_lines(child, chain)
         if (
             section.head.text
             and section.head.kind != "marker"
@@ -118,19 +120,21 @@ class _Reading:
             self._take_self_declared(child)
 
     def _keep_whole(self, section: Section) -> None:
-        inside = [each for each in section.walk() if each.meaning in (section.meaning, "numbered", "spare")]
-        body = [block for each in inside for block in (each.head, *each.blocks)][1:]
+        inside = [part for part in section.walk() if part.meaning in (section.meaning, "numbered", "spare")]
+        body = [block for part in inside for block in (part.head, *part.blocks)][1:]
         self._keep(section, [entry_of(section.head, body)], [])
-        self._left |= {each: [] for each in inside}
+        self._left |= {part: [] for part in inside}
 
     def _keep_listed(self, section: Section) -> None:
         entries, rest = entries_in(section.blocks)
         introduces = section.opens and section in self._holders
-        prose = [each for each in rest if _is_statement(each, section)]
+        prose = [block for block in rest if _is_statement(block, section)]
         if entries or introduces:  # Beside a list, prose is background, unless it goes on to demand something.
-            prose = [each for each in prose if entries and each.line > entries[0].line and _DEMAND.search(each.text)]
-        entries, rest = [*entries, *map(entry_of, prose)], [each for each in rest if each not in prose]
-        self._keep(section, _numbered_by_requirement([_led_in(each, rest) for each in entries], section), rest)
+            prose = [
+                block for block in prose if entries and block.line > entries[0].line and _DEMAND.search(block.text)
+            ]
+        entries, rest = [*entries, *map(entry_of, prose)], [block for block in rest if block not in prose]
+        self._keep(section, _numbered_by_requirement([_led_in(entry, rest) for entry in entries], section), rest)
 
     def _keep(self, section: Section, entries: list[Entry], rest: list[Block]) -> None:
         self._left[section] = rest
@@ -141,7 +145,7 @@ class _Reading:
 
 def _led_in(entry: Entry, rest: list[Block]) -> Entry:
     """A line such as "Guests must not be able to:" is part of what the items under it ask."""
-    before = [each for each in rest if each.kind == "paragraph" and each.line < entry.line]
+    before = [block for block in rest if block.kind == "paragraph" and block.line < entry.line]
     if entry.background or not (before and before[-1].text.rstrip("*_").endswith((":", "："))):
         return entry
     return replace(entry, background=f"{before[-1].text} {entry.text}")
@@ -164,7 +168,7 @@ def _is_group(section: Section) -> bool:
 
 def _titles_above(own: Section) -> list[str]:
     """Those that group its entries, inside the section of criteria."""
-    titles = [each.head.text for each in own.chain if each.meaning == "criteria" and _is_group(each)]
+    titles = [section.head.text for section in own.chain if section.meaning == "criteria" and _is_group(section)]
     return titles[: -1 if _is_one_criterion(own) else None]
 
 
@@ -172,15 +176,15 @@ def _is_one_criterion(section: Section) -> bool:
     """A heading with an id or a scenario's name, unless there are more of those below it."""
     if not is_titled(section.head):
         return False
-    below = [block for each in section.walk() for block in (each.head, *each.blocks)][1:]
+    below = [block for part in section.walk() for block in (part.head, *part.blocks)][1:]
     scenarios = sum(
-        len(re.findall(r"^\s*Scenario\b", each.text, re.MULTILINE)) for each in below if each.kind == "fence"
+        len(re.findall(r"^\s*Scenario\b", block.text, re.MULTILINE)) for block in below if block.kind == "fence"
     )
     return scenarios < 2 and not any(
-        wording.has_usual_id(each.text)
-        or (each.kind in ("heading", "label") and (is_titled(each) or wording.meaning_of(each.text) == "criteria"))
-        for each in below
-        if each.kind != "fence"
+        wording.has_usual_id(block.text)
+        or (block.kind in ("heading", "label") and (is_titled(block) or wording.meaning_of(block.text) == "criteria"))
+        for block in below
+        if block.kind != "fence"
     )
 
 

@@ -21,8 +21,8 @@ def entries_in(blocks: Sequence[Block], *, strict: bool = False) -> tuple[list[E
     entries: list[Entry] = []
     rest: list[Block] = []
     background = ""
-    table = [each for each in blocks if each.kind == "row"]
-    for run in _runs(list(_unfenced(blocks, entries, strict))):
+    table = [block for block in blocks if block.kind == "row"]
+    for run in _groups_of_blocks(list(_unfenced(blocks, entries, strict))):
         first = run[0]
         if first.kind == "paragraph" and (found := wording.BACKGROUND.match(first.text)):
             background = joined([replace(first, text=first.text[found.end() :]), *run[1:]])
@@ -44,12 +44,13 @@ def entry_of(first: Block, more: Sequence[Block] = ()) -> Entry:
         title = words[found.end() :]
         words = ("**" if title.count("**") % 2 else "") + title
     text = "\n".join(filter(None, [words, joined(more)]))
-    return Entry(text, first.line, id=own, ticked=bool(first.ticked), number=first.info * (first.kind == "item"))
+    number = first.info if first.kind == "item" else ""
+    return Entry(text, first.line, id=own, ticked=bool(first.ticked), number=number)
 
 
 def joined(blocks: Sequence[Block]) -> str:
     """Steps read the same with bullets as without."""
-    return "\n".join(each.text if wording.step_of(each.text) else each.written for each in blocks if each.text)
+    return "\n".join(block.text if wording.step_of(block.text) else block.written for block in blocks if block.text)
 
 
 def is_titled(block: Block) -> bool:
@@ -88,7 +89,7 @@ def _holds_steps(block: Block, strict: bool) -> bool:
     return plain and any(wording.step_of(line.strip()) == "then" for line in block.text.split("\n"))
 
 
-def _runs(blocks: Sequence[Block]) -> Iterator[list[Block]]:
+def _groups_of_blocks(blocks: Sequence[Block]) -> Iterator[list[Block]]:
     """Blocks that belong together, such as a title and its steps."""
     at = 0
     while at < len(blocks):
@@ -117,18 +118,18 @@ def _continues(run: Sequence[Block], coming: Sequence[Block]) -> bool:
 
 
 def _announces(run: Sequence[Block]) -> bool:
-    last = next(each for each in reversed(run) if each.kind == "paragraph")
+    last = next(block for block in reversed(run) if block.kind == "paragraph")
     return last.text.endswith(":") or wording.has_then(last.text)
 
 
 def _is_next_step(run: Sequence[Block], coming: Sequence[Block]) -> bool:
-    step, *later = (wording.step_of(each.text) for each in coming)
+    step, *later = (wording.step_of(block.text) for block in coming)
     if step in ("then", "and") or (len(run) == 1 and wording.SCENARIO.fullmatch(run[0].text.partition(":")[0] + ":")):
         return True
     if step == "given" or wording.has_then(joined(run)):
         return False
     # "When x, y" is a criterion of its own. It is a step only if a Then is still to come.
-    awaited = next((each for each in later if each != "and"), "") == "then"
+    awaited = next((kind for kind in later if kind != "and"), "") == "then"
     return awaited or (coming[0].kind == "paragraph" and wording.has_then(coming[0].text))
 
 
@@ -151,7 +152,7 @@ def _row(row: Block, table: Sequence[Block]) -> Entry:
 
 
 def _is_about_the_work(title: str, row: Block, table: Sequence[Block]) -> bool:
-    """In "Action | Owner | UserCodeRunner" or "Input | Status", no other column says what is expected."""
+    """In "Action | Owner | Guest" or "Input | Status", no other column says what is expected."""
     titles = " ".join(wording.plain(name) for name, _ in row.cells)
     if wording.plain(title) in _MAY_BE_EXPECTED and _TRIED.search(titles) and not _EXPECTED.search(titles):
         return False

@@ -35,7 +35,7 @@ def fenced_entries(text: str, line: int) -> list[Entry]:
     except UsageError:
         return []
     # Steps above the first scenario would be taken for the feature's description.
-    stray = entries and any(wording.step_of(each.strip()) == "given" for each in entries[0].story.split("\n"))
+    stray = entries and any(wording.step_of(told.strip()) == "given" for told in entries[0].story.split("\n"))
     return [] if stray else entries
 
 
@@ -55,9 +55,9 @@ def _scenario(scenario: Node, above: Sequence[Node], background: str, offset: in
     tagged = (wording.split_id(tag["name"][1:])[0] for tag in scenario["tags"] if wording.has_usual_id(tag["name"][1:]))
     own = own or next(tagged, "")
     text = "\n".join(filter(None, [title, *_steps(scenario)]))
-    story = [part for each in above for part in (each["name"], dedent(each["description"])) if part]
+    story = [part for outer in above for part in (outer["name"], dedent(outer["description"])) if part]
     for place, row_tags, values in list(_examples(scenario)) or [(scenario, [], {})]:
-        tags = [tag["name"] for each in (*above, scenario, {"tags": row_tags}) for tag in each["tags"]]
+        tags = [tag["name"] for node in (*above, scenario, {"tags": row_tags}) for tag in node["tags"]]
         example = "-".join(re.findall(r"\w+", " ".join(values.values()).lower()))
         yield Entry(
             text=_filled(text, values),
@@ -65,8 +65,8 @@ def _scenario(scenario: Node, above: Sequence[Node], background: str, offset: in
             id="-".join(filter(None, [own, example])) if own else "",
             naming=" ".join(filter(None, [title or text, "\n".join(_steps(scenario))])),
             example=example,
-            groups=tuple(each["name"] for each in above if each["name"]),
-            under=tuple(each["name"] for each in above[1:] if each["name"]),
+            groups=tuple(outer["name"] for outer in above if outer["name"]),
+            under=tuple(outer["name"] for outer in above[1:] if outer["name"]),
             about=(above[0]["name"],),
             story="\n".join(story),
             background=background,

@@ -38,8 +38,8 @@ def split_front_matter(text: str) -> tuple[Ticket, str]:
         return Ticket(), text
     ticket = Ticket(title=scalar_in(text, "title"), status=scalar_in(text, "status"))
     keys = _KEY.findall(found[1])
-    if slip := next((key for key in keys if key != "agentqa" and wording.plain(key) in ("agentqa", "agent qa")), None):
-        raise UsageError(f'unknown key "{slip}" in the front matter. Did you mean "agentqa"?')
+    if typo := next((key for key in keys if key != "agentqa" and wording.plain(key) in ("agentqa", "agent qa")), None):
+        raise UsageError(f'unknown key "{typo}" in the front matter. Did you mean "agentqa"?')
     if any(key == "agentqa" or wording.meaning_of(key) in _ROLES for key in keys):
         ticket = _with_yaml(ticket, "\n" * text.count("\n", 0, found.start(1)) + found[1].expandtabs(2))
     return ticket, "\n" * found[0].count("\n") + text[found.end() :]
@@ -79,7 +79,7 @@ def _entries(node: "yaml.Node") -> Iterator[Entry]:
         from pytest_agentqa.sources.ticket.entries import entries_in
 
         listed = entries_in(blocks_of(node.value))[0]
-        yield from [replace(each, line=line + each.line) for each in listed] or [_entry(node)]
+        yield from [replace(entry, line=line + entry.line) for entry in listed] or [_entry(node)]
 
 
 def _entry(node: "yaml.Node") -> Entry:
@@ -96,7 +96,9 @@ def _entry(node: "yaml.Node") -> Entry:
 
 
 def _label(key: str) -> str:
-    return f"{key.capitalize()} " if wording.step_of(key) else "" if key.lower() in _TEXT_KEYS else f"{key}: "
+    if wording.step_of(key):
+        return f"{key.capitalize()} "
+    return "" if key.lower() in _TEXT_KEYS else f"{key}: "
 
 
 def _scalar(node: "yaml.Node") -> str:
@@ -105,6 +107,6 @@ def _scalar(node: "yaml.Node") -> str:
         raise UsageError(f'line {end.line + 1}: YAML reads "{cut[1]}" as a comment. Put the whole text in quotes.')
     if isinstance(node.value, str):
         return node.value.strip()
-    if all(isinstance(getattr(each, "value", None), str) for each in node.value):
+    if all(isinstance(getattr(child, "value", None), str) for child in node.value):
         return "; ".join(map(_scalar, node.value))
     raise UsageError(f'line {node.start_mark.line + 1}: a criterion must be text, or a mapping with "text".')

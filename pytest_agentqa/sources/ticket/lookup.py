@@ -22,8 +22,8 @@ _ID_IN_BRANCH = re.compile(
 )
 
 
-class Shelves:
-    """The places where a project keeps its tickets."""
+class TicketFinder:
+    """Searches the places where a project keeps its tickets."""
 
     def __init__(self, root: Path, configured: Iterable[Path]) -> None:
         self._root = root
@@ -38,19 +38,17 @@ class Shelves:
         last = branch.rpartition("/")[2]
         found = [path for path in self._files if last.lower() in (path.stem.lower(), path.parent.name.lower())]
         references = ["".join(groups) for groups in _ID_IN_BRANCH.findall(branch)]
-        found = found or sorted({path for each in references for path in self._matching(each)})
+        found = found or sorted({path for reference in references for path in self._matching(reference)})
         return self._only(f'the branch "{branch}"', last, found)
 
     def _matching(self, reference: str) -> list[Path]:
         """By the file's name, or else by the id in its front matter or its title, or else by its folder's name."""
         number = _NUMBER.fullmatch(reference.strip())
         pieces = re.findall(r"[^\W\d_]+|\d+", reference)
-        spelled = "[-_. ]?".join(f"0*{int(each)}" if each.isdecimal() else re.escape(each) for each in pieces)
-        forms = (
-            [rf"(?:{_KIND}[-_ ]?)?#?0*{int(number[1])}", rf"[a-z]+-[a-z]{{0,4}}0*{int(number[1])}"]
-            if number
-            else [spelled]
-        )
+        spelled = "[-_. ]?".join(f"0*{int(piece)}" if piece.isdecimal() else re.escape(piece) for piece in pieces)
+        forms = [spelled]
+        if number:
+            forms = [rf"(?:{_KIND}[-_ ]?)?#?0*{int(number[1])}", rf"[a-z]+-[a-z]{{0,4}}0*{int(number[1])}"]
         names: Sequence[Callable[[Path], str]] = (lambda path: path.stem, _declared_id, lambda path: path.parent.name)
         for form in filter(None, forms):
             pattern = re.compile(rf"{form}(?![^\W_]|\.\d|(?<=\d{{4}})-\d\d-\d\d)", re.IGNORECASE)
@@ -79,7 +77,7 @@ class Shelves:
 
 def has_link(path: Path, root: Path) -> bool:
     """Links on the way to the project itself don't count."""
-    return any(each.is_symlink() for each in (path, *path.parents) if not root.is_relative_to(each))
+    return any(part.is_symlink() for part in (path, *path.parents) if not root.is_relative_to(part))
 
 
 def _files_in(top: Path) -> Iterator[Path]:

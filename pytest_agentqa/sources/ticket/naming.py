@@ -11,7 +11,7 @@ WORDS = 6
 _MOST_WORDS = 16
 
 
-def steps_of(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
@@ -23,9 +23,7 @@ def names_for(entries: Sequence[Entry], recorded: Mapping[str, str]) -> list[str
     """`recorded`: the criterion that each of the ticket's recordings proves, by the item's name."""
     choices = [_choices(entry) for entry in entries]
     names = _distinct(choices)
-    kept = (
-        _kept(entries, [[name, *own] for name, own in zip(names, choices, strict=True)], recorded) if recorded else {}
-    )
+    kept = _kept(entries, [[name, *own] for name, own in zip(names, choices, strict=True)], recorded)
     taken = {name.lower() for name in kept.values()}
     return [kept.get(at) or (choices[at][-1] if name.lower() in taken else name) for at, name in enumerate(names)]
 
@@ -33,7 +31,7 @@ def names_for(entries: Sequence[Entry], recorded: Mapping[str, str]) -> list[str
 def names_its_group(name: str, entry: Entry) -> bool:
     """Whether the name would be another if the entry stood under another heading."""
     *plain, with_group, particular = _choices(entry)
-    whole_group = len(entry.groups) > 0 and len(steps_of(entry.groups[-1])) <= WORDS // 2
+    whole_group = len(entry.groups) > 0 and len(words_of(entry.groups[-1])) <= WORDS // 2
     innermost = bool(entry.about) and entry.groups[-1:] == entry.about[-1:]
     return name == particular or (name == with_group and name not in plain and whole_group and innermost)
 
@@ -54,10 +52,10 @@ def _distinct(choices: Sequence[Sequence[str]]) -> list[str]:
     waiting = list(range(len(choices)))
     taken: set[str] = set()
     for choice in range(len(choices[0]) if choices else 0):
-        rivals = defaultdict(list)
+        claimants = defaultdict(list)
         for at in waiting:
-            rivals[choices[at][choice].lower()].append(at)
-        for name, (first, *others) in rivals.items():
+            claimants[choices[at][choice].lower()].append(at)
+        for name, (first, *others) in claimants.items():
             if not others and name not in taken:
                 names[first] = choices[first][choice]
                 taken.add(name)
@@ -69,12 +67,12 @@ def _distinct(choices: Sequence[Sequence[str]]) -> list[str]:
 
 def _choices(entry: Entry) -> list[str]:
     """From the shortest name to the most particular."""
-    role = [entry.role] * (entry.role != "criteria")
-    words = steps_of(entry.naming or entry.text) or [fingerprint(entry.text)]
+    role = [] if entry.role == "criteria" else [entry.role]
+    words = words_of(entry.naming or entry.text) or [fingerprint(entry.text)]
     own = re.sub(r"[^\w.-]+", "-", entry.id).strip("-")
-    example = [entry.example] * bool(entry.example and not own)
+    example = [entry.example] if entry.example and not own else []
     lengths = range(WORDS, _MOST_WORDS + 1)
     plain = [[own] if own else [*words[:length], *example] for length in lengths]
-    group = steps_of(entry.groups[-1])[: WORDS // 2] if entry.groups else []
+    group = words_of(entry.groups[-1])[: WORDS // 2] if entry.groups else []
     particular = [*plain[0], fingerprint(" ".join([*entry.groups, entry.text]))]
     return ["-".join([*role, *parts]) for parts in (*plain, [*group, *plain[0]], particular)]

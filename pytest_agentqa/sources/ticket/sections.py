@@ -28,6 +28,8 @@ _GHERKIN_TITLE = re.compile(r"[\s>*_]*(Feature|Rule)[*_]*:[*_]*\s*(.+)")
 
 @dataclass(eq=False)
 class Section:
+    """A heading or a label, with the blocks and sections under it."""
+
     head: Block
     meaning: Meaning = ""
     """Its own, or else that of the section around it."""
@@ -73,7 +75,7 @@ def _parent_for(head: Block, current: Section) -> Section:
             return section
         # Titles right under a criteria label group its criteria. Once it has a list, the next title ends it.
         grouping = section.head.kind == "label" and section.opens and section.meaning == "criteria"
-        listed = any(each.kind != "paragraph" or not each.text.endswith(":") for each in section.blocks)
+        listed = any(block.kind != "paragraph" or not block.text.endswith(":") for block in section.blocks)
         own = wording.has_usual_id(head.text) or wording.SCENARIO.match(head.text)
         alike = head.kind == "label" and not wording.meaning_of(head.text) and not listed
         if section.head.level < head.level or (grouping and (own or alike)):
@@ -113,7 +115,7 @@ def _resumed(section: Section) -> Section:
 
 
 def _after_marker(section: Section) -> Section:
-    marked = next((each for each in section.chain if each.head.kind == "marker"), None)
+    marked = next((outer for outer in section.chain if outer.head.kind == "marker"), None)
     return _resumed(marked) if marked else section
 
 

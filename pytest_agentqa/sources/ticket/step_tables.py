@@ -95,7 +95,7 @@ def _tracks(keywords: Row, columns: Sequence[Row]) -> list[list[tuple[str, str]]
 
 
 def _scenarios(names: Row, track: Sequence[tuple[str, str]], *, titled: bool) -> Iterator[_Scenario]:
-    """`names`: what stands left of the steps. `titled`: the header names the scenario, whatever its words."""
+    """`names`: the words to the left of the steps. `titled`: the header names the scenario, whatever its words."""
     current = _Scenario(0)
     for at, (name, (word, cell)) in enumerate(zip(names, track, strict=True)):
         label = _bare(word)

@@ -89,7 +89,7 @@ _NOT_BEGUN = re.compile(
 
 def plain(text: str) -> str:
     """Lower-case words alone: no emphasis, emoji, punctuation or accents."""
-    letters = (each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
+    letters = (sign for sign in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(sign))
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", "".join(letters))))
 
 
@@ -137,7 +137,7 @@ def has_usual_id(text: str) -> bool:
 
 
 def declares_criterion(text: str) -> bool:
-    """Whether it is one wherever it stands. Other ids may be a ticket's own."""
+    """Whether it is one wherever it is. Other ids may be a ticket's own."""
     return bool(SCENARIO.match(text)) or (has_usual_id(text) and split_id(text)[0].lower().startswith("ac"))
 
 

@@ -18,13 +18,15 @@ from pytest_agentqa.reports.wording import worst_first
 _RUNNING = {"verdict": "RUNNING", "outcome": "running", "summary": "Under way.", "duration": ""}
 
 
-class Follower:
+class RunReader:
+    """Reads a run's folder, again and again while the run goes on."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._seen: dict[str, tuple[object, Result, Json]] = {}
 
-    def look(self) -> tuple[Json, list[Json]]:
-        """The summary and the trials. A trial that has not changed since the last look is the same object."""
+    def read(self) -> tuple[Json, list[Json]]:
+        """The summary and the trials. A trial that has not changed since the last call is the same object."""
         stored = StoredRun.at(self._folder)
         active = stored.active
         if run := stored.report():
@@ -35,7 +37,7 @@ class Follower:
         results = worst_first(result for result, trial in seen if not (active and trial["verdict"] == "RUNNING"))
         summary = summary_of(_so_far(stored, results, active))
         if not active:
-            return summary, [trial_of(each, receipts_of(each, self._folder)) for each in results]
+            return summary, [trial_of(result, receipts_of(result, self._folder)) for result in results]
         expected = stored.record.trials
         done = f"{len(results):,} of {plural(expected, 'trial')}" if expected else plural(len(results), "trial")
         waiting = {"outcome": "running", "name": "running", "count": len(running)}
@@ -46,7 +48,7 @@ class Follower:
             "title": f"{done} done",
             "groups": [*summary["groups"], waiting],
         }
-        return summary, [shown[each.folder] for each in (*running, *results)]
+        return summary, [shown[result.folder] for result in (*running, *results)]
 
     def _trials(self, run: StoredRun) -> Iterator[tuple[Result, Json]]:
         for folder in self._folder.glob("trials/*"):
@@ -54,7 +56,7 @@ class Follower:
                 state = _state(folder, run)
                 if state and self._seen.get(folder.name, [None])[0] != state:
                     self._seen[folder.name] = state, *self._read(folder, finished="result.json" in state)
-        return (each[1:] for each in self._seen.values())
+        return (seen[1:] for seen in self._seen.values())
 
     def _read(self, folder: Path, *, finished: bool) -> tuple[Result, Json]:
         if finished:
@@ -73,7 +75,7 @@ class Follower:
 def _state(folder: Path, run: StoredRun) -> dict[str, tuple[int, int]]:
     """The time and size of a trial's files."""
     stats = {name: (folder / name).stat() for name in ("receipts.jsonl", "result.json") if run.wrote(folder / name)}
-    return {name: (each.st_mtime_ns, each.st_size) for name, each in stats.items()}
+    return {name: (stat.st_mtime_ns, stat.st_size) for name, stat in stats.items()}
 
 
 def _so_far(stored: StoredRun, results: list[Result], active: bool) -> Run:
@@ -81,8 +83,8 @@ def _so_far(stored: StoredRun, results: list[Result], active: bool) -> Run:
     return Run(
         id=record.id,
         started=datetime.fromtimestamp(record.started).astimezone().isoformat(timespec="seconds"),
-        seconds=time.time() - record.started if active else sum(each.seconds for each in results),
+        seconds=time.time() - record.started if active else sum(result.seconds for result in results),
         verdict="NOT_VERIFIED" if verdict == "PASS" else verdict,
-        usage=Usage.total(each.usage for each in results),
+        usage=Usage.total(result.usage for result in results),
         trials=tuple(results),
     )

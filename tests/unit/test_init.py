@@ -1,9 +1,7 @@
 """`agentqa init`, the skill and the schemas."""
 
 import json
-import os
 import re
-import subprocess
 import tomllib
 from pathlib import Path
 
@@ -109,18 +107,6 @@ def test_the_root_is_pytests_and_settings_are_written_nowhere_else(tmp_path, mon
     assert ("pytest's root is" in init(Path(), "--no-skill", status=int(root == "."))) == (root == ".")
 
 
-def test_the_template_is_no_trial_until_it_is_uncommented(project):
-    init(project.root)
-    run = project.run()
-    assert run.status != 0 and "collected 0 items" in run.output and "error" not in run.output
-
-    path = project.root / "trial.toml"
-    examples = re.findall(r"^# \[\[scenario\]\]\n(?:#.*\n)+", path.read_text(), re.MULTILINE)
-    path.write_text(re.sub(r"(?m)^# ?", "", "".join(examples)))
-    assert [case.name for case in TrialFiles().load(path, Settings(), False)] == ["home", "add_note"]
-    jsonschema.validate(tomllib.loads(path.read_text()), SCHEMAS["trial"]())
-
-
 def test_the_skill_names_only_what_exists(tmp_path):
     init(tmp_path)
     folder = tmp_path / ".agents/skills/agentqa"
@@ -130,18 +116,6 @@ def test_the_skill_names_only_what_exists(tmp_path):
     assert len(TrialFiles().load(tmp_path / "trial.toml", Settings(), False)) == 1
     named = set(re.findall(r"`agentqa ([a-z-]+)", skill + (folder / "evals.md").read_text()))
     assert named <= set(main.list_commands(None))
-
-
-@pytest.mark.parametrize(("source", "installs"), [("", False), ("pytest-agentqa", False), ("vendor/a b.whl", True)])
-def test_the_ci_job_never_installs_by_name(tmp_path, source, installs):
-    init(tmp_path, "--ci", files={"manage.py": "DJANGO_SETTINGS_MODULE", "python": '#!/bin/sh\necho "pip got $4"'})
-    (tmp_path / "python").chmod(0o700)
-    steps = yaml.safe_load((tmp_path / plan.WORKFLOW).read_text())["jobs"]["replay"]["steps"]
-    assert any("--agent-qa-mode=replay --agent-qa-strict" in step.get("run", "") for step in steps)
-    (script,) = [step["run"] for step in steps if "pip install" in step.get("run", "")]
-    environment = {"PLUGIN_SOURCE": source, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    done = subprocess.run(["sh", "-c", script], env=environment, capture_output=True, text=True, check=False)
-    assert (done.returncode == 0, f"pip got {source}" in done.stdout) == (installs, installs)
 
 
 def test_a_copy_from_git_is_pinned_without_its_password(tmp_path, monkeypatch):

@@ -1,10 +1,6 @@
-"""The run's caps and rate limits, in one process and across several."""
+"""The run's caps and rate limits."""
 
 import asyncio
-import json
-import subprocess
-import sys
-import time
 
 import pytest
 from support.provider_mocks import HELLO, Say, refuse
@@ -12,6 +8,8 @@ from support.provider_mocks import provider_fixture as provider_fixture
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.model import Reply
+from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.llm.meter import RateLimits, Tally
 
 GREEDY = Say("Hi", tokens=(10, 8000), delay=0.05)
 
@@ -82,16 +80,22 @@ def test_a_full_or_missing_disk_is_a_harness_error(provider):
         provider.ask(budget_tokens=1000)
 
 
-def test_requests_per_second(provider):
-    replies = provider.ask_many(5, requests_per_second=3)
-    assert min(reply.waited for reply in replies[3:]) > 0.7
-    assert provider.seen[2].at - provider.seen[0].at < 0.7
-    assert provider.seen[3].at - provider.seen[0].at > 0.7
+@pytest.mark.parametrize(
+    ("limit", "turns"),
+    [
+        pytest.param({"requests_per_second": 3}, [100, 100, 100, 101, 101], id="requests"),
+        pytest.param({"tokens_per_second": 5}, [100, 101, 102], id="a request larger than the limit goes alone"),
+    ],
+)
+def test_calls_that_come_at_once_are_given_turns(limit, turns):
+    limits, tally = RateLimits(Settings(**limit)), Tally()
+    assert [limits.book(tally, str(call), tokens=10, now=100) for call in range(len(turns))] == turns
 
 
-def test_a_request_larger_than_the_limit_goes_alone(provider):
-    assert [reply.text for reply in provider.ask_many(2, tokens_per_second=5)] == ["Hi", "Hi"]
-    assert provider.seen[1].at - provider.seen[0].at > 0.7
+def test_a_call_is_sent_at_its_turn_and_the_wait_is_counted(provider, monkeypatch):
+    monkeypatch.setattr(RateLimits, "book", lambda self, tally, call, tokens, now: now + 0.2)
+    reply = provider.ask(requests_per_second=3)
+    assert reply.text == "Hi" and reply.waited > 0.15
 
 
 @pytest.mark.parametrize("limit", [{"requests_per_minute": 2}, {"tokens_per_minute": 245}])
@@ -101,41 +105,3 @@ def test_limits_per_minute_count_what_was_really_used_by_either_role(provider, l
     with pytest.raises(TimeoutError):
         provider.run(lambda models: asyncio.wait_for(models.get("pilot").complete(HELLO), 0.2), **limit)
     assert len(provider.seen) == 2
-
-
-WORKER = """
-import asyncio, json, pathlib, sys
-from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.llm import RunModels
-
-async def main():
-    models = RunModels(Settings(**json.loads(sys.argv[1])), {}, lambda: pathlib.Path(sys.argv[2]))
-    for _ in range(2):
-        await models.get("pilot").complete([{"role": "user", "content": "Hello"}])
-
-asyncio.run(main())
-"""
-
-
-def test_another_process_shares_the_cap_and_limits_and_its_death_frees_its_share(provider):
-    shared = {"model": "openai/local", "model_base_url": provider.url, "budget_tokens": 9000, "requests_per_minute": 3}
-    provider.will(GREEDY, Say(delay=60), Say("Hi"))
-
-    async def use(models):
-        call = asyncio.create_task(models.get("pilot").complete(HELLO))
-        await asyncio.sleep(0.2)
-        assert len(provider.seen) == 2
-        worker.kill()
-        await asyncio.wait_for(call, 30)
-        with pytest.raises(TimeoutError):
-            await asyncio.wait_for(models.get("pilot").complete(HELLO), 0.2)
-
-    with subprocess.Popen([sys.executable, "-c", WORKER, json.dumps(shared), provider.folder]) as worker:
-        try:
-            while len(provider.seen) < 2:
-                assert worker.poll() is None
-                time.sleep(0.02)
-            provider.run(use, **shared)
-        finally:
-            worker.kill()
-    assert provider.seen[2].body["max_tokens"] < 1000

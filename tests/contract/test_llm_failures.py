@@ -25,7 +25,20 @@ from support.provider_mocks import provider_fixture as provider_fixture
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.llm import RunModels
+from pytest_agentqa.llm import RunModels, client
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds that the client chose to wait before each retry. It really waits no more than 0.1."""
+    chosen, choose = [], client._pause
+
+    def shortened(state):
+        chosen.append(choose(state))
+        return min(chosen[-1], 0.1)
+
+    monkeypatch.setattr(client, "_pause", shortened)
+    return chosen
 
 
 def test_no_model_names_the_three_ways_to_set_one(tmp_path):
@@ -97,11 +110,10 @@ def test_a_refusal_is_explained_and_not_retried(provider, model, status, words, 
 
 
 @pytest.mark.parametrize("model", PROVIDERS)
-def test_retry_after_is_honoured_and_counted_as_waiting(provider, model):
+def test_retry_after_is_honoured_and_counted_as_waiting(provider, model, pauses):
     provider.will(refuse(429, "Slow down", retry_after="0.1"), refuse(503, "Overloaded", retry_after="0"), Say("Hi"))
     reply = provider.ask(model=model)
-    first, second, _ = provider.seen
-    assert 0.1 <= second.at - first.at < 0.5
+    assert pauses == [0.1, 0]
     assert (reply.text, reply.usage.model_calls) == ("Hi", 1)
     assert reply.waited >= 0.1
 
@@ -129,25 +141,22 @@ def test_a_very_long_wait_is_an_error_at_once(provider, model, answer):
     assert len(provider.seen) == 1
 
 
-def test_a_timeout_is_tried_once_more_after_a_pause(provider):
+def test_a_timeout_is_tried_once_more_after_a_pause(provider, pauses):
     provider.will(Say(delay=5))
     with pytest.raises(HarnessError, match=r"timed out.*evaluator_timeout"):
         provider.ask(role="evaluator", evaluator_timeout=0.3)
-    first, second = provider.seen
-    assert second.at - first.at >= 0.5
+    assert len(provider.seen) == 2 and pauses[0] >= 0.5
 
 
 @pytest.mark.parametrize("model", [OPENAI, OLLAMA])
-def test_a_server_that_is_down_is_reported_quickly(provider, model):
-    provider.ask(model=model)
+def test_a_server_that_is_down_is_tried_only_twice(provider, model, pauses):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         port = deaf.getsockname()[1]
         provider.ports.add(port)
-        started = time.monotonic()
         with pytest.raises(HarnessError, match=f"can't be reached at 127.0.0.1:{port}.*model_base_url"):
             provider.ask(model=model, model_base_url=f"http://127.0.0.1:{port}", environment={})
-    assert time.monotonic() - started < 3
+    assert len(pauses) == 1 and pauses[0] < 1
 
 
 @pytest.mark.parametrize("model", PROVIDERS)
