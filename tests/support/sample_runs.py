@@ -12,7 +12,7 @@ from pytest_agentqa.files import write_whole
 from pytest_agentqa.reports.runs import RunRecord
 
 PACKAGE = Path(pytest_agentqa.__file__).parent
-PICTURE = (PACKAGE / "cli/checkup/green.png").read_bytes()
+PICTURE = (PACKAGE / "cli/green.png").read_bytes()
 OUTCOMES = {"PASS": "passed", "FAIL": "failed", "NOT_VERIFIED": "xfailed", "STALE": "xfailed", "PENDING": "skipped"}
 
 
