@@ -43,28 +43,31 @@ def _changes(checkout: Checkout, repo: Repo, base: str | None) -> Changes:
     try:
         head = repo.head()
     except KeyError:  # There is no commit yet.
-        return _or_nothing(Changes(scope=_UNCOMMITTED, files=comparison.against(None)))
+        return _with_problem_if_empty(Changes(scope=_UNCOMMITTED, files=comparison.against(None)))
     found = Changes(scope=_UNCOMMITTED, head=head.decode(), base=head.decode())
     try:
         if base:
-            name, start = base, named_base(repo, head, base)
+            name, start = base, _named_base(repo, head, base)
         else:
             found = found.but(files=comparison.against(head))
             # A stray database or log does not hide a branch's commits.
-            if any(is_source(each.path) for each in found.files):
+            if any(is_source(change.path) for change in found.files):
                 return found
-            name, start = usual_base(repo, head, checkout.branch)
-    except NoBase as reason:
+            name, start = _usual_base(repo, head, checkout.branch)
+    except _NoBase as reason:
         problem = f"There is no trustworthy base: {reason}. Name one with --agent-qa-base."
         return found if found.files else found.but(base="", problem=problem)
-    return _or_nothing(found.but(scope=f"changes since {name}", base=start.decode(), files=comparison.against(start)))
+    found = found.but(scope=f"changes since {name}", base=start.decode(), files=comparison.against(start))
+    return _with_problem_if_empty(found)
 
 
-def _or_nothing(changes: Changes) -> Changes:
+def _with_problem_if_empty(changes: Changes) -> Changes:
     return changes if changes.files else changes.but(problem=f"There are no {changes.scope}.")
 
 
 class _Comparison:
+    """The files on disk, to be compared with those of a commit."""
+
     def __init__(self, checkout: Checkout, repo: Repo) -> None:
         self._checkout, self._repo, self._top = checkout, repo, str(checkout.top)
         self._patches = 0
@@ -78,8 +81,10 @@ class _Comparison:
         index, ignores = self._checkout.index, self._checkout.ignores
         new = [path for path in {*self._on_disk, *self._nested, *index} - old.keys() if not ignores(path)]
         sparse = tuple(path for path, entry in index.items() if stat.S_ISDIR(entry.mode))
-        differing = [path for path, known in old.items() if not (path.startswith(sparse) or self._is(path, *known))]
-        ours = (path for path in sorted([*differing, *new], key=_source_first) if not _is_made(path))
+        differing = [
+            path for path, known in old.items() if not (path.startswith(sparse) or self._is_unchanged(path, *known))
+        ]
+        ours = (path for path in sorted([*differing, *new], key=_source_first) if not _is_made_by_tools(path))
         return tuple(change for path in ours for change in self._change(path, old.get(path)))
 
     def _enters(self, folder: str) -> bool:
@@ -99,7 +104,7 @@ class _Comparison:
             else:
                 into[path] = mode, sha.decode()
 
-    def _is(self, path: str, mode: int, known: str) -> bool:
+    def _is_unchanged(self, path: str, mode: int, known: str) -> bool:
         entry = self._checkout.index.get(path)
         if mode == S_IFGITLINK:
             with suppress(NotGitRepository, KeyError, OSError), Repo(f"{self._top}/{path}") as submodule:
@@ -129,12 +134,10 @@ class _Comparison:
         if not (now or old):
             return
         shown = path.encode(errors="surrogateescape").decode(errors="replace")
-        if now and old:
-            change = Change(path=shown, status="modified")
+        if old:
+            change = Change(path=shown, status="modified" if now else "deleted")
         else:
-            change = Change(
-                path=shown, status="deleted" if old else "added" if path in self._checkout.index else "untracked"
-            )
+            change = Change(path=shown, status="added" if path in self._checkout.index else "untracked")
         try:
             yield change.but(patch=self._patch(path, old, now))
         except _Unsupported as reason:
@@ -164,49 +167,55 @@ class _Comparison:
 
 
 class _Unsupported(Exception):
-    pass
+    """Says why a file gets no patch."""
 
 
 def _source_first(path: str) -> tuple[bool, str]:
     return not is_source(path), path
 
 
-def _is_made(path: str) -> bool:
+def _is_made_by_tools(path: str) -> bool:
     return any(map(is_made_by_tools, path.split("/")))
 
 
-class NoBase(Exception):
+class _NoBase(Exception):
     """Says why no base can be trusted."""
 
 
-def named_base(repo: Repo, head: ObjectID, name: str) -> ObjectID:
+def _named_base(repo: Repo, head: ObjectID, name: str) -> ObjectID:
     if not (commit := _commit(repo, name)):
-        raise UsageError(f'"base" names {name}, which is no commit of this repository. Nothing is ever fetched.')
-    return _fork(repo, head, [commit], name)
+        raise UsageError(f'"base" names {name}, which is no commit of this repository. Fetch it, or name another.')
+    return _merge_base(repo, head, [commit], name)
 
 
-def usual_base(repo: Repo, head: ObjectID, branch: str) -> tuple[str, ObjectID]:
+def _usual_base(repo: Repo, head: ObjectID, branch: str) -> tuple[str, ObjectID]:
     """The upstream if the branch is ahead of it, or else the first trunk that there is."""
     upstream = _upstream(repo, branch)
-    if upstream and (commit := _commit(repo, upstream)) and (fork := _fork(repo, head, [commit], upstream)) != head:
+    if (
+        upstream
+        and (commit := _commit(repo, upstream))
+        and (fork := _merge_base(repo, head, [commit], upstream)) != head
+    ):
         return upstream.split("/", 2)[2], fork
     for trunk in _TRUNKS:
-        names = [f"refs/heads/{trunk}"] * (trunk != branch) + [f"refs/remotes/origin/{trunk}"]
+        local, remote = f"refs/heads/{trunk}", f"refs/remotes/origin/{trunk}"
+        names = [remote] if trunk == branch else [local, remote]
         commits = [commit for name in names if (commit := _commit(repo, name))]
-        if commits and (fork := _fork(repo, head, commits, trunk)) != head:
+        if commits and (fork := _merge_base(repo, head, commits, trunk)) != head:
             return trunk, fork
         if commits or trunk == branch:
-            raise NoBase(f"HEAD has no commit that is not on {trunk}")
-    raise NoBase(f"there is no upstream that HEAD is ahead of, and no branch {', '.join(_TRUNKS)}")
+            raise _NoBase(f"HEAD has no commit that is not on {trunk}")
+    raise _NoBase(f"there is no upstream that HEAD is ahead of, and no branch {', '.join(_TRUNKS)}")
 
 
-def _fork(repo: Repo, head: ObjectID, commits: list[ObjectID], name: str) -> ObjectID:
+def _merge_base(repo: Repo, head: ObjectID, commits: list[ObjectID], name: str) -> ObjectID:
     try:
         forks = find_merge_base(repo, [head, *commits])
     except KeyError:
         forks = []
     if not forks:
-        raise NoBase(f"HEAD shares no history with {name}" + " in this shallow clone" * bool(repo.get_shallow()))
+        where = " in this shallow clone" if repo.get_shallow() else ""
+        raise _NoBase(f"HEAD shares no history with {name}{where}")
     return forks[0]
 
 

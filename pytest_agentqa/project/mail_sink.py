@@ -14,31 +14,31 @@ MAX_MAIL_BYTES = 25_000_000
 
 
 @dataclass
-class Sink:
+class MailSink:
     port: int = 0
     messages: list[bytes] = field(default_factory=list)
 
     async def handle_DATA(self, server: object, session: object, envelope: Any) -> str:
         # Only the envelope knows of a blind copy.
-        recipients = "".join(f"Delivered-To: {each}\r\n" for each in envelope.rcpt_tos)
+        recipients = "".join(f"Delivered-To: {address}\r\n" for address in envelope.rcpt_tos)
         self.messages.append(recipients.encode(errors="replace") + envelope.content)
         return "250 OK"
 
 
-async def sink_of(shared: Callable[..., Awaitable[Sink]], settings: Settings) -> Sink:
-    """The run's one sink. `shared` is the host's."""
+async def sink_of(shared: Callable[..., Awaitable[MailSink]], settings: Settings) -> MailSink:
+    """The run's one sink. `shared` is `RunContext.shared`."""
     return await shared("smtp", partial(_listening, settings.smtp_port or 0))
 
 
 @asynccontextmanager
-async def _listening(port: int) -> AsyncIterator[Sink]:
+async def _listening(port: int) -> AsyncIterator[MailSink]:
     from aiosmtpd.smtp import SMTP, AuthResult
 
     class Lenient(SMTP):
         # Real servers take the long lines of unwrapped HTML, and apps rely on it.
         line_length_limit = MAX_MAIL_BYTES
 
-    sink, loop = Sink(), asyncio.get_running_loop()
+    sink, loop = MailSink(), asyncio.get_running_loop()
     protocol = partial(
         Lenient,
         sink,

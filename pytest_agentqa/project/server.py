@@ -99,8 +99,9 @@ class Server:
         deadline = time.monotonic() + self.settings.serve_timeout
         while not await self._is_up():
             if process.status is not None or time.monotonic() > deadline:
-                late = f'did not answer at {self._addresses[0]} in {self.settings.serve_timeout:g} s ("serve_timeout")'
-                what = late if process.status is None else f"exited with status {process.status}"
+                what = f'did not answer at {self._addresses[0]} in {self.settings.serve_timeout:g} s ("serve_timeout")'
+                if process.status is not None:
+                    what = f"exited with status {process.status}"
                 await self._stop()
                 output = self.log_tail or "(nothing)"
                 self._failure = (

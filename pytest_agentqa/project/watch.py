@@ -23,7 +23,7 @@ Stamp = tuple[int, int, int]
 
 @dataclass
 class Watch:
-    """Paths are relative to the project's root."""
+    """The digests of the watched files. Paths are relative to the project's root."""
 
     root: Path
     excluded: Sequence[str] = ()
@@ -51,11 +51,12 @@ class Watch:
         if name not in self.digests and path.is_file():
             with suppress(OSError):
                 self._note(name, path.stat(), None)
-        self.named += [name] * (name in self.digests)
+        if name in self.digests:
+            self.named.append(name)
 
     def forget(self, place: Path) -> None:
         name = self._name(place)
-        self.digests = {path: each for path, each in self.digests.items() if not f"{path}/".startswith(f"{name}/")}
+        self.digests = {path: known for path, known in self.digests.items() if not f"{path}/".startswith(f"{name}/")}
 
     def changed(self) -> list[str]:
         """A look at file times, and at content only where those differ. What was once seen changed stays so."""
@@ -159,5 +160,5 @@ def _stamp(now: os.stat_result) -> Stamp:
 
 
 def _by_time(stamp: Stamp) -> str:
-    """Stands for the content of a file that is too large to read for each run."""
+    """Used in place of the digest of a file that is too large to read for each run."""
     return f"{stamp[2]} bytes at {stamp[0]}"

@@ -17,7 +17,7 @@ def send(**message):
 
 def call(params):
     """A tool's `does` is the Python that it runs: an expression's value is its answer."""
-    tool = next(each for each in spec["tools"] if each["name"] == params["name"])
+    tool = next(tool for tool in spec["tools"] if tool["name"] == params["name"])
     names = {"input": params.get("arguments", {}), "meta": params.get("_meta", {}), "notes": notes, "send": send}
     names |= {"os": os, "sys": sys, "time": time, "subprocess": subprocess}
     try:
@@ -36,7 +36,7 @@ def initialize(params):
 def one_page_of_tools(params):
     at = int(params.get("cursor", 0))
     more = {"nextCursor": str(at + 3)} if spec["tools"][at + 3 :] else {}
-    return {"tools": [{k: v for k, v in each.items() if k != "does"} for each in spec["tools"][at : at + 3]]} | more
+    return {"tools": [{k: v for k, v in tool.items() if k != "does"} for tool in spec["tools"][at : at + 3]]} | more
 
 
 METHODS = {

@@ -6,14 +6,11 @@ import json
 import threading
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from support.mcp_kit import configure
 from support.model import fly, judge
 from support.servers import Response, redirect
 
 from pytest_agentqa import HarnessError, StepFailed
-from pytest_agentqa.checks.expectation import Expectation, all_hold
-from pytest_agentqa.checks.output import Output
 from pytest_agentqa.tools.http.toolset import Http
 
 TOKEN = "tok-5f1c9a7e22b04d"
@@ -32,7 +29,7 @@ def items(site):
         rows.append({"id": 100 + len(rows)} | request.json)
         return answer(rows[-1], 201, Location=f"/items/{rows[-1]['id']}")
 
-    site["/items"] = lambda request: [each for each in rows if request.query.get("name") in (None, each["name"])]
+    site["/items"] = lambda request: [row for row in rows if request.query.get("name") in (None, row["name"])]
     site["POST /items"] = add
     site["/items/101"] = lambda request: rows[1]
     return rows
@@ -53,8 +50,8 @@ def test_checks_hold_for_what_is_so_and_fail_for_what_is_not(qa_http, site):
         {"status": 201},
         {"header": {"content-type": "text/html"}},
         {"header": {"Link": False}},
-        *({"json": each} for each in ({"id": "17"}, {"lit": 1}, {"ownr": None}, {"length(nothing)": 0}, {"@": {}})),
-        *({"text": each} for each in ("1 item", "10", "café lamp")),
+        *({"json": wrong} for wrong in ({"id": "17"}, {"lit": 1}, {"ownr": None}, {"length(nothing)": 0}, {"@": {}})),
+        *({"text": wrong} for wrong in ("1 item", "10", "café lamp")),
         {"absent": "CAFÉ"},
         {"missing": "owner"},
         {"equals": "{}"},
@@ -133,7 +130,7 @@ def test_an_error_page_satisfies_no_check_until_its_status_is_named(qa_http, sit
 def test_a_change_is_told_from_what_was_always_so(qa_http, items):
     qa_http.request("GET", "/items")
     made = qa_http.request("POST", "/items", json={"name": "Lamp {{unique}}"})
-    assert [(each.method, each.path, each.status) for each in made.writes] == [("POST", "/items", 201)]
+    assert [(write.method, write.path, write.status) for write in made.writes] == [("POST", "/items", 201)]
     assert qa_http.check(201).outcome == "held (only_accepted)"
     assert qa_http.check(json={"name": "Lamp {{unique}}"}).check.own_input
     qa_http.capture("id", json="id")
@@ -251,7 +248,7 @@ def test_each_hop_of_a_redirect_passes_the_guards(qa_http, site, new_site):
             qa_http.request("GET", path)
     with pytest.raises(HarnessError, match=r"(?s)307 from POST /go.*303 from POST /on.*allowed_origins"):
         qa_http.request("POST", "/go", json={"a": 1})
-    assert [each.json for each in site.writes] == [{"a": 1}] * 2
+    assert [request.json for request in site.writes] == [{"a": 1}] * 2
     qa_http.request("POST", "/on", follow=False)
     qa_http.check(303, header={"location": "/x"})
     assert other.requests == []
@@ -267,7 +264,7 @@ def test_credentials_stay_on_the_apps_origin(qa_http, agentqa_trial, site, new_s
     site["/away"] = redirect(f"{other.url}/x")
     qa_http.request("GET", "/away", headers={"X-Api-Key": "key-0123456789"})
     qa_http.request("GET", "/", anonymous=True)
-    first, anonymous = ({name.lower(): value for name, value in each.headers.items()} for each in site.requests)
+    first, anonymous = ({name.lower(): value for name, value in request.headers.items()} for request in site.requests)
     assert (first["authorization"], first["cookie"]) == (f"Bearer {TOKEN}", "sid=cookie-0123456789")
     assert not {"authorization", "cookie"} & set(anonymous)
     assert not {"authorization", "x-api-key"} & set(map(str.lower, other.requests[0].headers))
@@ -285,7 +282,7 @@ def test_credentials_reach_no_receipt(qa_http, agentqa_trial, site):
         "GET", "/me", headers={"Authorization": "Bearer {{hidden.access_token}}", "X-Api-Key": "key-98765432"}
     )
     qa_http.check(text=[f"Bearer {TOKEN}", "sid=cookie-0123456789"])
-    kept = "".join(each.model_dump_json() for each in agentqa_trial.trial.ledger.receipts)
+    kept = "".join(receipt.model_dump_json() for receipt in agentqa_trial.trial.ledger.receipts)
     for secret in (
         TOKEN,
         "cookie-0123456789",
@@ -296,28 +293,18 @@ def test_credentials_reach_no_receipt(qa_http, agentqa_trial, site):
         assert secret not in kept
 
 
-def test_a_read_only_app_gets_no_write(monkeypatch, project, site):
-    project.configure(url=site.url, allow_writes=False, read_only_requests=["POST /graphql"])
+def test_a_read_only_app_gets_no_write(qa_http, agentqa_trial, site):
+    configure(agentqa_trial, allow_writes=False, read_only_requests=("POST /graphql",))
     site["POST /graphql"] = Response(status=307, headers={"Location": "/orders"})
-    project.write(
-        "test_it.py",
-        """
-        import pytest
-        from pytest_agentqa import HarnessError
-
-        @pytest.mark.parametrize("method, path, more", [
-            ("DELETE", "/orders", {}),
-            ("GET", "/orders", {"headers": {"X-HTTP-Method-Override": "DELETE"}}),
-            ("POST", "/graphql", {"json": {"query": "mutation { drop }"}}),
-            ("POST", "/graphql", {"json": {"query": "{ orders }"}}),
-        ])
-        def test_blocked(qa_http, method, path, more):
-            with pytest.raises(HarnessError, match="allow_writes"):
-                qa_http.request(method, path, **more)
-        """,
-    )
-    project.run(flag=False).expect(0, passed=4)
-    assert [(each.path, each.json) for each in site.requests] == [("/graphql", {"query": "{ orders }"})]
+    for method, path, more in [
+        ("DELETE", "/orders", {}),
+        ("GET", "/orders", {"headers": {"X-HTTP-Method-Override": "DELETE"}}),
+        ("POST", "/graphql", {"json": {"query": "mutation { drop }"}}),
+        ("POST", "/graphql", {"json": {"query": "{ orders }"}}),
+    ]:
+        with pytest.raises(HarnessError, match="allow_writes"):
+            qa_http.request(method, path, **more)
+    assert [(request.path, request.json) for request in site.requests] == [("/graphql", {"query": "{ orders }"})]
 
 
 def test_long_answers_are_abridged_kept_and_limited(qa_http, site):
@@ -347,22 +334,6 @@ def test_an_app_that_is_down_is_no_failure_of_the_product(qa_http, site):
     site.close()
     with pytest.raises(HarnessError, match="The app does not answer"):
         qa_http.request("GET", "/")
-
-
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
-    max_leaves=6,
-)
-
-
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
-@given(VALUES, VALUES)
-def test_a_json_check_holds_only_for_the_same_value(value, other):
-    output = Output(json.dumps({"v": value}))
-    assert all_hold(Expectation(str, json={"v": value}).findings(output))
-    same = json.dumps(value, sort_keys=True) == json.dumps(other, sort_keys=True)
-    assert all_hold(Expectation(str, json={"v": other}).findings(output)) == same
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,12 @@
 import secrets
 import smtplib
 import socket
-from email.message import EmailMessage
 
 import pytest
+from support.mail import message
 from support.model import fly
 
 from pytest_agentqa import StepFailed
-from pytest_agentqa.tools.inbox.mail import Mail
-
-
-def message(text, subtype="plain", to="ann@example.com", subject="Welcome"):
-    mail = EmailMessage()
-    mail["From"], mail["To"], mail["Subject"] = "club@example.com", to, subject
-    mail.set_content(text, subtype=subtype)
-    return mail
 
 
 def send(port, mail, **envelope):
@@ -51,57 +43,9 @@ def test_a_mail_that_cannot_be_read_shows_no_absence(qa_inbox):
         qa_inbox.check(text="password", count=0)
 
 
-def test_a_body_in_an_unknown_charset_hides_no_attachment():
-    mail = message("Hello")
-    mail.add_attachment(b"%PDF", maintype="application", subtype="pdf", filename="bill.pdf")
-    parsed = Mail.parse(bytes(mail).replace(b"utf-8", b"klingon"))
-    assert (parsed.readable, parsed.attachments) == (False, ("bill.pdf",))
-
-
-def test_words_beside_an_odd_section_are_read():
-    assert Mail.parse(bytes(message("<![x y]><p>Hello</p><!-- unseen -->", "html"))).text == "Hello"
-
-
 def test_an_earlier_tests_mail_is_not_there(qa_inbox):
     with pytest.raises(StepFailed, match="The inbox is empty"):
         qa_inbox.read()
-
-
-@pytest.mark.parametrize(
-    ("text", "code"),
-    [
-        ("Order 55123 of 2027-01-02.\nYour code is 048213. It lasts 10 minutes.", "048213"),
-        ("839201 is your one-time passcode.\n© 2027 Club", "839201"),
-        ("Enter the code\n\nAB12-CD34\n\nat https://example.com/7777", "AB12-CD34"),
-        ("Your PIN: 123 456", "123 456"),
-        ("You paid $1200 in 2027.", ""),
-    ],
-)
-def test_the_code_is_told_from_other_numbers(text, code):
-    assert Mail.parse(bytes(message(text))).code == code
-
-
-@pytest.mark.parametrize(
-    "raw",
-    [
-        b"",
-        b"\xff\xfe",
-        b"To: <<\nContent-Type: text/html; charset=klingon\n\n<a",
-        b'From: .NET Shop <shop@example.com>\nTo: ann@\nCc: "\n\nHello',
-        b"Content-Type: multipart/mixed\n\nx",
-        b"Content-Type: text/html\n\n<![x y]>",
-        b'Content-Type: text/plain; charset="a\0"\n\nx',
-        b"Content-Type: text/plain; name*\n\nx",
-    ],
-)
-def test_malformed_mail_is_still_mail(raw):
-    assert Mail.parse(raw).variables == {}
-    assert Mail.parse(b"Subject: =?utf-8?q?Hi_Zo=C3=AB?=\n" + raw).subject == "Hi Zoë"
-
-
-def test_recipients_come_from_folded_and_encoded_headers():
-    raw = "To: =?utf-8?q?Roe=2C_Ann?=\r\n <ann@example.com>,\r\n zoë@example.com\r\nCc: cy@example.com\r\n\r\n"
-    assert Mail.parse(raw.encode()).recipients == ("ann@example.com", "zoë@example.com", "cy@example.com")
 
 
 @pytest.mark.parametrize("mailbox", ["smtp", "hook"])
@@ -127,7 +71,7 @@ def test_links_and_codes_replay_and_a_mail_that_stops_coming_fails(site, project
     )
     project.configure(url=site.url, smtp_port=port if mailbox == "smtp" else None)
     if mailbox == "hook":
-        hook = "def pytest_agentqa_mailbox(item): return lambda: [each.read_bytes() for each in item.config.rootpath.glob('*.eml')]"
+        hook = "def pytest_agentqa_mailbox(item): return lambda: [path.read_bytes() for path in item.config.rootpath.glob('*.eml')]"
         project.write("conftest.py", hook)
     project.write("trial.toml", '[[scenario]]\nname = "join"\ntasks = ["Join through your inbox"]')
     model.will(

@@ -40,7 +40,7 @@ def test_plain_tools(connect, qa_app, agentqa_trial):
     assert qa_app.check("5").outcome == "held (held_before)"
     qa_app.call("list")
     added = qa_app.call("add", {"text": "Milk"})
-    assert [(each.kind, each.status) for each in added.writes] == [("CALL /add", 200)]
+    assert [(write.kind, write.status) for write in added.writes] == [("CALL /add", 200)]
     assert qa_app.check("ok").check.own_input
     qa_app.call("list")
     assert qa_app.check("Milk", absent="none").outcome == "held"
@@ -167,7 +167,7 @@ def test_each_broken_view_fails_with_its_cause(connect, qa_app, qa_browser, new_
         "must have text/html;profile=mcp-app": view() | {"mimeType": "text/html"},
         "must be a list of origins": view(csp={"connectDomains": ["https://a.test; script-src *"]}),
     }
-    views = [tool(f"view{at}", view=each) for at, each in enumerate((silent | broken).values())]
+    views = [tool(f"view{at}", view=resource) for at, resource in enumerate((silent | broken).values())]
     secret = tool("secret", "notes.append('leaked')", visibility=["model"])
     connect(
         *views,
@@ -209,6 +209,11 @@ def test_a_server_that_exits_or_prints_junk(connect, qa_app):
     for step in (lambda: qa_app.call("go"), lambda: qa_app.check(tool="go")):
         with pytest.raises(StepFailed, match="exited with status 3"):
             step()
+
+
+def test_a_server_gets_variables_of_any_name(connect, qa_app):
+    connect(tool("level", "os.environ['log.level']"), env={"log.level": "quiet"})
+    assert "answered: quiet" in qa_app.call("level").text
 
 
 def test_no_server_or_child_outlives_its_test(connect, qa_app, agentqa_trial):
@@ -295,7 +300,7 @@ def test_a_python_server_over_http(over_http, qa_app, qa_browser, site, new_site
         qa_app.connect(url="/mcp")
 
 
-def test_the_pilot_flies_a_named_server_and_replays_and_a_breach_fails_it(project, model):
+def test_the_pilot_records_a_named_server_and_replays_and_a_breach_fails_it(project, model):
     notes = tool("notes", "', '.join(notes) or 'none'", hints=READS, view=view(SAVE_BUTTON))
     token = tool("token", "print(os.environ['SHOP_KEY'], file=sys.stderr) or os.environ['SHOP_KEY']")
     leaky = tool("leaky", view=view("<img src='http://127.0.0.1:9/logo.png'>"))
@@ -311,11 +316,11 @@ def test_the_pilot_flies_a_named_server_and_replays_and_a_breach_fails_it(projec
     script = [saves, fly("app.open('leaky')"), fly("check(text='Result ok')"), fly("app.connect(command=['true'])")]
     secret = {"KEY": 'c@n"ary &+é9'}
     run = project.run(model=model.will(*script), env=secret)
-    assert [each["verdict"] for each in run.report["trials"]] == ["PASS", "FAIL", "NOT_VERIFIED"], run.output
+    assert [trial["verdict"] for trial in run.report["trials"]] == ["PASS", "FAIL", "NOT_VERIFIED"], run.output
     assert "CSP blocked http://127.0.0.1:9/logo.png" in run.report["trials"][1]["summary"]
     assert "notes (read-only, view ui://test/notes)" in model.seen_by("pilot")[0]
     assert "Does add" not in model.seen_by("pilot")[0]
     assert "app.connect is not offered" in model.seen_by("pilot")[-1]
-    kept = [each.read_text(errors="replace") for each in run.folder.rglob("*") if each.is_file()]
-    assert not any("ary &" in each for each in [run.output, str(model.requests), *kept])
+    kept = [path.read_text(errors="replace") for path in run.folder.rglob("*") if path.is_file()]
+    assert not any("ary &" in text for text in [run.output, str(model.requests), *kept])
     assert project.run("-k", "saves", env=secret).expect(0, passed=1).trial["mode"] == "replay"

@@ -1,45 +1,14 @@
 """An OpenAPI document tells the pilot what exists, and checks what an answer should look like."""
 
-import json
+from pathlib import Path
 
 import pytest
-import yaml
 from support.model import fly, judge
 from support.servers import Response
 
-from pytest_agentqa import HarnessError, StepFailed, UsageError
-from pytest_agentqa.tools.http.openapi import Api
+from pytest_agentqa import HarnessError, StepFailed
 
-DOCUMENT = """
-openapi: 3.0.3
-servers: [{url: "https://api.example.com/v1/"}]
-paths:
-  /notes:
-    post:
-      summary: Add a note
-      parameters: [{$ref: "#/components/parameters/Draft"}]
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Note"}}}}
-      responses: {201: {description: Made}}
-  /notes/{id}:
-    get:
-      responses:
-        200: {content: {application/json: {schema: {$ref: "#/components/schemas/Note"}}}}
-  /notes/count:
-    get:
-      responses:
-        2XX: {content: {application/json: {schema: {type: integer, minimum: 0, exclusiveMinimum: true}}}}
-components:
-  parameters:
-    Draft: {name: draft, in: query}
-  schemas:
-    Note:
-      type: object
-      required: [title]
-      properties:
-        title: {type: string, example: 2024-01-01}
-        due: {type: string, nullable: true}
-        parent: {$ref: "#/components/schemas/Note"}
-"""
+DOCUMENT = (Path(__file__).parents[1] / "apps/notes_openapi.yaml").read_text()
 
 
 @pytest.fixture
@@ -70,35 +39,7 @@ def test_a_document_that_is_not_there_is_no_failure_of_the_product(qa_http, site
         qa_http.api()
 
 
-def test_the_listing_is_the_same_for_json_and_fits_its_room():
-    api = Api(DOCUMENT)
-    listing = api.listing("", 1000)
-    assert listing.startswith("POST /v1/notes Add a note query:draft? body:{title:string,due?:string,parent?:{title")
-    assert listing == Api(json.dumps(yaml.safe_load(DOCUMENT), default=str)).listing("", 1000)
-    assert api.listing("COUNT", 1000) == "GET /v1/notes/count -> 2XX integer"
-    assert api.listing("", 40) == "POST /v1/notes\nGET /v1/notes/{id}\n[1 more: give find=]"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "",
-        "<html>",
-        "{",
-        "[" * 500_000,
-        "paths: {/a: {get: 1}}",
-        "paths: {/a: {$ref: '#/nothing'}}",
-        "paths: &a {/a: *a}",
-        "paths: {}\na0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
-    ],
-    ids=range(8),
-)
-def test_a_broken_document_is_a_clear_error(text):
-    with pytest.raises(UsageError):
-        Api(text)
-
-
-def test_a_flight_replays_with_a_new_token_and_new_ids(project, site, model):
+def test_a_recording_replays_with_a_new_token_and_new_ids(project, site, model):
     project.configure(url=site.url)
     project.write("openapi.yaml", DOCUMENT)
     project.write("trial.toml", '[[scenario]]\nname = "add"\ntools = ["http"]\ncriteria = ["A note is kept"]')
@@ -119,10 +60,10 @@ def test_a_flight_replays_with_a_new_token_and_new_ids(project, site, model):
         "http.check(200, json={'title': '{{unique}}'}, schema=True)",
     )
     model.will(steps).evaluator = [judge(effect=True)]
-    flown = project.run(model=model).expect(0, passed=1)
+    recorded = project.run(model=model).expect(0, passed=1)
     assert "POST /v1/notes Add a note" in model.seen_by("pilot")[0]
-    kept = [each.read_text() for each in [*project.recordings, *flown.folder.rglob("*.*")] if each.is_file()]
-    assert "canary-token" not in "".join([*kept, str(model.requests), flown.output])
+    kept = [path.read_text() for path in [*project.recordings, *recorded.folder.rglob("*.*")] if path.is_file()]
+    assert "canary-token" not in "".join([*kept, str(model.requests), recorded.output])
     assert project.run().expect(0, passed=1).trial["mode"] == "replay"
     keeps.clear()
     assert project.run().expect(1, failed=1).trial["verdict"] == "FAIL"

@@ -44,7 +44,7 @@ def test_script_and_form_tools_of_every_frame_are_listed_called_and_kept(
     assert "order (form, waits for its submit)" in listed.text
     kept = (agentqa_trial.trial.ledger.folder() / listed.artifacts[0].path).read_bytes()
     assert hashlib.sha256(kept).hexdigest() == listed.artifacts[0].sha256
-    assert [each["name"] for each in json.loads(kept)["tools"]] == ["add", "count", "order", "where", "where", "far"]
+    assert [tool["name"] for tool in json.loads(kept)["tools"]] == ["add", "count", "order", "where", "where", "far"]
     assert "answered: #a" in qa_webmcp.call("where").text
     assert "answered: #b" in qa_webmcp.call("where#2").text
     with pytest.raises(HarnessError, match="allowed_origins"):
@@ -169,7 +169,7 @@ def test_guards_bind_tools(show, site, qa_webmcp, agentqa_trial):
     assert "Paid" in qa_webmcp.call("pay").text
     with pytest.raises(HarnessError, match="allow_writes"):
         qa_webmcp.call("add", {"text": "Milk"})
-    assert [each.path for each in site.writes] == ["/seen"]
+    assert [write.path for write in site.writes] == ["/seen"]
 
 
 def test_the_pilot_gets_a_pages_tools_and_an_ok_proves_nothing(project, site, model):
@@ -178,12 +178,12 @@ def test_the_pilot_gets_a_pages_tools_and_an_ok_proves_nothing(project, site, mo
     project.configure(url=site.url)
     scenario = '[[scenario]]\nname = "{}"\nstarting_url = "{}"\ncriteria = ["It is so"]\n'
     pages = {"works": "/", "only_ok": "/idle", "looked": "/idle", "plain": "/plain"}
-    trials = "".join(scenario.format(*each) for each in pages.items())
+    trials = "".join(scenario.format(*page) for page in pages.items())
     project.write("trial.toml", trials.replace('name = "looked"', 'name = "looked"\ntools = ["webmcp"]'))
     add, listed = "webmcp.call('add', {'text': 'Milk {{unique}}'})", "check('listitem', text='Milk {{unique}}')"
     script = [fly(add, listed), fly(add, "webmcp.check('ok')"), [], fly(add, listed), [], fly("check('heading')")]
-    run = project.run(model=model.will(*(each or fly()[1:] for each in script)))
-    assert [each["verdict"] for each in run.report["trials"]] == ["PASS", "NOT_VERIFIED", "FAIL", "PASS"], run.output
+    run = project.run(model=model.will(*(reply or fly()[1:] for reply in script)))
+    assert [trial["verdict"] for trial in run.report["trials"]] == ["PASS", "NOT_VERIFIED", "FAIL", "PASS"], run.output
     assert "count (read-only): Does count." in model.seen_by("pilot")[0]
     assert "webmcp" not in model.seen_by("pilot")[-1].lower()
     site["/"] = site.routes["/idle"]

@@ -41,13 +41,13 @@ def tool(name, does="'ok'", *, schema=None, hints=None, view=None, **ui):
 
 
 def view(html="", *, client=True, **ui):
-    return {"mimeType": MIME, "text": f"<!doctype html>{CLIENT * client}<body>{html}", "_meta": {"ui": ui}}
+    return {"mimeType": MIME, "text": f"<!doctype html>{CLIENT if client else ''}<body>{html}", "_meta": {"ui": ui}}
 
 
 def server(folder, *tools, name="server"):
     """The command that starts it."""
-    resources = {f"ui://test/{each['name']}": each["view"] for each in tools if each["view"]}
-    declared = [{key: value for key, value in each.items() if key != "view"} for each in tools]
+    resources = {f"ui://test/{entry['name']}": entry["view"] for entry in tools if entry["view"]}
+    declared = [{key: value for key, value in entry.items() if key != "view"} for entry in tools]
     (folder / f"{name}.json").write_text(json.dumps({"tools": declared, "resources": resources}))
     return [sys.executable, "-S", str(Path(__file__).parents[1] / "apps/mcp_server.py"), str(folder / f"{name}.json")]
 

@@ -45,9 +45,9 @@ def body_of(bench: TrialContext, json: Any, form: Json | None, body: str | None,
     from pytest_agentqa.tools.browser.actions.gestures import uploadable
 
     uploads = {field: uploadable(bench, path) for field, path in files.items()}
-    if sum(each.stat().st_size for each in uploads.values()) > MAX_BYTES:
+    if sum(path.stat().st_size for path in uploads.values()) > MAX_BYTES:
         raise ToolError(f"The files are over the limit of {MAX_BYTES:,} bytes.")
-    return {"data": form, "files": {field: (at.name, at.read_bytes()) for field, at in uploads.items()}}
+    return {"data": form, "files": {field: (path.name, path.read_bytes()) for field, path in uploads.items()}}
 
 
 def compose(app: str, method: str, path: str, query: Json | None, headers: dict[str, str], body: Json) -> httpx.Request:

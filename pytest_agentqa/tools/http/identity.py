@@ -37,13 +37,13 @@ class Identity:
     def cookies(self) -> list[Json]:
         return [
             {
-                "name": each.name,
-                "value": each.value or "",
-                "domain": _plain_domain(each.domain),
-                "path": each.path,
-                "secure": each.secure,
+                "name": cookie.name,
+                "value": cookie.value or "",
+                "domain": _plain_domain(cookie.domain),
+                "path": cookie.path,
+                "secure": cookie.secure,
             }
-            for each in self.jar
+            for cookie in self.jar
         ]
 
     def hide_header(self, name: str, value: str) -> None:

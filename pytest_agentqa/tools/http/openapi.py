@@ -1,4 +1,4 @@
-"""What an OpenAPI document promises: what exists, for the pilot, and what each answer should look like."""
+"""An OpenAPI 3 or Swagger 2 document: its operations, listed for the pilot, and the schemas of their answers."""
 
 import json
 import re
@@ -54,9 +54,9 @@ class Document:
             address = address.replace(f"{{{name}}}", str(variable["default"]))
         for path, item in self.json["paths"].items():
             item = self.resolved(item) if path.startswith("/") else {}
-            for method in (each for each in item if each in _METHODS):
+            for method in (key for key in item if key in _METHODS):
                 parameters = [*item.get("parameters", ()), *item[method].get("parameters", ())]
-                spec = item[method] | {"parameters": [self.resolved(each) for each in parameters]}
+                spec = item[method] | {"parameters": [self.resolved(param) for param in parameters]}
                 yield Operation(method.upper(), urlsplit(address).path.rstrip("/") + path, spec)
 
 
@@ -86,17 +86,19 @@ def _parsed(text: str) -> Any:
 
 
 class Api:
+    """A document as the steps use it: a listing, and schemas to check answers against."""
+
     def __init__(self, text: str) -> None:
         self._document = Document(text)
         with malformed_is_an_error():
-            self._lines = [self._line(each) for each in self._document.operations]
+            self._lines = [self._line(operation) for operation in self._document.operations]
 
     def listing(self, find: str, room: int) -> str:
         """As much of each operation as there is room for."""
         words = find.casefold().split()
-        chosen = [each for each in self._lines if all(word in " ".join(each).casefold() for word in words)]
+        chosen = [line for line in self._lines if all(word in " ".join(line).casefold() for word in words)]
         for parts in (4, 3, 2, 1):
-            if len(text := "\n".join(" ".join(filter(None, each[:parts])) for each in chosen)) <= room:
+            if len(text := "\n".join(" ".join(filter(None, line[:parts])) for line in chosen)) <= room:
                 return text or "No operation has those words."
         shown = text[:room].rpartition("\n")[0]
         return f"{shown}\n[{len(chosen) - len(shown.splitlines())} more: give find=]"
@@ -110,45 +112,46 @@ class Api:
 
     def promised(self, method: str, path: str, status: int) -> Json | None:
         """The schema of this answer. None: the document does not allow for this status."""
-        fitting = [each for each in self._document.operations if each.method == method and _fits(each.path, path)]
+        operations = self._document.operations
+        fitting = [operation for operation in operations if operation.method == method and _fits(operation.path, path)]
         if not fitting:
             raise ToolError(f"The OpenAPI document has no operation {method} {path}.")
-        responses = min(fitting, key=lambda each: each.path.count("{")).spec.get("responses", {})
+        responses = min(fitting, key=lambda operation: operation.path.count("{")).spec.get("responses", {})
         keys = (str(status), f"{status // 100}XX", "default")
-        if not (key := next((each for each in keys if each in responses), None)):
+        if not (allowed := [responses[key] for key in keys if key in responses]):
             return None
-        if not (schema := self._schema_in(responses[key])):
+        if not (schema := self._schema_in(allowed[0])):
             raise ToolError(f"The OpenAPI document gives no JSON schema for {status} from {method} {path}.")
         return self._standalone(schema)
 
     def _line(self, operation: Operation) -> tuple[str, str, str, str]:
         spec = operation.spec
-        named = [each for each in spec["parameters"] if each.get("in") in ("query", "header", "formData")]
-        takes = [f"{each['in']}:{each['name']}{'' if each.get('required') else '?'}" for each in named]
-        body: Json = spec.get("requestBody") or next(
-            (each for each in spec["parameters"] if each.get("in") == "body"), {}
-        )
-        takes += [f"body:{self._sketch(schema)}" for schema in [self._schema_in(body)] if schema]
+        named = [param for param in spec["parameters"] if param.get("in") in ("query", "header", "formData")]
+        takes = [f"{param['in']}:{param['name']}{'' if param.get('required') else '?'}" for param in named]
+        bodies = (param for param in spec["parameters"] if param.get("in") == "body")
+        if schema := self._schema_in(spec.get("requestBody") or next(bodies, {})):
+            takes.append(f"body:{self._outline(schema)}")
         gives = [
-            f"{status} {self._sketch(schema)}" if (schema := self._schema_in(response)) and status < "3" else status
+            f"{status} {self._outline(schema)}" if (schema := self._schema_in(response)) and status < "3" else status
             for status, response in spec.get("responses", {}).items()
         ]
         summary = clip(" ".join(str(spec.get("summary") or "").split()), 80)
-        return f"{operation.method} {operation.path}", summary, " ".join(takes), f"-> {', '.join(gives)}" * bool(gives)
+        answers = f"-> {', '.join(gives)}" if gives else ""
+        return f"{operation.method} {operation.path}", summary, " ".join(takes), answers
 
-    def _sketch(self, schema: Any, depth: float = 2) -> str:
+    def _outline(self, schema: Any, depth: float = 2) -> str:
         schema = self._document.resolved(schema)
         if "enum" in schema:
             return "|".join(map(json.dumps, schema["enum"][:8]))
         for key, joint in (("allOf", "&"), ("anyOf", "|"), ("oneOf", "|")):
             if key in schema and depth > 0:
-                return joint.join(self._sketch(each, depth - 0.5) for each in schema[key][:4])
+                return joint.join(self._outline(choice, depth - 0.5) for choice in schema[key][:4])
         if "items" in schema and depth > 0:
-            return f"[{self._sketch(schema['items'], depth - 1)}]"
+            return f"[{self._outline(schema['items'], depth - 1)}]"
         if "properties" in schema and depth > 0:
             fields = [
-                f"{name}{'' if name in schema.get('required', ()) else '?'}:{self._sketch(each, depth - 1)}"
-                for name, each in list(schema["properties"].items())[:30]
+                f"{name}{'' if name in schema.get('required', ()) else '?'}:{self._outline(field, depth - 1)}"
+                for name, field in list(schema["properties"].items())[:30]
             ]
             return "{" + ",".join(fields) + "}"
         kind = schema.get("type", "any")
@@ -156,7 +159,9 @@ class Api:
 
     def _schema_in(self, holder: Json) -> Json | None:
         holder = self._document.resolved(holder)
-        media = next((each for kind, each in holder.get("content", {}).items() if re.search(r"json|\*", kind)), holder)
+        media = next(
+            (entry for kind, entry in holder.get("content", {}).items() if re.search(r"json|\*", kind)), holder
+        )
         schema: Json | None = media.get("schema")
         return schema
 
@@ -178,9 +183,9 @@ def _fits(template: str, path: str) -> bool:
 def _with_nulls(node: Any) -> Any:
     """Before OpenAPI 3.1, `nullable` stood in for the type null."""
     if isinstance(node, list):
-        return [_with_nulls(each) for each in node]
+        return [_with_nulls(value) for value in node]
     if not isinstance(node, dict):
         return node
-    inner = {key: _with_nulls(each) for key, each in node.items()}
+    inner = {key: _with_nulls(value) for key, value in node.items()}
     nullable = node.get("nullable") is True or node.get("x-nullable") is True
     return {"anyOf": [{"type": "null"}, inner]} if nullable else inner

@@ -46,7 +46,7 @@ class Http(Toolset):
 
     async def volunteers(self) -> bool:
         case = self.bench.case
-        asked = " ".join([case.context, *case.scenario.tasks, *(each.text for each in case.criteria)])
+        asked = " ".join([case.context, *case.scenario.tasks, *(criterion.text for criterion in case.criteria)])
         with suppress(NoApp):
             if not case.scenario.tools and (self.bench.settings.openapi or _ABOUT_AN_API.search(asked)):
                 return bool(await self.bench.app_url())

@@ -41,7 +41,7 @@ class Mail:
         text, readable, attachments = "", False, tuple[str, ...]()
         with suppress(AssertionError, LookupError, ValueError):  # Malformed MIME or HTML, or an unknown charset.
             message = email.message_from_bytes(raw, EmailMessage, policy=email.policy.default)
-            attachments = tuple(each.get_filename() or "unnamed" for each in message.iter_attachments())
+            attachments = tuple(part.get_filename() or "unnamed" for part in message.iter_attachments())
             text, readable = _text_of(message), True
         return cls(
             sender=str(head.get("From", "")),
@@ -55,7 +55,7 @@ class Mail:
     def __str__(self) -> str:
         head = [f"Subject: {self.subject}", f"To: {', '.join(self.recipients)}", f"From: {self.sender}"]
         body = self.text if self.readable else "(Its body is malformed, or in an unknown charset.)"
-        return "\n".join([*head, body, *(f"Attachment: {each}" for each in self.attachments)])
+        return "\n".join([*head, body, *(f"Attachment: {name}" for name in self.attachments)])
 
     def is_to(self, recipient: str) -> bool:
         """An address, with or without its name."""
@@ -73,10 +73,10 @@ class Mail:
 
     @property
     def code(self) -> str:
-        """The likely code that stands nearest to a word such as "code"."""
+        """The likely code that is nearest to a word such as "code"."""
         words = _ADDRESS.sub(" ", f"{self.subject}\n{self.text}")
-        marks = [each.end() for each in _CODE_WORD.finditer(words)]
-        likely = [each for each in _CODE.finditer(words) if marks and len(each[0]) >= _SHORTEST_CODE]
+        marks = [word.end() for word in _CODE_WORD.finditer(words)]
+        likely = [found for found in _CODE.finditer(words) if marks and len(found[0]) >= _SHORTEST_CODE]
 
         def distance(found: re.Match[str]) -> tuple[bool, int]:
             """A full stop between them is worse than any distance."""
@@ -95,7 +95,7 @@ class Mail:
 
 def _unparsed(message: EmailMessage, *names: str) -> list[str]:
     values = (value for name, value in message.raw_items() if name.lower() in names)
-    return [" ".join(each.encode(errors="surrogateescape").decode(errors="replace").split()) for each in values]
+    return [" ".join(value.encode(errors="surrogateescape").decode(errors="replace").split()) for value in values]
 
 
 def _text_of(message: EmailMessage) -> str:
@@ -104,14 +104,14 @@ def _text_of(message: EmailMessage) -> str:
         return ""
     text: str = body.get_content()
     if body.get_content_subtype() == "html":
-        reader = _Words()
+        reader = _HtmlText()
         reader.feed(text)
         reader.close()
         text = "".join(reader.pieces)
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
-class _Words(HTMLParser):
+class _HtmlText(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.pieces: list[str] = []
@@ -126,7 +126,10 @@ class _Words(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         self._unshown = False
-        self.pieces.append("\n" if tag in _BLOCKS else f" <{self._href}> " if tag == "a" and self._href else "")
+        if tag in _BLOCKS:
+            self.pieces.append("\n")
+        elif tag == "a" and self._href:
+            self.pieces.append(f" <{self._href}> ")
 
     def parse_marked_section(self, i: int, report: object = True) -> int:
         """Browsers take any <![...> for a comment."""

@@ -47,4 +47,4 @@ class ToolCaller(Toolset):
 
 
 def no_such_tool(name: str, tools: Sequence[Tool]) -> str:
-    return f'There is no tool "{name}". {nearest(name, [each.name for each in tools])}'
+    return f'There is no tool "{name}". {nearest(name, [tool.name for tool in tools])}'

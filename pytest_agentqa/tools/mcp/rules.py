@@ -16,10 +16,10 @@ from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact
 ToolT = TypeVar("ToolT", bound=Tool)
 DECLARED_RULE = "It has a description and a valid input schema."
 INPUT_RULE = "It refuses missing and mistyped input."
-RESTLESS_SECONDS = 1.1
+CLOCK_TICK_SECONDS = 1.1
 """Long enough to see a clock tick by itself."""
 _MOST_BAD_INPUTS = 12
-_MOST_ONLOOKERS = 8
+_MOST_READERS = 8
 
 
 def may_call(tool: Tool, settings: Settings) -> bool:
@@ -38,10 +38,11 @@ def bad_inputs(tool: Tool, settings: Settings) -> list[tuple[str, Json]]:
     return list(schemas.bad_inputs(tool.schema, valid_input(tool, settings)))[:_MOST_BAD_INPUTS]
 
 
-def onlookers(tool: Tool, tools: Sequence[ToolT]) -> list[ToolT]:
+def other_readers(tool: Tool, tools: Sequence[ToolT]) -> list[ToolT]:
     """The other read-only tools that need no input."""
-    others = (each for each in tools if each.read_only and each.name != tool.name and not schemas.flaw_in(each.schema))
-    return [each for each in others if not schemas.mismatches(each.schema, {})][:_MOST_ONLOOKERS]
+    readers = (other for other in tools if other.read_only and other.name != tool.name)
+    sound = (reader for reader in readers if not schemas.flaw_in(reader.schema))
+    return [reader for reader in sound if not schemas.mismatches(reader.schema, {})][:_MOST_READERS]
 
 
 def held(finding: str) -> Observation:
@@ -52,7 +53,7 @@ def broken(finding: str) -> Observation:
     return Observation(observed=finding, check=Check(held=False))
 
 
-class Audit(Generic[ToolT]):
+class Rules(Generic[ToolT]):
     """Each rule is a method named `rule_<name>`."""
 
     def __init__(self, bench: TrialContext) -> None:
@@ -67,7 +68,7 @@ class Audit(Generic[ToolT]):
 
     async def run(self, name: str, rule: str) -> Observation:
         tools = await self.tools()
-        tool = next((each for each in tools if each.name == name), None)
+        tool = next((tool for tool in tools if tool.name == name), None)
         if tool is None:
             return broken(no_such_tool(name, tools) if name else "It offers no tools.")
         seen: Observation = await getattr(self, f"rule_{rule}")(tool)
@@ -85,17 +86,17 @@ class Audit(Generic[ToolT]):
         for how, input in tried:
             answer = await self.ask(tool, input)
             if not (answer and answer.error):
-                return broken(f"{tool.name} did not refuse an input {how}. It {self.told(answer)}")
+                return broken(f"{tool.name} did not refuse an input {how}. It {self.describe(answer)}")
         return held(f"It refused {plural(len(tried), 'bad input')}: {', '.join(how for how, _ in tried)}.")
 
-    def told(self, answer: Answer | None) -> str:
+    def describe(self, answer: Answer | None) -> str:
         return answer.shown(self._redact, 300) if answer else "gave no answer"
 
-    def unworked(self, tool: ToolT, answer: Answer | None) -> Observation | None:
+    def if_refused(self, tool: ToolT, answer: Answer | None) -> Observation | None:
         """A rule about what a tool does can't be settled by a call that it refused."""
         if answer and not answer.error:
             return None
-        said = f"Given {compact(valid_input(tool, self.settings))}, {tool.name} {self.told(answer)}"
+        said = f"Given {compact(valid_input(tool, self.settings))}, {tool.name} {self.describe(answer)}"
         if answer is None or tool.name in self.settings.conformance_calls:
             return broken(said)
         advice = 'Give it a valid input under "conformance_calls".'

@@ -81,7 +81,7 @@ def bad_inputs(schema: Any, valid: Json) -> Iterator[tuple[str, Json]]:
 
 def _is_mistyped(schema: Json, value: Json, known: set[str], wrong: Any) -> bool:
     signs = ("is not of type", "is not one of", "is not valid under any")
-    return any(f"{wrong!r} {sign}" in each for each in set(mismatches(schema, value)) - known for sign in signs)
+    return any(f"{wrong!r} {sign}" in problem for problem in set(mismatches(schema, value)) - known for sign in signs)
 
 
 def _dialect(schema: Json) -> Any:
@@ -99,7 +99,7 @@ def _example(schema: Any, root: Json, depth: int) -> Any:
     given = [*schema.get("examples", ()), *(schema[key] for key in ("const", "default") if key in schema)]
     if given := given + list(schema.get("enum", ())):
         return given[0]
-    if inner := _stands_for(schema, root):
+    if inner := _inner_schema(schema, root):
         return _example(inner, root, depth + 1)
     kinds = schema.get("type", "string")
     match kinds[0] if isinstance(kinds, list) else kinds:
@@ -115,13 +115,12 @@ def _example(schema: Any, root: Json, depth: int) -> Any:
             return False
         case "null":
             return None
-    text = _FORMATS.get(schema.get("format", ""), "test").ljust(
-        int(min(schema.get("minLength", 0), _LONGEST_MADE)), "x"
-    )
+    shortest = int(min(schema.get("minLength", 0), _LONGEST_MADE))
+    text = _FORMATS.get(schema.get("format", ""), "test").ljust(shortest, "x")
     return text[: int(schema.get("maxLength", _LONGEST_MADE))]
 
 
-def _stands_for(schema: Json, root: Json) -> Any:
+def _inner_schema(schema: Json, root: Json) -> Any:
     if str(schema.get("$ref")).startswith("#/"):
         found: Any = root
         for part in schema["$ref"].split("/")[1:]:
@@ -135,8 +134,7 @@ def _number(schema: Json) -> float:
     """1 if it will do, else the nearest whole number that does, else the middle of the range."""
     least, above = schema.get("minimum", -math.inf), schema.get("exclusiveMinimum", -math.inf)
     most, below = schema.get("maximum", math.inf), schema.get("exclusiveMaximum", math.inf)
-    fitting = (
-        each for each in (1, least, above + 1, most, below - 1) if least <= each <= most and above < each < below
-    )
+    candidates = (1, least, above + 1, most, below - 1)
+    fitting = (value for value in candidates if least <= value <= most and above < value < below)
     number: float = next(fitting, (max(least, above) + min(most, below)) / 2)
     return number

@@ -13,6 +13,9 @@ from pytest_agentqa.files import read_toml
 from pytest_agentqa.tools.shell.permission import is_listed
 
 _TEST_SCRIPT = re.compile(r"(.*/)?((run[_-]?)?(tests?|lint|build)(_.*)?|.*[._](test|spec))(\.\w+)?|(.*/)?tests?/test.*")
+_LOADS_CODE = re.compile(
+    r"""\b(require(_once|_relative)?|import|from|load|use)\b[\s(]*(?!["']?(node:|fs\b|strict))\S"""
+)
 _DEEPEST = 10
 
 
@@ -31,17 +34,19 @@ class Part:
 
 @dataclass(frozen=True)
 class CommandKind:
+    """What the simple commands of one command line are."""
+
     parts: Sequence[Part]
 
     @property
     def objection(self) -> str:
-        objections = [each.objection for each in self.parts] or ["The command runs nothing"]
+        objections = [part.objection for part in self.parts] or ["The command runs nothing"]
         return f"{objections[-1]}, so this proves nothing about the product." if all(objections) else ""
 
     @property
     def only_project(self) -> bool:
         """Whether all that it does is the doing of the project's code, and none the tester's."""
-        return all(each.name == "cd" or each.builds or not (each.objection or each.code) for each in self.parts)
+        return all(part.name == "cd" or part.builds or not (part.objection or part.code) for part in self.parts)
 
 
 class Files(Protocol):
@@ -55,12 +60,12 @@ class Files(Protocol):
 
 
 @dataclass(frozen=True)
-class Reader:
+class Classifier:
     under_test: Sequence[str]
-    place: Files
+    files: Files
     stdin: str
 
-    def standing(self, argv: Sequence[str]) -> CommandKind:
+    def classify(self, argv: Sequence[str]) -> CommandKind:
         return CommandKind(self._parts(list(argv), 0))
 
     def _parts(self, words: list[str], depth: int) -> list[Part]:
@@ -71,11 +76,11 @@ class Reader:
         name = PurePath(words[0]).name
         if is_listed(words, self.under_test):
             return [Part(name)]
-        if (code := self.place.own_code(words[0]) if "/" in words[0] else None) is not None:
+        if (code := self.files.own_code(words[0]) if "/" in words[0] else None) is not None:
             return self._line(code, depth) if re.match(r"#!.*sh\b|[^#]", code) else [_of_code(name, code)]
         if _is("wrappers", name) or _is("runners", " ".join([name, *words[1:2]])):
             rest = words[1 if _is("wrappers", name) else 2 :]
-            programs = (at for at, each in enumerate(rest) if self._is_program(each))
+            programs = (at for at, word in enumerate(rest) if self._is_program(word))
             start = next((at for at in programs if not (at and _is("takes_a_value", rest[at - 1]))), len(rest))
             return self._parts(rest[start:], depth + 1) or [self._plain(words)]
         if _is("shells", name) or _is("interpreters", name):
@@ -92,18 +97,16 @@ class Reader:
             elif word == "--test":
                 return [Part(name, f"{name} --test is a test runner")]
             elif word == "-m" and following:
-                code = self.place.own_code(f"{following[0].replace('.', '/')}.py")
+                code = self.files.own_code(f"{following[0].replace('.', '/')}.py")
                 if code is None:
                     return [self._module(following)]
             elif word.startswith("-") or words[at - 1] in ("-W", "-X", "-o"):
                 continue
-            elif (code := self.place.own_code(word)) is None:
+            elif (code := self.files.own_code(word)) is None:
                 script = self._plain(words[at:], known=True)
-                return [
-                    script
-                    if script.objection or self.place.has_script(word)
-                    else Part(word, f"{word} is not the project's")
-                ]
+                if script.objection or self.files.has_script(word):
+                    return [script]
+                return [Part(word, f"{word} is not the project's")]
             break
         return self._line(code or "", depth) if shell else [_of_code(name, code or "")]
 
@@ -117,20 +120,21 @@ class Reader:
         name = PurePath(words[0]).name
         if is_listed(words, self.under_test):
             return Part(name)
-        plain = [each for each in words[1:] if not each.startswith("-")]
+        plain = [word for word in words[1:] if not word.startswith("-")]
         task = plain[1:2] if plain[:1] in (["run"], ["run-script"]) and name not in ("cargo", "go") else plain[:1]
-        building = _is("builders", name) and (not plain or any(_is("building", each) for each in task))
+        building = _is("builders", name) and (not plain or any(_is("building", word) for word in task))
         if building or _is("checkers", name) or (("/" in words[0] or known) and _TEST_SCRIPT.fullmatch(words[0])):
-            untouched = all(self.place.own_code(each) is None for each in plain)
-            return Part(name, f"{' '.join([name, *task * building])} tests, lints or builds", builds=untouched)
+            untouched = all(self.files.own_code(word) is None for word in plain)
+            what = " ".join([name, *task]) if building else name
+            return Part(name, f"{what} tests, lints or builds", builds=untouched)
         in_project = "/" in words[0] and not words[0].startswith("/")
         if _is("utilities", name) and not in_project:
             return Part(name, f"{name} is a general utility")
-        return Part(name, "" if known or self.place.has_program(words[0]) else f"{name} is no program")
+        return Part(name, "" if known or self.files.has_program(words[0]) else f"{name} is no program")
 
     def _is_program(self, word: str) -> bool:
         return not word.startswith("-") and (
-            self.place.has_program(word) or _is("checkers", word) or _is("utilities", word)
+            self.files.has_program(word) or _is("checkers", word) or _is("utilities", word)
         )
 
     def _line(self, line: str, depth: int) -> list[Part]:
@@ -146,7 +150,7 @@ class Reader:
         for before, token in zip(["", *tokens], tokens, strict=False):
             if re.fullmatch(r"[();|&\n`]+", token):
                 commands.append([])
-            elif not any(re.fullmatch(r"[<>&]*[<>][<>&]*", each) for each in (before, token)):
+            elif not any(re.fullmatch(r"[<>&]*[<>][<>&]*", word) for word in (before, token)):
                 commands[-1].append(token)
         closers = (["fi"], ["done"], ["esac"], ["}"])
         return [part for words in commands if words not in closers for part in self._parts(words, depth + 1)]
@@ -156,16 +160,11 @@ def _of_code(name: str, code: str) -> Part:
     """The tester's own code counts only if it loads something that is not the language's own library."""
     if name.startswith(("python", "pypy")) or name.endswith(".py"):
         lists = re.findall(r"(?m)(?:^|[;:])\s*(?:from\s+([\w.]+)\s+import|import\s+([\w., ]+))", code)
-        modules = {
-            each.split()[0].partition(".")[0] for pair in lists for each in "".join(pair).split(",") if each.strip()
-        }
-        loads = any(each not in sys.stdlib_module_names and not _is("checkers", each) for each in modules)
+        imported = [module for pair in lists for module in "".join(pair).split(",") if module.strip()]
+        packages = {module.split()[0].partition(".")[0] for module in imported}
+        loads = any(package not in sys.stdlib_module_names and not _is("checkers", package) for package in packages)
     else:
-        loads = bool(
-            re.search(
-                r"""\b(require(_once|_relative)?|import|from|load|use)\b[\s(]*(?!["']?(node:|fs\b|strict))\S""", code
-            )
-        )
+        loads = bool(_LOADS_CODE.search(code))
     return Part(name, "" if loads else "The code is the tester's own, and loads nothing of the product", code=code)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.toolset import TrialContext
 
-_STEERING = re.compile(
+_REDIRECTING_VARIABLE = re.compile(
     r"PATH$|HOME$|(LD|DYLD|GIT|XDG)_|PYTHON|NODE_(OPTIONS|PATH)$|PERL|RUBY|(BASH_)?ENV$|SHELL|_?JAVA_|CLASSPATH$"
     r"|.*(PAGER|EDITOR|BROWSER)$|VISUAL$|GCONV_PATH$",
     re.IGNORECASE,
@@ -36,20 +36,20 @@ def permitted(bench: TrialContext, written: Sequence[str] | str, env: Mapping[st
         raise Blocked(
             f'{argv[0]} is not among the commands that may be run ({listed}). To allow it, add it to "commands".'
         )
-    if not free and (name := next(filter(_STEERING.match, env), None)):
+    if not free and (name := next(filter(_REDIRECTING_VARIABLE.match, env), None)):
         raise Blocked(f'{name} could make a listed program run another. To allow that, set commands = ["*"].')
     return argv
 
 
 def is_listed(argv: Sequence[str], entries: Sequence[str]) -> bool:
     """An entry is a program, or a program and the arguments with which it must begin."""
-    beginnings = (_plainly(_words(entry)) for entry in entries)
-    return any(words and _plainly(argv[: len(words)]) == words for words in beginnings)
+    beginnings = (_normalised(_words(entry)) for entry in entries)
+    return any(words and _normalised(argv[: len(words)]) == words for words in beginnings)
 
 
-def _plainly(words: Sequence[str]) -> list[str]:
+def _normalised(words: Sequence[str]) -> list[str]:
     """./bin/tool is bin/tool, while ./tool is not the tool on the search path."""
-    return [f"./{os.path.normpath(each)}" if "/" in each and at == 0 else each for at, each in enumerate(words)]
+    return [f"./{os.path.normpath(word)}" if "/" in word and at == 0 else word for at, word in enumerate(words)]
 
 
 def _words(line: str) -> list[str]:

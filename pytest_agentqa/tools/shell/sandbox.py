@@ -1,4 +1,4 @@
-"""Under bubblewrap a command writes only to the workspace, and sees no home, secret file or other process."""
+"""What a command can reach: its variables, and under bubblewrap no home, secret file or other process."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _BASICS = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--ro-bind
 _OWN_DEVICES = ("--dev", "/dev", "--proc", "/proc")
 _HIDDEN = ("/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media")
 # These hold programs, and credentials beside them.
-_MIXED = (".local", ".cargo", ".config", ".docker")
+_WITH_CREDENTIALS = (".local", ".cargo", ".config", ".docker")
 _CARRIED = "AGENTQA_SET_"
 _READ_ONLY = re.compile("read-only file system", re.IGNORECASE)
 _NO_NETWORK = re.compile(
@@ -55,7 +55,7 @@ def environment_for(bench: TrialContext, workspace: Workspace) -> dict[str, str]
     for name, value in asked.items():
         if _looks_secret(name, value):
             bench.hide(name, value)
-    return inherited | own | asked | {"PATH": _search_path(workspace.survey.home, bench.root)}
+    return inherited | own | asked | {"PATH": _search_path(workspace.selection.home, bench.root)}
 
 
 def _looks_secret(name: str, value: str) -> bool:
@@ -64,27 +64,27 @@ def _looks_secret(name: str, value: str) -> bool:
 
 def _search_path(*projects: Path) -> str:
     """The project's environment, then pytest's, whether or not either is activated. Never the current folder."""
-    own = [project / each for project in projects for each in _PROGRAM_FOLDERS if (project / each).is_dir()]
+    own = [project / name for project in projects for name in _PROGRAM_FOLDERS if (project / name).is_dir()]
     folders = [*own, Path(sys.executable).parent, *map(Path, os.get_exec_path())]
-    return os.pathsep.join(dict.fromkeys(str(each) for each in folders if each.is_absolute()))
+    return os.pathsep.join(dict.fromkeys(str(folder) for folder in folders if folder.is_absolute()))
 
 
 @cache
-def obstacle(bubblewrap: str | None) -> str:
+def why_unavailable(bubblewrap: str | None) -> str:
     """Why commands can't be confined here, or "" if they can."""
     if not bubblewrap:
         return "bubblewrap (bwrap) is not installed"
-    trial = subprocess.run([bubblewrap, *_BASICS, *_OWN_DEVICES, "true"], capture_output=True, text=True, check=False)
-    return f"bubblewrap does not work here ({trial.stderr.strip()})" if trial.returncode else ""
+    probe = subprocess.run([bubblewrap, *_BASICS, *_OWN_DEVICES, "true"], capture_output=True, text=True, check=False)
+    return f"bubblewrap does not work here ({probe.stderr.strip()})" if probe.returncode else ""
 
 
 def confinement(
     bubblewrap: str, workspace: Workspace, root: Path, settings: Settings, environment: Mapping[str, str]
 ) -> list[str]:
-    """What goes before a command."""
-    root, found = root.resolve(), workspace.survey
-    folders = {Path(each).resolve() for each in (*_HIDDEN, Path.home(), tempfile.gettempdir())}
-    hidden = {each for each in folders if each.is_dir() and each != each.parent}
+    """What goes before a command, so that it can write only to the workspace."""
+    root, found = root.resolve(), workspace.selection
+    folders = {Path(folder).resolve() for folder in (*_HIDDEN, Path.home(), tempfile.gettempdir())}
+    hidden = {folder for folder in folders if folder.is_dir() and folder != folder.parent}
     # A package installed in editable mode is loaded from the original.
     originals = {*found.roots, root} - hidden - {Path("/")}
     wanted = [
@@ -92,28 +92,23 @@ def confinement(
         *_installed(settings, environment),
         *(path for path, kind in found.entries.items() if kind == "environment"),
     ]
-    wanted += [root / Path(each).expanduser() for each in settings.sandbox_paths]
+    wanted += [root / Path(path).expanduser() for path in settings.sandbox_paths]
     shown = {
-        each
+        form
         for path in wanted
-        for each in (Path(os.path.normpath(path)), path.resolve())
-        if each.exists() and each not in hidden and any(each.is_relative_to(folder) for folder in hidden)
+        for form in (Path(os.path.normpath(path)), path.resolve())
+        if form.exists() and form not in hidden and any(form.is_relative_to(folder) for folder in hidden)
     }
-    mounts = {each: ["--tmpfs", str(each)] for each in hidden}
-    mounts |= {each: ["--ro-bind", str(each), str(each)] for each in _outermost(shown, hidden)}
+    mounts = {path: ["--tmpfs", str(path)] for path in hidden}
+    mounts |= {path: ["--ro-bind", str(path), str(path)] for path in _outermost(shown, hidden)}
     private = {path.resolve() for top in originals for path, kind in walk(top, settings) if kind == "private"}
     masks = [
-        ["--tmpfs", str(each)] if each.is_dir() else ["--ro-bind", os.devnull, str(each)]
-        for each in _outermost({each for each in private if each.exists()}, set())
+        ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+        for path in _outermost({path for path in private if path.exists()}, set())
     ]
-    steps = [*(mounts[each] for each in sorted(mounts)), *masks, ["--bind", str(workspace.base), str(workspace.base)]]
-    return [
-        bubblewrap,
-        *_BASICS,
-        *["--share-net"] * _has_network(settings),
-        *_OWN_DEVICES,
-        *(word for step in steps for word in step),
-    ]
+    steps = [*(mounts[path] for path in sorted(mounts)), *masks, ["--bind", str(workspace.base), str(workspace.base)]]
+    network = ["--share-net"] if _has_network(settings) else []
+    return [bubblewrap, *_BASICS, *network, *_OWN_DEVICES, *(word for step in steps for word in step)]
 
 
 def with_variables(argv: Sequence[str], variables: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
@@ -125,7 +120,7 @@ def with_variables(argv: Sequence[str], variables: Mapping[str, str]) -> tuple[l
     return ["/bin/sh", "-c", f'{restoring}exec "$@"', "agentqa", *argv], carried
 
 
-def in_the_way(errors: str, settings: Settings) -> str:
+def refusal_in(errors: str, settings: Settings) -> str:
     """What a failed command's errors show the sandbox to have refused, which is no failure of the product."""
     if errors.startswith("bwrap: "):
         return 'The sandbox could not start it. See "sandbox_paths" and "sandbox".'
@@ -144,19 +139,21 @@ def _installed(settings: Settings, environment: Mapping[str, str]) -> Iterator[P
     """Where programs and their libraries are."""
     yield from (Path(sys.prefix), Path(sys.base_prefix), Path("/etc/resolv.conf").resolve())
     yield Path(environment["PYTHONUSERBASE"]) / "lib"
-    yield from (Path(each) for each in environment.get("PYTHONPATH", "").split(os.pathsep) if Path(each).is_absolute())
-    folders = [Path(each) for each in environment["PATH"].split(os.pathsep)]
-    listed = (shutil.which(each.split()[0], path=environment["PATH"]) for each in settings.commands if each.strip())
+    yield from (Path(path) for path in environment.get("PYTHONPATH", "").split(os.pathsep) if Path(path).is_absolute())
+    folders = [Path(path) for path in environment["PATH"].split(os.pathsep)]
+    listed = (
+        shutil.which(command.split()[0], path=environment["PATH"]) for command in settings.commands if command.strip()
+    )
     # pipx and uv link a program into a folder on the path, and an environment's python is a link too.
-    folders += [Path(each).resolve().parent for each in listed if each]
-    folders += [(each / "python").resolve().parent for each in folders if (each / "python").exists()]
+    folders += [Path(program).resolve().parent for program in listed if program]
+    folders += [(folder / "python").resolve().parent for folder in folders if (folder / "python").exists()]
     for folder in folders:
         yield folder
-        if folder.name in ("bin", "shims") and folder.parent.name not in _MIXED:
+        if folder.name in ("bin", "shims") and folder.parent.name not in _WITH_CREDENTIALS:
             yield folder.parent
 
 
 def _outermost(paths: set[Path], hidden: Iterable[Path]) -> list[Path]:
     """Those that another of them does not already cover."""
     marked = paths | set(hidden)
-    return sorted(each for each in paths if next((up for up in each.parents if up in marked), None) not in paths)
+    return sorted(path for path in paths if next((up for up in path.parents if up in marked), None) not in paths)

@@ -23,7 +23,9 @@ _OUTWARD_PATH = re.compile(r"(?<![\w./])\.\.(?:/[\w.@+-]+)*")
 
 
 @dataclass
-class Survey:
+class Selection:
+    """The files and folders to copy."""
+
     source: Path
     """The project's folder, or the target."""
     roots: list[Path]
@@ -43,7 +45,7 @@ class Survey:
 def source_of(root: Path, settings: Settings) -> Path:
     source = (settings.target or root).resolve()
     if not source.exists():
-        raise HarnessError(f'"target" names {settings.target}, which does not exist.')
+        raise HarnessError(f'"target" names {settings.target}, which does not exist. Fix the path.')
     if settings.target and PRIVATE.fullmatch(source.name):
         raise HarnessError(
             f'"target" names {source.name}. Keys, certificates, git data and .env files are never copied.'
@@ -53,12 +55,13 @@ def source_of(root: Path, settings: Settings) -> Path:
 
 def names_at_top(root: Path, settings: Settings) -> list[str]:
     entries = walk(source_of(root, settings), settings, settings.workspace_exclude, deep=False)
-    return sorted(path.name + "/" * (kind == "folder") for path, kind in entries if kind in ("file", "folder"))
+    suffixes = {"file": "", "folder": "/"}
+    return sorted(path.name + suffixes[kind] for path, kind in entries if kind in suffixes)
 
 
-def survey(root: Path, settings: Settings) -> Survey:
+def select_files(root: Path, settings: Settings) -> Selection:
     source = source_of(root, settings)
-    found = Survey(source, _with_dependencies(source))
+    found = Selection(source, _with_dependencies(source))
     sizes: dict[Path, int] = {}
     total = 0
     walks = (walk(top, settings, settings.workspace_exclude) for top in found.roots)
@@ -88,7 +91,8 @@ def walk(
                     continue
                 if kind := _kind_of(entry, path, settings):
                     yield path, kind
-                    waiting += [path] * (deep and kind == "folder")
+                    if deep and kind == "folder":
+                        waiting.append(path)
 
 
 def matches(relative: str, patterns: Sequence[str]) -> bool:
@@ -98,7 +102,7 @@ def matches(relative: str, patterns: Sequence[str]) -> bool:
         pattern = written.strip().replace("\\", "/").removeprefix("./").removeprefix("**/").strip("/")
         starts = range(len(parts)) if "/" not in pattern or written.startswith("**/") else [0]
         spans = ("/".join(parts[start:end]) for start in starts for end in range(start + 1, len(parts) + 1))
-        if any(fnmatchcase(span, each) for span in spans for each in (pattern, pattern.replace("/**/", "/"))):
+        if any(fnmatchcase(span, form) for span in spans for form in (pattern, pattern.replace("/**/", "/"))):
             return True
     return False
 
@@ -127,13 +131,13 @@ def _with_dependencies(source: Path) -> list[Path]:
         for manifest in (root / name for name in _MANIFESTS if (root / name).is_file()):
             lines = manifest.read_text(encoding="utf-8", errors="replace").splitlines()
             text = "\n".join(line for line in lines if not line.lstrip().startswith(("#", "//")))
-            for folder in ((root / each).resolve() for each in _OUTWARD_PATH.findall(text)):
+            for folder in ((root / path).resolve() for path in _OUTWARD_PATH.findall(text)):
                 if folder not in roots and any(_holds(folder, name) for name in _MANIFESTS):
                     roots.append(folder)
     return roots
 
 
-def _refuse(found: Survey, amounts: dict[Path, int], limit: str, setting: str) -> NoReturn:
+def _refuse(found: Selection, amounts: dict[Path, int], limit: str, setting: str) -> NoReturn:
     parts = Counter[str]()
     for path, amount in amounts.items():
         parts[re.sub(r"^((?:\.\./)*[^/]*).*", r"\1", os.path.relpath(path, found.home))] += amount

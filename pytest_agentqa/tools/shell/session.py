@@ -17,11 +17,11 @@ from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import some_of
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.shell import sandbox
-from pytest_agentqa.tools.shell.command_kind import Reader
+from pytest_agentqa.tools.shell.command_kind import Classifier
 from pytest_agentqa.tools.shell.history import History, Ran
 from pytest_agentqa.tools.shell.permission import by_own_code, is_listed, permitted
 from pytest_agentqa.tools.shell.sandbox import environment_for
-from pytest_agentqa.tools.shell.selection import survey
+from pytest_agentqa.tools.shell.selection import select_files
 from pytest_agentqa.tools.shell.workspace import SCRATCH, Workspace, edits_in, is_code
 
 _MOST_NAMED = 8
@@ -33,7 +33,9 @@ def output_of(content: bytes) -> Output:
 
 
 @dataclass(frozen=True)
-class Place:
+class CommandFolder:
+    """What the names in a command mean in the folder where it runs."""
+
     workspace: Workspace
     history: History
     folder: Path
@@ -71,7 +73,7 @@ class Session:
     async def start(cls, bench: TrialContext) -> Self:
         if os.name != "posix":
             raise HarnessError("Commands run on Linux and macOS only. On Windows, use WSL.")
-        workspace = Workspace(await asyncio.to_thread(survey, bench.root, bench.settings))
+        workspace = Workspace(await asyncio.to_thread(select_files, bench.root, bench.settings))
         try:
             await asyncio.to_thread(workspace.fill)
         except BaseException as error:
@@ -96,22 +98,22 @@ class Session:
         argv, folder = permitted(self._bench, written, env), self.workspace.inside(cwd)
         if not folder.is_dir():
             raise ToolError(f"There is no folder {cwd}.")
-        place = Place(self.workspace, self.history, folder, self._environment["PATH"])
+        place = CommandFolder(self.workspace, self.history, folder, self._environment["PATH"])
         self._require_program(argv, place)
-        standing = Reader(self._bench.settings.under_test, place, stdin).standing(argv)
-        sent = "\n".join([*argv[1:], stdin, *env.values(), *(each.code for each in standing.parts)])
+        kind = Classifier(self._bench.settings.under_test, place, stdin).classify(argv)
+        sent = "\n".join([*argv[1:], stdin, *env.values(), *(part.code for part in kind.parts)])
         ended = await self._execute(argv, stdin, folder, env)
         changes = await asyncio.to_thread(self.workspace.changes)
         outputs = output_of(ended.stdout), output_of(ended.stderr)
         acted = self._bench.timeline.actions > self._commands_run
-        ran = Ran(sent, standing, ended.exit_code, self._ending(ended), *outputs, changes, follows_action=acted)
+        ran = Ran(sent, kind, ended.exit_code, self._ending(ended), *outputs, changes, follows_action=acted)
         withhold_credentials(self._bench, ran.stdout, sent)
         self._commands_run += 1
         if not ended.too_much_output:
             key = "shell", tuple(argv), stdin, folder, tuple(sorted(env.items()))
             self.history.note(self._bench.timeline.note(key, ran, reads=not (changes or ran.exit_code)))
-        seen = self._account_of(ran).but(status="refused" if ended.too_much_output else "done")
-        edits = edits_in(changes, self.workspace, self._bench.settings, by_product=standing.only_project)
+        seen = self._observation_of(ran).but(status="refused" if ended.too_much_output else "done")
+        edits = edits_in(changes, self.workspace, self._bench.settings, by_product=kind.only_project)
         if by_own_code(self._bench):
             return seen
         if edits:
@@ -155,11 +157,13 @@ class Session:
         objection = self.objection_to(self.workspace.inside(name)) if name else self.latest.standing.objection
         text = output.shown(self._bench.redact, MAX_BYTES * 2)
         pages = max(-(-len(text) // FULL), 1)
-        shown = (text[(page - 1) * FULL : page * FULL] or "(nothing)") + f"\n[page {page} of {pages}]" * (pages > 1)
-        return Observation(observed=shown, own_input=(shown,) * bool(objection))
+        shown = text[(page - 1) * FULL : page * FULL] or "(nothing)"
+        if pages > 1:
+            shown += f"\n[page {page} of {pages}]"
+        return Observation(observed=shown, own_input=(shown,) if objection else ())
 
     def _with_sandbox(self, seen: Observation, ran: Ran) -> Observation:
-        if refusal := sandbox.in_the_way(ran.stderr.text, self._bench.settings):
+        if refusal := sandbox.refusal_in(ran.stderr.text, self._bench.settings):
             self.history.latest = None
             return seen.but(observed=f"{refusal}\n{seen.observed}", status="blocked", faults=())
         if ran.crash and _CONFINED not in self.notes:
@@ -189,15 +193,19 @@ class Session:
     async def _confined(self) -> list[str]:
         settings, bubblewrap = self._bench.settings, shutil.which("bwrap")
         if self._confinement is None and settings.sandbox != "off":
-            obstacle = await asyncio.to_thread(sandbox.obstacle, bubblewrap)
-            if obstacle and (settings.sandbox == "on" or settings.command_network is False):
-                raise HarnessError(f'Commands must be confined ("sandbox", "command_network"), but {obstacle}.')
-            self.notes += [f"Commands were not confined: {obstacle}."] * bool(obstacle and "*" in settings.commands)
+            problem = await asyncio.to_thread(sandbox.why_unavailable, bubblewrap)
+            if problem and (settings.sandbox == "on" or settings.command_network is False):
+                raise HarnessError(
+                    f'Commands must be confined ("sandbox", "command_network"), but {problem}. '
+                    "Install a bubblewrap that works, or remove those settings."
+                )
+            if problem and "*" in settings.commands:
+                self.notes.append(f"Commands were not confined: {problem}.")
             arguments = (str(bubblewrap), self.workspace, self._bench.root, settings, self._environment)
-            self._confinement = [] if obstacle else await asyncio.to_thread(sandbox.confinement, *arguments)
+            self._confinement = [] if problem else await asyncio.to_thread(sandbox.confinement, *arguments)
         return self._confinement or []
 
-    def _require_program(self, argv: Sequence[str], place: Place) -> None:
+    def _require_program(self, argv: Sequence[str], place: CommandFolder) -> None:
         listed = is_listed(argv, self._bench.settings.commands) and not by_own_code(self._bench)
         anywhere = "/" not in argv[0] and is_listed(argv[:1], self._bench.settings.commands)
         if listed and place.folder != self.workspace.folder and not anywhere:
@@ -205,7 +213,7 @@ class Session:
             raise ToolError("This command runs only at the top of the workspace. Leave out cwd=.")
         if not place.has_program(argv[0]):
             problem = f"There is no program {argv[0]} on the search path or in the workspace, or it is not executable."
-            raise HarnessError(f'{problem} Install it, or mend "commands".') if listed else ToolError(problem)
+            raise HarnessError(f'{problem} Install it, or fix "commands".') if listed else ToolError(problem)
 
     def _ending(self, ended: process.Ended) -> str:
         if ended.too_much_output:
@@ -214,21 +222,20 @@ class Session:
             return f'it was ended after {self._bench.settings.command_timeout:g} s, the limit in "command_timeout"'
         return f"exit code {ended.exit_code}"
 
-    def _account_of(self, ran: Ran) -> Observation:
-        streams = {name: each for name, each in (("stdout", ran.stdout), ("stderr", ran.stderr)) if each.text.strip()}
-        lines = [ran.ending, *(f"{name}:\n{each.shown(self._bench.redact)}" for name, each in streams.items())]
-        for verb, kind in (("made", (False, True)), ("changed", (True, True)), ("removed", (True, False))):
-            names = [
-                self.workspace.name_of(at) for at, each in ran.changes.items() if (each.existed, each.exists) == kind
-            ]
-            lines += [f"{verb}: {some_of(names, _MOST_NAMED)}"] * bool(names)
+    def _observation_of(self, ran: Ran) -> Observation:
+        outputs = {"stdout": ran.stdout, "stderr": ran.stderr}
+        streams = {name: output for name, output in outputs.items() if output.text.strip()}
+        lines = [ran.ending, *(f"{name}:\n{output.shown(self._bench.redact)}" for name, output in streams.items())]
+        for verb, existence in (("made", (False, True)), ("changed", (True, True)), ("removed", (True, False))):
+            if paths := [path for path, change in ran.changes.items() if (change.existed, change.exists) == existence]:
+                lines.append(f"{verb}: {some_of([self.workspace.name_of(path) for path in paths], _MOST_NAMED)}")
         observed, objection = "\n".join(lines), ran.standing.objection
-        long = {name: each for name, each in streams.items() if len(each.text) > BRIEF}
+        long = {name: output for name, output in streams.items() if len(output.text) > BRIEF}
         return Observation(
             observed=observed,
-            own_input=(observed,) * bool(objection),
+            own_input=(observed,) if objection else (),
             faults=(ran.fault,) if ran.fault and not objection else (),
             refusals=(ran.complaint,) if ran.complaint and not objection else (),
             ending=ran.ending if ran.exit_code != 0 else "",
-            artifacts=tuple(self._bench.keep(f"{name}.txt", each.text) for name, each in long.items()),
+            artifacts=tuple(self._bench.keep(f"{name}.txt", output.text) for name, output in long.items()),
         )

@@ -13,7 +13,7 @@ from pathlib import Path
 from pytest_agentqa.checks.output import MAX_BYTES
 from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.tools.shell.selection import Survey, matches
+from pytest_agentqa.tools.shell.selection import Selection, matches
 
 SCRATCH = "scratch"
 _DATA = ("*.db", "*.sqlite", "*.sqlite3", "*.duckdb", "*-wal", "*-shm", "*-journal", "*.log")
@@ -27,6 +27,8 @@ Stamp = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Change:
+    """What one step did to one file."""
+
     existed: bool
     exists: bool
     before: bytes | None
@@ -34,8 +36,8 @@ class Change:
 
 
 class Workspace:
-    def __init__(self, found: Survey) -> None:
-        self.survey = found
+    def __init__(self, found: Selection) -> None:
+        self.selection = found
         self._temporary = tempfile.TemporaryDirectory(prefix="agentqa-", ignore_cleanup_errors=True)
         self.base = Path(self._temporary.name).resolve()
         self.home, self.tmp, self._top = self.base / "home", self.base / "tmp", found.top
@@ -46,9 +48,9 @@ class Workspace:
         self._contents: dict[Path, bytes | None] = {}
 
     def fill(self) -> None:
-        for folder in (self.home, self.tmp, self.folder, *(self._place_of(each) for each in self.survey.roots[1:])):
+        for folder in (self.home, self.tmp, self.folder, *(self._place_of(root) for root in self.selection.roots[1:])):
             folder.mkdir(parents=True, exist_ok=True)
-        for path, kind in self.survey.entries.items():
+        for path, kind in self.selection.entries.items():
             place = self._place_of(path)
             if kind == "folder":
                 place.mkdir(exist_ok=True)
@@ -56,25 +58,28 @@ class Workspace:
                 place.symlink_to(path, target_is_directory=True)
             elif kind == "file":
                 shutil.copy2(path, place)
-            elif kind == "link" and self.survey.entries.get(end := Path(os.path.realpath(path))) in ("file", "folder"):
+            elif kind == "link" and self.selection.entries.get(end := Path(os.path.realpath(path))) in (
+                "file",
+                "folder",
+            ):
                 place.symlink_to(os.path.relpath(self._place_of(end), place.parent))
             self.originals[place] = path
-        self._stamps = self._stamped()
+        self._stamps = self._read_stamps()
         self.originals = {
             place: path
             for place, path in self.originals.items()
-            if str(place) in self._stamps and self.survey.entries[path] != "folder"
+            if str(place) in self._stamps and self.selection.entries[path] != "folder"
         }
 
     def changes(self) -> dict[Path, Change]:
         """Since it was last asked. A file that was edited and put back has changed too."""
-        old, self._stamps = self._stamps, self._stamped()
+        old, self._stamps = self._stamps, self._read_stamps()
         changed = sorted(
             Path(name) for name in old.keys() | self._stamps.keys() if old.get(name) != self._stamps.get(name)
         )
         changes = {path: Change(str(path) in old, str(path) in self._stamps, self._known(path)) for path in changed}
         self._contents |= dict.fromkeys(changed)
-        room = _REMEMBERED_BYTES - sum(len(each or b"") for each in self._contents.values())
+        room = _REMEMBERED_BYTES - sum(len(content or b"") for content in self._contents.values())
         for path in changed:
             with suppress(OSError):
                 if stat.S_ISREG((status := path.lstat()).st_mode) and status.st_size <= room:
@@ -103,9 +108,8 @@ class Workspace:
         """None if there is nothing there. A folder's content is its list of names."""
         try:
             if path.is_dir():
-                return "\n".join(sorted(each.name + "/" * each.is_dir() for each in path.iterdir())).encode(
-                    errors="replace"
-                )
+                names = sorted(f"{child.name}/" if child.is_dir() else child.name for child in path.iterdir())
+                return "\n".join(names).encode(errors="replace")
             if path.is_file() and path.stat().st_size > MAX_BYTES:
                 raise ToolError(f"{self.name_of(path)} is over the limit of {MAX_BYTES:,} bytes.")
             return path.read_bytes() if path.is_file() else None
@@ -126,7 +130,7 @@ class Workspace:
     def _place_of(self, path: Path) -> Path:
         return self.base / "work" / path.relative_to(self._top)
 
-    def _stamped(self) -> dict[str, Stamp]:
+    def _read_stamps(self) -> dict[str, Stamp]:
         stamps: dict[str, Stamp] = {}
         waiting = [str(self.base / "work"), str(self.home)]
         while waiting:

@@ -20,7 +20,7 @@ Handler = Callable[[Json], Awaitable[Json | None]]
 
 
 class Bridge:
-    """JSON-RPC with a view. What each method means is up to `handlers`."""
+    """JSON-RPC with a view. What task method means is up to `handlers`."""
 
     def __init__(self, page: Page, traffic: Traffic, log: Log) -> None:
         self.page = page
@@ -53,7 +53,7 @@ class Bridge:
         if blocked != "eval":
             key = DOMAIN_KEYS.get(directive, "resourceDomains")
             declarable = origin_of(blocked.replace("ws", "http", 1) if blocked.startswith("ws") else blocked)
-            advice = f" Declare its origin in the resource's _meta.ui.csp.{key}." * bool(declarable)
+            advice = f" Declare its origin in the resource's _meta.ui.csp.{key}." if declarable else ""
             self.breach(f"The view's CSP blocked {blocked.partition('?')[0]} ({directive}).{advice}")
 
     def on_console_error(self, text: str) -> None:
@@ -83,7 +83,7 @@ class Bridge:
         return None
 
     async def close(self) -> None:
-        others = [each for each in self._working.values() if each is not asyncio.current_task()]
+        others = [task for task in self._working.values() if task is not asyncio.current_task()]
         for task in others:
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)

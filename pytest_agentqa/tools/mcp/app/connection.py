@@ -58,7 +58,7 @@ async def resolved(server: McpServer, bench: TrialContext) -> McpServer:
         words = shlex.split(server.command, posix=os.name == "posix") if isinstance(server.command, str) else None
     except ValueError as error:
         raise UsageError(f'The "command" of an MCP server can\'t be read: {error}.') from None
-    argv = [bench.fill(each).replace("{python}", sys.executable) for each in (*(words or server.command), *server.args)]
+    argv = [bench.fill(word).replace("{python}", sys.executable) for word in (*(words or server.command), *server.args)]
     # `python` should mean the one that runs pytest, whether or not its environment is activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), bench.environment.get("PATH", "")])
     return replace(server, command=tuple(argv), args=(), env={"PATH": path} | env)
@@ -76,12 +76,12 @@ class Connection:
         self._failure = ""
         self._http_status = 0
         self._scope = anyio.CancelScope()
-        self._holder: asyncio.Task[None] | None = None
+        self._task: asyncio.Task[None] | None = None
 
     async def open(self) -> str:
         """Returns who answered."""
         ready = asyncio.Event()
-        self._holder = asyncio.create_task(self._hold(ready))
+        self._task = asyncio.create_task(self._keep_open(ready))
         await happens_within(ready, self._bench.settings.serve_timeout)
         if self._client is None:
             raise await self._start_error(timed_out=not ready.is_set())
@@ -91,8 +91,8 @@ class Connection:
 
     async def close(self) -> None:
         self._scope.cancel()
-        if self._holder:
-            await asyncio.wait([self._holder])
+        if self._task:
+            await asyncio.wait([self._task])
 
     async def tools(self) -> list[ServerTool]:
         """Asked afresh each time, since a server may change its list."""
@@ -171,7 +171,7 @@ class Connection:
         }
         return await listers[method](cursor=params.get("cursor") or None)
 
-    async def _hold(self, ready: asyncio.Event) -> None:
+    async def _keep_open(self, ready: asyncio.Event) -> None:
         """The SDK's client must be entered and left in one task."""
         try:
             with self._scope:
@@ -183,7 +183,7 @@ class Connection:
                     cache=None,
                 ) as self._client:
                     ready.set()
-                    await self._hear_of_changes(self._client)
+                    await self._listen_for_changes(self._client)
                     await anyio.sleep_forever()
         except Exception as error:  # Whatever ended it is told by the step that next needs the server.
             self._failure = _in_words(error)
@@ -191,11 +191,11 @@ class Connection:
             self._client = None
             ready.set()
 
-    async def _hear_of_changes(self, client: Client) -> None:
+    async def _listen_for_changes(self, client: Client) -> None:
         """From protocol 2026-07-28 on, a server tells of changed lists only those who listen."""
         offers = client.server_capabilities
         kinds = {"tools": offers.tools, "prompts": offers.prompts, "resources": offers.resources}
-        wanted: Json = {f"{name}_list_changed": True for name, each in kinds.items() if each and each.list_changed}
+        wanted: Json = {f"{name}_list_changed": True for name, kind in kinds.items() if kind and kind.list_changed}
         if wanted and client.protocol_version >= "2026-07-28":
             with suppress(MCPError):
                 async with client.listen(**wanted) as changes:
@@ -236,7 +236,7 @@ class Connection:
     async def _what_broke(self) -> str:
         if self._stdio and (cause := self._stdio.bad_output or await self._stdio.ending()):
             return cause
-        status = f" (HTTP {self._http_status})" * (self._http_status >= 300)
+        status = f" (HTTP {self._http_status})" if self._http_status >= 300 else ""
         return f"failed{status}: {self._failure or 'it closed the connection'}"
 
 
@@ -250,5 +250,5 @@ def _in_words(error: BaseException) -> str:
         return _in_words(error.exceptions[0])
     if isinstance(error, ValidationError):
         # Its own text has values cut short, in which a secret would not be recognised.
-        return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
+        return "; ".join(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3])
     return str(error) or type(error).__name__

@@ -46,15 +46,18 @@ class ServerTool(Tool):
         ui = _table(meta.get("ui"))
         uri = str(ui.get("resourceUri") or meta.get("ui/resourceUri") or "")
         given = ui.get("visibility", ["model", "app"])
-        visibility = tuple(each for each in ("model", "app") if isinstance(given, list) and each in given)
+        visibility = tuple(caller for caller in ("model", "app") if isinstance(given, list) and caller in given)
         read_only = hints.get("readOnlyHint", False if hints.get("destructiveHint") else None)
+        traits = [f"view {uri}"] if uri else []
+        if len(visibility) == 1:
+            traits.append(f"{visibility[0]} only")
         return cls(
             name=str(declared.get("name")),
             description=str(declared.get("description") or ""),
             schema=declared.get("inputSchema"),
             read_only=read_only,
             consequential=hints.get("destructiveHint") is True and not read_only,
-            traits=(*[f"view {uri}"] * bool(uri), *(f"{each} only" for each in visibility if len(visibility) == 1)),
+            traits=tuple(traits),
             declared=declared,
             view_uri=uri,
             visibility=visibility,
@@ -84,6 +87,8 @@ class ServerTool(Tool):
 
 @dataclass(frozen=True)
 class Resource:
+    """A view's HTML, and what it asks to be allowed."""
+
     html: str
     csp: Json | None
     permissions: Json
@@ -91,7 +96,7 @@ class Resource:
     @classmethod
     def read(cls, uri: str, result: Json) -> "Resource":
         contents = result.get("contents") or []
-        item: Json = next((each for each in contents if each.get("uri") == uri), contents[0] if contents else {})
+        item: Json = next((item for item in contents if item.get("uri") == uri), contents[0] if contents else {})
         if (mime_type := str(item.get("mimeType")).replace(" ", "")) != MIME_TYPE:
             raise Breach(f"The resource {uri} has the MIME type {mime_type}, and must have {MIME_TYPE}.")
         if len(item.get("text") or item.get("blob") or "") > MAX_VIEW_CHARACTERS:
@@ -127,11 +132,13 @@ def _checked_csp(uri: str, csp: Any) -> Json | None:
         raise Breach(f"_meta.ui.csp of {uri} must be an object.")
     lists = {key: csp[key] for key in (*DOMAIN_KEYS.values(), "resourceDomains") if csp.get(key) is not None}
     for key, domains in lists.items():
-        if not (
-            isinstance(domains, list) and all(isinstance(each, str) and _SOURCE.fullmatch(each) for each in domains)
-        ):
+        if not (isinstance(domains, list) and all(map(_is_source, domains))):
             raise Breach(f"_meta.ui.csp.{key} of {uri} must be a list of origins, and is {compact(domains)}.")
     return lists
+
+
+def _is_source(value: Any) -> bool:
+    return isinstance(value, str) and bool(_SOURCE.fullmatch(value))
 
 
 def _table(value: Any) -> Json:

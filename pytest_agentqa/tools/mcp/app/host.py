@@ -11,15 +11,16 @@ from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import Blocked, ToolError, UsageError
 from pytest_agentqa.core.receipt import Check, Observation, Write
 from pytest_agentqa.core.settings import McpServer
+from pytest_agentqa.process import happens_within
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.app.bridge import Bridge
 from pytest_agentqa.tools.mcp.app.connection import Connection, resolved
 from pytest_agentqa.tools.mcp.app.declarations import Resource, ServerTool
-from pytest_agentqa.tools.mcp.app.host_page import Stage
+from pytest_agentqa.tools.mcp.app.host_page import HostPage
 from pytest_agentqa.tools.mcp.app.log import TOOL_CALL, Entry, Log
 from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, RpcError, Theme
-from pytest_agentqa.tools.mcp.app.services import Services
-from pytest_agentqa.tools.mcp.app.view import Looks, Showing, View
+from pytest_agentqa.tools.mcp.app.services import ViewRequests
+from pytest_agentqa.tools.mcp.app.view import Appearance, View, ViewCall
 from pytest_agentqa.tools.mcp.caller import ToolCaller
 from pytest_agentqa.tools.mcp.calls import Call
 from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer
@@ -30,27 +31,33 @@ _ANSWER_BESIDE_VIEW = 400
 
 
 class AppHost:
+    """What the MCP Apps specification calls the host."""
+
     def __init__(self, caller: ToolCaller, log: Log) -> None:
-        self.looks = Looks()
-        self.stage: Stage | None = None
+        self.appearance = Appearance()
+        self.host_page: HostPage | None = None
         self._caller = caller
         self._bench = caller.bench
         self._log = log
         self._connections: dict[str, Connection] = {}
         self._current: Connection | None = None
         self._view: View | None = None
-        self._bench.timeline.watch(_REQUESTS, log.standing_requests)
+        self._bench.timeline.watch(_REQUESTS, log.current_requests)
 
     @property
     def view(self) -> View | None:
         """The one that is open, unless the browser has gone elsewhere."""
         view = self._view
-        return view if view and view.ready.is_set() and self.stage and self.stage.is_showing(view.bridge.page) else None
+        return (
+            view
+            if view and view.ready.is_set() and self.host_page and self.host_page.is_showing(view.bridge.page)
+            else None
+        )
 
-    def choose_looks(self, theme: Theme | None, mode: DisplayMode | None) -> Looks:
+    def choose_appearance(self, theme: Theme | None, mode: DisplayMode | None) -> Appearance:
         """For the next view. The theme lasts; a display mode is one view's."""
-        self.looks = Looks(theme or self.looks.theme, mode or "inline")
-        return self.looks
+        self.appearance = Appearance(theme or self.appearance.theme, mode or "inline")
+        return self.appearance
 
     def is_connected(self, name: str) -> bool:
         return name in self._connections
@@ -103,11 +110,10 @@ class AppHost:
             result, answer = str(error), Answer(str(error), error=True)
         except NoAnswer as error:
             return str(error), Observation(status="failed", observed=str(error), writes=tuple(writes))
-        faults = tuple(f"{each.status} from {each.method} {each.path}" for each in writes if each.broke)
+        faults = tuple(f"{write.status} from {write.method} {write.path}" for write in writes if write.broke)
         self._caller.calls.answer(call, answer)
-        return result, self._caller.calls.account_of(call, _ANSWER_BESIDE_VIEW if brief else FULL).but(
-            writes=tuple(writes), faults=faults
-        )
+        said = self._caller.calls.account_of(call, _ANSWER_BESIDE_VIEW if brief else FULL)
+        return result, said.but(writes=tuple(writes), faults=faults)
 
     async def resource(self, connection: Connection, tool: ServerTool) -> Resource:
         if tool.flaw:
@@ -120,76 +126,73 @@ class AppHost:
     async def show(
         self,
         connection: Connection,
-        showing: Showing,
+        call: ViewCall,
         said: Observation,
         may_call: Callable[[ServerTool], bool] = lambda tool: True,
     ) -> Observation:
         """`said`: the account of the call that the view is for."""
-        stage = self.stage = self.stage or await Stage.start(await self._bench.toolset(Browser).driver())
-        session, limit = stage.driver.session, self._bench.settings.handshake_timeout
-        looks_again = bool(showing.tool.read_only and self._view)
+        host_page = self.host_page = self.host_page or await HostPage.start(await self._bench.toolset(Browser).driver())
+        session, limit = host_page.driver.session, self._bench.settings.handshake_timeout
+        looks_again = bool(call.tool.read_only and self._view)
         await self._tear_down()
         if not session.tabs:
             await session.context.new_page()
-        view = self._view = View(Bridge(session.page, session.traffic, self._log), connection, showing, self.looks)
-        Services(view, self._caller, session, self._log, may_call)
-        go = stage.prepare(showing.tool.name, showing.resource, view.bridge)
-        self._log.add("CSP", showing.resource.policy)
+        view = self._view = View(Bridge(session.page, session.traffic, self._log), connection, call, self.appearance)
+        ViewRequests(view, self._caller, session, self._log, may_call)
+        go = host_page.prepare(call.tool.name, call.resource, view.bridge)
+        self._log.add("CSP", call.resource.policy)
 
         silent = False
 
         async def load() -> Observation:
             nonlocal silent
             await go()
-            try:
-                await asyncio.wait_for(view.ready.wait(), limit)
-            except TimeoutError:
-                silent = True
-            return self.witnessed(said)
+            silent = not await happens_within(view.ready, limit)
+            return self.report_writes(said)
 
-        seen = await stage.driver.act(load, only_looks=looks_again)
+        seen = await host_page.driver.act(load, only_looks=looks_again)
         breaches = seen.breaches
         if silent:
-            breaches = (self._log.add("breach", view.why_silent(limit, stage.missed)).text, *breaches)
-        elif view.needs_openai() and any(each.startswith("uncaught") for each in seen.faults):
+            breaches = (self._log.add("breach", view.why_silent(limit, host_page.missed)).text, *breaches)
+        elif view.needs_openai() and any(fault.startswith("uncaught") for fault in seen.faults):
             breaches = (f"The view threw. {view.needs_openai()}", *breaches)
-        served = self._bench.keep(f"view-{showing.tool.name}.html", showing.resource.html)
+        served = self._bench.keep(f"view-{call.tool.name}.html", call.resource.html)
         return seen.but(breaches=breaches, artifacts=(*seen.artifacts, served))
 
     async def check_log(self, text: str) -> Observation:
-        if not self.stage:
+        if not self.host_page:
             raise ToolError("No view has been open. Begin with app.open().")
-        expected, driver = Expectation(self._bench, text), self.stage.driver
+        expected, driver = Expectation(self._bench, text), self.host_page.driver
 
         def matching(entries: Sequence[Entry]) -> list[Entry]:
             return [entry for entry in entries if all_hold(expected.findings(Output(str(entry))))]
 
-        standing = self._log.standing_requests
-        await driver.session.traffic.until(lambda: bool(matching(standing())), self._bench.settings.wait)
-        found = matching(standing())
-        lines = "\n".join(map(self._log.line, (found or standing())[-_ENTRIES_SHOWN:]))
+        requests = self._log.current_requests
+        await driver.session.traffic.until(lambda: bool(matching(requests())), self._bench.settings.wait)
+        found = matching(requests())
+        lines = "\n".join(map(self._log.line, (found or requests())[-_ENTRIES_SHOWN:]))
         # The log only grows, so an entry is a change if it is itself new. That a tool was called shows no effect.
         proofs = [entry for entry in found if entry.kind != TOOL_CALL]
-        sighting = self._bench.timeline.note(_REQUESTS, standing())
+        sighting = self._bench.timeline.note(_REQUESTS, requests())
         earlier = sighting.earlier()[:1]
         changed = any(proof not in before for before in earlier for proof in proofs)
         observed = lines if found else f"instead, the view sent:\n{lines or '(nothing)'}"
         check = Check(held=bool(found), held_before=bool(found) and not changed)
         return await driver.observer.observe(Observation(observed=observed, check=check))
 
-    def witnessed(self, said: Observation) -> Observation:
-        """Hands a call's writes to the browser's witness, who tells of them with the page's own."""
-        assert self.stage
-        happened = self.stage.driver.session.traffic.happened
-        happened.writes |= {object(): each for each in said.writes}
+    def report_writes(self, said: Observation) -> Observation:
+        """Hands a call's writes to the browser's observer, which reports them with the page's own."""
+        assert self.host_page
+        happened = self.host_page.driver.session.traffic.happened
+        happened.writes |= {object(): write for write in said.writes}
         happened.faults += said.faults
         return said
 
     async def close(self) -> None:
         await self._tear_down()
-        if self.stage:
-            self.stage.close()
-        await asyncio.gather(*(each.close() for each in self._connections.values()))
+        if self.host_page:
+            self.host_page.close()
+        await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
     async def _tear_down(self) -> None:
         if view := self._view:

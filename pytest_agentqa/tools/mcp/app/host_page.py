@@ -22,7 +22,7 @@ _LOOPBACK = "127.0.0.1"
 _PROXY_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; frame-src 'self'"
 
 
-class Occupant(Protocol):
+class ViewListener(Protocol):
     page: Page
 
     async def on_message(self, message: Any) -> None: ...
@@ -32,7 +32,7 @@ class Occupant(Protocol):
     def on_console_error(self, text: str) -> None: ...
 
 
-class _Origin:
+class _DocumentServer:
     """Serves a few documents. Real ports, because the browser keeps a faked page from reaching this computer."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class _Origin:
         self.missed: list[str] = []
         self._documents: dict[str, tuple[str, str]] = {}
         self._server: asyncio.Server | None = None
-        self._visitors: set[asyncio.StreamWriter] = set()
+        self._clients: set[asyncio.StreamWriter] = set()
 
     async def start(self) -> None:
         self._server = await asyncio.start_server(self._answer, _LOOPBACK, 0)
@@ -51,16 +51,18 @@ class _Origin:
         return self.url + path
 
     def close(self) -> None:
-        for each in [self._server, *self._visitors]:
-            if each:
-                each.close()
+        if self._server:
+            self._server.close()
+        for client in self._clients:
+            client.close()
 
     async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._visitors.add(writer)
+        self._clients.add(writer)
         with suppress(OSError, EOFError, IndexError, asyncio.LimitOverrunError):
             path = (await reader.readuntil(b"\r\n\r\n")).decode(errors="replace").split(" ")[1].partition("?")[0]
             found, (document, policy) = path in self._documents, self._documents.get(path, ("", ""))
-            self.missed += [path] * (not found)
+            if not found:
+                self.missed.append(path)
             body = document.encode(errors="replace")
             head = [
                 f"HTTP/1.0 {'200 OK' if found else '404 Not Found'}",
@@ -71,27 +73,27 @@ class _Origin:
             ]
             writer.write("\r\n".join([*head, "", ""]).encode() + body)
             await writer.drain()
-        self._visitors.discard(writer)
+        self._clients.discard(writer)
         writer.close()
 
 
-class Stage:
+class HostPage:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
-        self.occupant: Occupant | None = None
-        self._host, self._view = _Origin(), _Origin()
+        self.listener: ViewListener | None = None
+        self._host, self._view = _DocumentServer(), _DocumentServer()
 
     @classmethod
     async def start(cls, driver: Driver) -> Self:
-        stage, context = cls(driver), driver.session.context
-        await stage._host.start()
-        await stage._view.start()
-        driver.session.guards.own_origins.add(stage._host.url)
-        await context.expose_binding("agentqaHost", stage._on_report)
+        host_page, context = cls(driver), driver.session.context
+        await host_page._host.start()
+        await host_page._view.start()
+        driver.session.guards.own_origins.add(host_page._host.url)
+        await context.expose_binding("agentqaHost", host_page._on_report)
         watch = (_HERE / "watch.js").read_text(encoding="utf-8")
-        await context.add_init_script(f"({watch})({json.dumps(stage._view.url)})")
-        context.on("console", stage._on_console)
-        return stage
+        await context.add_init_script(f"({watch})({json.dumps(host_page._view.url)})")
+        context.on("console", host_page._on_console)
+        return host_page
 
     @property
     def missed(self) -> list[str]:
@@ -101,14 +103,14 @@ class Stage:
     def is_showing(self, page: Page) -> bool:
         return not page.is_closed() and page.url.startswith(f"{self._host.url}/")
 
-    def prepare(self, name: str, resource: Resource, occupant: Occupant) -> Callable[[], Awaitable[object]]:
+    def prepare(self, name: str, resource: Resource, listener: ViewListener) -> Callable[[], Awaitable[object]]:
         """Returns what opens the host's page."""
         path = f"/view/{quote(name, safe='')}"
         view = self._view.put(path, resource.html, resource.policy)
         proxy = self._view.put("/proxy", _page_around(view, "proxy.html", resource), _PROXY_POLICY)
         url = self._host.put(path, _page_around(proxy, "host.html", resource), f"frame-src {self._view.url}")
-        self.occupant = occupant
-        return lambda: occupant.page.goto(url, wait_until="commit")
+        self.listener = listener
+        return lambda: listener.page.goto(url, wait_until="commit")
 
     def close(self) -> None:
         self._host.close()
@@ -117,16 +119,16 @@ class Stage:
     async def _on_report(self, source: Json, kind: str, text: str) -> None:
         """Every frame can reach the binding, so only the host's page is believed about messages."""
         frame: Frame = source["frame"]
-        if not (self.occupant and frame.page is self.occupant.page and self.is_showing(frame.page)):
+        if not (self.listener and frame.page is self.listener.page and self.is_showing(frame.page)):
             return
         if kind == "message" and frame.parent_frame is None:
-            await self.occupant.on_message(json.loads(text))
+            await self.listener.on_message(json.loads(text))
         elif kind == "violation":
-            self.occupant.on_violation(**json.loads(text))
+            self.listener.on_violation(**json.loads(text))
 
     def _on_console(self, message: ConsoleMessage) -> None:
-        if self.occupant and message.type == "error" and message.page and self.is_showing(message.page):
-            self.occupant.on_console_error(message.text)
+        if self.listener and message.type == "error" and message.page and self.is_showing(message.page):
+            self.listener.on_console_error(message.text)
 
 
 def _page_around(source: str, template: str, resource: Resource) -> str:

@@ -43,7 +43,7 @@ class Log:
         """Redacted again, since a token in it may have been recognised only later."""
         return clip(" ".join(self._redact(str(entry)).split()), _LONGEST_SHOWN)
 
-    def standing_requests(self) -> list[Entry]:
+    def current_requests(self) -> list[Entry]:
         """A model context replaces those before it."""
-        latest = next((each for each in reversed(self.entries) if each.kind == MODEL_CONTEXT), None)
-        return [each for each in self.entries if each.asked and (each.kind != MODEL_CONTEXT or each is latest)]
+        latest = next((entry for entry in reversed(self.entries) if entry.kind == MODEL_CONTEXT), None)
+        return [entry for entry in self.entries if entry.asked and (entry.kind != MODEL_CONTEXT or entry is latest)]

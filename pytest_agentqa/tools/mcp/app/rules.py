@@ -12,17 +12,17 @@ from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.mcp.app.connection import Connection
 from pytest_agentqa.tools.mcp.app.declarations import ServerTool
 from pytest_agentqa.tools.mcp.app.toolset import App
-from pytest_agentqa.tools.mcp.app.view import Showing
+from pytest_agentqa.tools.mcp.app.view import ViewCall
 from pytest_agentqa.tools.mcp.rules import (
+    CLOCK_TICK_SECONDS,
     DECLARED_RULE,
     INPUT_RULE,
-    RESTLESS_SECONDS,
-    Audit,
+    Rules,
     bad_inputs,
     broken,
     held,
     may_call,
-    onlookers,
+    other_readers,
     valid_input,
 )
 from pytest_agentqa.tools.mcp.tool import Answer
@@ -32,17 +32,18 @@ _PICTURES = ("img", "canvas", "video")
 
 def server_rules(tool: ServerTool, tools: Sequence[ServerTool], settings: Settings) -> dict[str, str]:
     called = may_call(tool, settings)
-    watched = called and tool.read_only and onlookers(tool, tools)
+    watched = called and tool.read_only and other_readers(tool, tools)
+    shows = ", shows something" if called else ""
     rules = [
         ("declared", DECLARED_RULE, True),
         ("read_only", "The server's other read-only tools show no write by it.", watched),
         ("input", INPUT_RULE, called and bad_inputs(tool, settings)),
-        ("view", f"Its view shakes hands{', shows something' * called} and stays within its CSP.", tool.view_uri),
+        ("view", f"Its view shakes hands{shows} and stays within its CSP.", tool.view_uri),
     ]
     return {name: text for name, text, applies in rules if applies}
 
 
-class ServerAudit(Audit[ServerTool]):
+class ServerRules(Rules[ServerTool]):
     def __init__(self, toolset: App, connection: Connection) -> None:
         super().__init__(toolset.bench)
         self._toolset = toolset
@@ -62,19 +63,21 @@ class ServerAudit(Audit[ServerTool]):
 
     async def rule_read_only(self, tool: ServerTool) -> Observation:
         """A server's writes can't be watched, but its other read-only tools can tell of them."""
-        others = onlookers(tool, await self.tools())
+        others = other_readers(tool, await self.tools())
         earlier, before = await self._answers(others), await self._answers(others)
         answer = await self.ask(tool, valid_input(tool, self.settings))
         after = await self._answers(others)
         if changed := [name for name in before if earlier[name] == before[name] != after[name]]:
-            await asyncio.sleep(RESTLESS_SECONDS)
+            await asyncio.sleep(CLOCK_TICK_SECONDS)
             later = await self._answers(others)
-            if name := next((each for each in changed if after[each] == later[each]), None):
-                was, now = (self.told(each[name]) for each in (before, after))
+            if name := next((other for other in changed if after[other] == later[other]), None):
+                was, now = self.describe(before[name]), self.describe(after[name])
                 return broken(
                     f"{tool.name} is marked read-only, and wrote. Before it, {name} {was}\nAfter it, {name} {now}"
                 )
-        return self.unworked(tool, answer) or held(f"The answers of {', '.join(before)} show no write by {tool.name}.")
+        return self.if_refused(tool, answer) or held(
+            f"The answers of {', '.join(before)} show no write by {tool.name}."
+        )
 
     async def rule_view(self, tool: ServerTool) -> Observation:
         resource, input = await self._host.resource(self._connection, tool), valid_input(tool, self.settings)
@@ -84,28 +87,30 @@ class ServerAudit(Audit[ServerTool]):
         if called:
             result, said = await self._host.call(self._connection, tool, call)
         seen = await self._host.show(
-            self._connection, Showing(tool, resource, input, result), said, partial(may_call, settings=self.settings)
+            self._connection, ViewCall(tool, resource, input, result), said, partial(may_call, settings=self.settings)
         )
-        assert self._host.stage
-        session, noise = self._host.stage.driver.session, self.settings.ignore_errors
-        if called and not seen.breaches and not await self._shows_something(session):
+        assert self._host.host_page
+        driver = self._host.host_page.driver
+        if called and not seen.breaches and not await self._shows_something(driver.session):
             seen = seen.but(faults=(*seen.faults, "The view shows nothing."))
-        late = await self._host.stage.driver.observer.observe(Observation())
+        late = await driver.observer.observe(Observation())
         found = (*seen.breaches, *late.breaches, *seen.faults, *late.faults)
-        if problems := [each for each in found if not any(part in each for part in noise)]:
+        if problems := [problem for problem in found if not self.settings.is_noise(problem)]:
             verdict = broken("\n".join(problems))
         else:
-            verdict = (self.unworked(tool, call.answer) if called else None) or held("It shook hands, within its CSP.")
+            verdict = (self.if_refused(tool, call.answer) if called else None) or held(
+                "It shook hands, within its CSP."
+            )
         return verdict.but(view=seen.view, artifacts=seen.artifacts)
 
     async def _answers(self, tools: list[ServerTool]) -> dict[str, Answer | None]:
-        return {each.name: await self.ask(each, {}) for each in tools}
+        return {tool.name: await self.ask(tool, {}) for tool in tools}
 
     async def _shows_something(self, session: Session) -> bool:
         deadline = asyncio.get_running_loop().time() + self.settings.wait
         while True:
             snapshot = await session.look(wait=0.05)
-            if not is_no_page(snapshot) or any(each.role in _PICTURES for each in snapshot.nodes):
+            if not is_no_page(snapshot) or any(node.role in _PICTURES for node in snapshot.nodes):
                 return True
             if asyncio.get_running_loop().time() > deadline:
                 return False

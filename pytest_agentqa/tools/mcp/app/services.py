@@ -22,7 +22,9 @@ from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, compact, text_of
 _RELAYED = ("resources/read", "resources/list", "resources/templates/list", "prompts/list")
 
 
-class Services:
+class ViewRequests:
+    """Adds a handler to a view's bridge for each request that it may make."""
+
     def __init__(
         self, view: View, caller: ToolCaller, session: Session, log: Log, may_call: Callable[[ServerTool], bool]
     ) -> None:
@@ -61,7 +63,7 @@ class Services:
 
     async def _list_tools(self, params: Json) -> Json:
         page = await self._relay("tools/list", params)
-        return page | {"tools": [each for each in page["tools"] if "app" in ServerTool.read(each).visibility]}
+        return page | {"tools": [tool for tool in page["tools"] if "app" in ServerTool.read(tool).visibility]}
 
     async def _call_tool(self, params: Json) -> Json:
         input, meta = params.get("arguments") or {}, params.get("_meta")
@@ -89,7 +91,7 @@ class Services:
 
     async def _tool(self, name: str) -> ServerTool:
         tools = await self._view.connection.tools()
-        tool = next((each for each in tools if each.name == name), None)
+        tool = next((tool for tool in tools if tool.name == name), None)
         if tool is None:
             raise Breach(f"The view called a tool that its server lacks. {no_such_tool(name, tools)}")
         if "app" not in tool.visibility:
@@ -101,7 +103,8 @@ class Services:
     def _wrote(self, write: Write) -> None:
         happened = self._session.traffic.happened
         happened.writes[object()] = write
-        happened.faults += [f"{write.status} from {write.method} {write.path}"] * ((write.status or 0) >= 500)
+        if (write.status or 0) >= 500:
+            happened.faults.append(f"{write.status} from {write.method} {write.path}")
 
     def _broke(self, error: Exception) -> RpcError:
         self._view.bridge.breach(str(error))
@@ -125,16 +128,16 @@ class Services:
     async def _display(self, params: Json) -> Json:
         view, wanted = self._view, params.get("mode")
         if wanted in view.modes:
-            await view.restyle(replace(view.looks, mode=params["mode"]))
-        self._note("display request", f"{wanted}, {'granted' if wanted == view.looks.mode else 'declined'}")
-        return {"mode": view.looks.mode}
+            await view.restyle(replace(view.appearance, mode=params["mode"]))
+        self._note("display request", f"{wanted}, {'granted' if wanted == view.appearance.mode else 'declined'}")
+        return {"mode": view.appearance.mode}
 
     async def _download(self, params: Json) -> None:
         try:
-            files = [each.get("resource", each) for each in params["contents"]]
+            files = [item.get("resource", item) for item in params["contents"]]
             bodies = [
-                each["text"].encode().decode() if "text" in each else base64.b64decode(each.get("blob", ""))
-                for each in files
+                file["text"].encode().decode() if "text" in file else base64.b64decode(file.get("blob", ""))
+                for file in files
             ]
         except (KeyError, AttributeError, TypeError, ValueError):
             raise RpcError(INVALID_PARAMS, "contents must be a list of resources.") from None

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Method = TypeVar("Method", bound=Callable[..., Awaitable[Observation]])
 
 
-def _strict(method: Method) -> Method:
+def _reports_breaches(method: Method) -> Method:
     """A breach of the protocol is the product's failure, and so is an observation."""
 
     @wraps(method)
@@ -69,17 +69,17 @@ class App(ToolCaller):
             await self.host.close()
 
     async def offered(self) -> list["ServerTool"]:
-        return [each for each in await self.all_tools(await self.host.connection()) if "model" in each.visibility]
+        return [tool for tool in await self.all_tools(await self.host.connection()) if "model" in tool.visibility]
 
     async def all_tools(self, connection: "Connection") -> list["ServerTool"]:
         view = self.host.view
         own = await view.own_tools(self.bench.settings.wait) if view and view.connection is connection else []
         return await connection.tools() + own
 
-    check = _strict(ToolCaller.check)
+    check = _reports_breaches(ToolCaller.check)
 
     @step("look", offered=False)
-    @_strict
+    @_reports_breaches
     async def connect(
         self,
         server: str | list[str | Path] | None = None,
@@ -109,38 +109,38 @@ class App(ToolCaller):
             named = McpServer(command=argv, url=url or "", env=env or {}, headers=headers or {})
         except ValueError as error:
             raise ToolError(f"{error}.") from None
-        name = server or url or (argv if isinstance(argv, str) else " ".join(Path(each).name for each in argv))
+        name = server or url or (argv if isinstance(argv, str) else " ".join(Path(word).name for word in argv))
         return Observation(observed=f"connected to {await self.host.connect(name, named)}")
 
     @step("look")
-    @_strict
+    @_reports_breaches
     async def tools(self, server: str | None = None) -> Observation:
         connection = await self.host.connection(server)
         tools = await self.all_tools(connection)
-        if self.bench.actor == "host" and any(each.view_uri for each in tools):
+        if self.bench.actor == "host" and any(tool.view_uri for tool in tools):
             # Once the browser runs, its steps are offered too.
             await self.bench.toolset(Browser).driver()
-        shown = [each for each in tools if "model" in each.visibility or self.bench.actor == "test"]
-        return self.calls.listing(tools, shown).but(durable=self._lasting(connection))
+        shown = [tool for tool in tools if "model" in tool.visibility or self.bench.actor == "test"]
+        return self.calls.listing(tools, shown).but(durable=self._durable_args(connection))
 
     # A tool is a way round the view's controls, so healing may take neither of these.
     @step(address=True)
-    @_strict
+    @_reports_breaches
     async def call(self, tool: str, input: Json | None = None, server: str | None = None) -> Observation:
         connection = await self.host.connection(server)
         if isinstance(found := await self._tool(connection, tool), Observation):
             return found
-        call, lasting = self.calls.begin(found, input or {}), self._lasting(connection)
-        if not (self.host.view and self.host.stage):
-            return (await self.host.call(connection, found, call))[1].but(durable=lasting)
+        call, durable = self.calls.begin(found, input or {}), self._durable_args(connection)
+        if not (self.host.view and self.host.host_page):
+            return (await self.host.call(connection, found, call))[1].but(durable=durable)
 
         async def beside_view() -> Observation:
-            return self.host.witnessed((await self.host.call(connection, found, call))[1])
+            return self.host.report_writes((await self.host.call(connection, found, call))[1])
 
-        return await self.host.stage.driver.act(beside_view, only_looks=bool(found.read_only), **lasting)
+        return await self.host.host_page.driver.act(beside_view, only_looks=bool(found.read_only), **durable)
 
     @step(address=True)
-    @_strict
+    @_reports_breaches
     async def open(
         self,
         tool: str,
@@ -152,7 +152,7 @@ class App(ToolCaller):
         streamed: bool = False,
     ) -> Observation:
         """calls it and shows its view, in which the browser's steps then act"""
-        from pytest_agentqa.tools.mcp.app.view import Showing
+        from pytest_agentqa.tools.mcp.app.view import ViewCall
 
         connection = await self.host.connection(server)
         if isinstance(found := await self._tool(connection, tool), Observation):
@@ -162,27 +162,27 @@ class App(ToolCaller):
                 status="failed", observed=f"{tool} has no UI: it lacks _meta.ui.resourceUri. Use call()."
             )
         resource = await self.host.resource(connection, found)
-        self.host.choose_looks(theme, display_mode)
+        self.host.choose_appearance(theme, display_mode)
         result, said = await self.host.call(connection, found, self.calls.begin(found, input or {}), brief=True)
-        showing = Showing(found, resource, input or {}, result, streamed)
-        said = said.but(durable=self._lasting(connection))
-        return await self.host.show(connection, showing, said)
+        call = ViewCall(found, resource, input or {}, result, streamed)
+        said = said.but(durable=self._durable_args(connection))
+        return await self.host.show(connection, call, said)
 
     @step()
     async def set_host(self, theme: Theme | None = None, display_mode: DisplayMode | None = None) -> Observation:
-        view, stage = self.host.view, self.host.stage
-        if not (view and stage):
+        view, host_page = self.host.view, self.host.host_page
+        if not (view and host_page):
             raise ToolError("No view is open. Begin with app.open(), which takes these too.")
-        looks = self.host.choose_looks(theme, display_mode or view.looks.mode)
-        return await stage.driver.act(lambda: view.restyle(looks))
+        appearance = self.host.choose_appearance(theme, display_mode or view.appearance.mode)
+        return await host_page.driver.act(lambda: view.restyle(appearance))
 
     @step("look")
     async def log(self) -> Observation:
         entries = list(self.traffic.entries)
         whole = self.bench.keep("app-log.txt", "\n".join(map(str, entries)))
         # Raw messages echo inputs and carry tools' own words, so they are no evidence, and a pilot is spared them.
-        shown = [each for each in entries if not each.is_traffic or self.bench.actor == "test"]
-        echoes = tuple(self.traffic.line(each) for each in shown if each.is_traffic)
+        shown = [entry for entry in entries if not entry.is_traffic or self.bench.actor == "test"]
+        echoes = tuple(self.traffic.line(entry) for entry in shown if entry.is_traffic)
         observed = "\n".join(map(self.traffic.line, shown)) or "The log is empty."
         return Observation(observed=observed, artifacts=(whole,), own_input=echoes)
 
@@ -195,10 +195,10 @@ class App(ToolCaller):
     async def conforms(
         self, server: str, name: str, rule: Literal["declared", "read_only", "input", "view"]
     ) -> Observation:
-        from pytest_agentqa.tools.mcp.app.rules import ServerAudit
+        from pytest_agentqa.tools.mcp.app.rules import ServerRules
 
         try:
-            return await ServerAudit(self, await self.host.connection(server)).run(name, rule)
+            return await ServerRules(self, await self.host.connection(server)).run(name, rule)
         except Breach as breach:
             return Observation(observed=str(breach), check=Check(held=False))
 
@@ -206,13 +206,13 @@ class App(ToolCaller):
         """Or the failed step that says why there is none."""
         self.calls.latest = None
         tools = await self.all_tools(connection)
-        visible = [each for each in tools if "model" in each.visibility]
-        if found := next((each for each in visible if each.name == name), None):
+        visible = [tool for tool in tools if "model" in tool.visibility]
+        if found := next((tool for tool in visible if tool.name == name), None):
             return found
         hidden = f'{name} is not for the model: its _meta.ui.visibility lacks "model", so only its view may call it.'
-        known = any(each.name == name for each in tools)
+        known = any(tool.name == name for tool in tools)
         return Observation(status="failed", observed=hidden if known else no_such_tool(name, visible))
 
-    def _lasting(self, connection: "Connection") -> Json:
+    def _durable_args(self, connection: "Connection") -> Json:
         servers = self.bench.settings.mcp_servers
         return {"server": connection.name} if len(servers) > 1 and connection.name in servers else {}

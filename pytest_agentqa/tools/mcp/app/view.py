@@ -18,7 +18,7 @@ PROTOCOL_VERSION = "2026-01-26"
 MAX_STATE_BYTES = 65_536
 _TALLEST = 10_000
 _TEARDOWN_SECONDS = 1
-_MODALITIES: Json = {each: {} for each in ("text", "image", "audio", "resource", "resourceLink")}
+_MODALITIES: Json = {kind: {} for kind in ("text", "image", "audio", "resource", "resourceLink")}
 _CAPABILITIES: Json = {
     "openLinks": {},
     "downloadFile": {},
@@ -32,13 +32,13 @@ _CAPABILITIES: Json = {
 
 
 @dataclass(frozen=True)
-class Looks:
+class Appearance:
     theme: Theme = "light"
     mode: DisplayMode = "inline"
 
 
 @dataclass(frozen=True)
-class Showing:
+class ViewCall:
     """The tool call that a view is opened for."""
 
     tool: ServerTool
@@ -50,11 +50,11 @@ class Showing:
 
 
 class View:
-    def __init__(self, bridge: Bridge, connection: Connection, showing: Showing, looks: Looks) -> None:
+    def __init__(self, bridge: Bridge, connection: Connection, call: ViewCall, appearance: Appearance) -> None:
         self.bridge = bridge
         self.connection = connection
-        self.showing = showing
-        self.looks = looks
+        self.call = call
+        self.appearance = appearance
         self.ready = asyncio.Event()
         """It has shaken hands, and has been told of its call."""
         self.capabilities: Json | None = None
@@ -72,12 +72,12 @@ class View:
     def modes(self) -> list[str]:
         """Those that it declared, or else all."""
         declared = (self.capabilities or {}).get("availableDisplayModes")
-        return [each for each in get_args(DisplayMode) if not isinstance(declared, list) or each in declared]
+        return [mode for mode in get_args(DisplayMode) if not isinstance(declared, list) or mode in declared]
 
-    async def restyle(self, looks: Looks) -> None:
-        if looks.mode != self.looks.mode and looks.mode not in self.modes:
+    async def restyle(self, appearance: Appearance) -> None:
+        if appearance.mode != self.appearance.mode and appearance.mode not in self.modes:
             raise ToolError(f"The view declares only these display modes: {', '.join(self.modes) or 'none'}.")
-        before, self.looks = await self._context(), looks
+        before, self.appearance = await self._context(), appearance
         if changes := {key: value for key, value in (await self._context()).items() if before[key] != value}:
             await self.bridge.notify("ui/notifications/host-context-changed", changes)
 
@@ -86,10 +86,9 @@ class View:
             return []
         with suppress(RpcError, NoAnswer):
             listed = (await self.bridge.request("tools/list", {}, seconds)).get("tools")
-            tools = (
-                [ServerTool.read(each) for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-            )
-            return [replace(each, traits=("of the open view",), of_view=True) for each in tools]
+            if isinstance(listed, list):
+                tools = (ServerTool.read(declared) for declared in listed if isinstance(declared, dict))
+                return [replace(tool, traits=("of the open view",), of_view=True) for tool in tools]
         return []
 
     async def tear_down(self, params: Json | None = None) -> None:
@@ -102,17 +101,19 @@ class View:
 
     def why_silent(self, seconds: float, missed: list[str]) -> str:
         what = "ui/initialize" if self.capabilities is None else "ui/notifications/initialized"
-        causes = [
-            self.needs_openai(),
-            f"It asked for {', '.join(missed[:3])}, but a view is one document: bundle its files." * bool(missed),
-            f"It posted what is not JSON-RPC: {clip(self.bridge.stray, 200)}" * bool(self.bridge.stray),
-        ]
         said = f'The view did not complete the handshake: it sent no {what} in {seconds:g} s ("handshake_timeout").'
-        return " ".join(filter(None, [said, *causes]))
+        if advice := self.needs_openai():
+            said += f" {advice}"
+        if missed:
+            said += f" It asked for {', '.join(missed[:3])}, but a view is one document: bundle its files."
+        if self.bridge.stray:
+            said += f" It posted what is not JSON-RPC: {clip(self.bridge.stray, 200)}"
+        return said
 
     def needs_openai(self) -> str:
-        uses = "window.openai" in self.showing.resource.html
-        return "It uses window.openai, which only ChatGPT provides. An MCP App talks to its host by postMessage." * uses
+        if "window.openai" not in self.call.resource.html:
+            return ""
+        return "It uses window.openai, which only ChatGPT provides. An MCP App talks to its host by postMessage."
 
     async def _initialize(self, params: Json) -> Json:
         self.ready.clear()
@@ -120,10 +121,10 @@ class View:
         if lacking := [key for key, kind in kinds.items() if not isinstance(params.get(key), kind)]:
             self.bridge.breach(f"The view's ui/initialize lacks {' and '.join(lacking)}, so hosts refuse it.")
         self.capabilities = {} if "appCapabilities" in lacking else params["appCapabilities"]
-        if self.looks.mode not in self.modes:
-            self.looks = replace(self.looks, mode="inline")
-        resource, locale = self.showing.resource, await self.bridge.in_host_page("locale")
-        context = {"toolInfo": {"tool": self.showing.tool.declared}, "platform": "web", "viewState": self._state}
+        if self.appearance.mode not in self.modes:
+            self.appearance = replace(self.appearance, mode="inline")
+        resource, locale = self.call.resource, await self.bridge.in_host_page("locale")
+        context = {"toolInfo": {"tool": self.call.tool.declared}, "platform": "web", "viewState": self._state}
         return {
             "protocolVersion": PROTOCOL_VERSION,
             "hostInfo": HOST_INFO,
@@ -134,10 +135,10 @@ class View:
 
     async def _context(self) -> Json:
         """Also arranges the host's page to match."""
-        size = await self.bridge.in_host_page("arrange", vars(self.looks)) or {}
+        size = await self.bridge.in_host_page("arrange", vars(self.appearance)) or {}
         return {
-            "theme": self.looks.theme,
-            "displayMode": self.looks.mode,
+            "theme": self.appearance.theme,
+            "displayMode": self.appearance.mode,
             "availableDisplayModes": list(get_args(DisplayMode)),
             "containerDimensions": size if "height" in size else size | {"maxHeight": _TALLEST},
         }
@@ -145,16 +146,16 @@ class View:
     async def _tell_of_call(self, params: Json) -> None:
         if self.capabilities is None or self.ready.is_set():
             return
-        showing, notify = self.showing, self.bridge.notify
-        for length in range(len(showing.input) * showing.streamed):
-            await notify(
-                "ui/notifications/tool-input-partial", {"arguments": dict(list(showing.input.items())[:length])}
-            )
-        await notify("ui/notifications/tool-input", {"arguments": showing.input})
-        if isinstance(showing.result, str):
-            await notify("ui/notifications/tool-cancelled", {"reason": showing.result})
+        call, notify = self.call, self.bridge.notify
+        if call.streamed:
+            for length in range(len(call.input)):
+                partial = dict(list(call.input.items())[:length])
+                await notify("ui/notifications/tool-input-partial", {"arguments": partial})
+        await notify("ui/notifications/tool-input", {"arguments": call.input})
+        if isinstance(call.result, str):
+            await notify("ui/notifications/tool-cancelled", {"reason": call.result})
         else:
-            await notify("ui/notifications/tool-result", showing.result)
+            await notify("ui/notifications/tool-result", call.result)
         self.ready.set()
 
     async def _resize(self, params: Json) -> None:

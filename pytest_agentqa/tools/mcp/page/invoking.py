@@ -56,8 +56,8 @@ class Invoker:
             top = top.parent_frame
         if top:
             known = await _frames_of(self._sessions[top])
-            theirs = [each for each in known if each["url"] + each.get("urlFragment", "") == frame.url]
-            ours = [each for each in _descendants(top) if each.url == frame.url]
+            theirs = [other for other in known if other["url"] + other.get("urlFragment", "") == frame.url]
+            ours = [other for other in _descendants(top) if other.url == frame.url]
             if found := known[0] if frame is top else dict(zip(ours, theirs, strict=False)).get(frame):
                 return self._sessions[top], found
         raise Error("DevTools does not know the frame.")
@@ -103,7 +103,7 @@ async def _frames_of(cdp: CDPSession) -> list[Json]:
 
 async def _is_current(cdp: CDPSession, document: Json) -> bool:
     """For a tool whose page has gone, the browser answers with an empty list."""
-    return any(each["loaderId"] == document["loaderId"] for each in await _frames_of(cdp))
+    return any(frame["loaderId"] == document["loaderId"] for frame in await _frames_of(cdp))
 
 
 def _frames_in(tree: Json) -> Iterator[Json]:

@@ -46,11 +46,11 @@ def page_function() -> str:
 
 async def tools_on(page: Page) -> list[PageTool]:
     """A name that an earlier frame has taken becomes `name#2`."""
-    frames = [each for each in page.frames if each.url or each is page.main_frame]
+    frames = [frame for frame in page.frames if frame.url or frame is page.main_frame]
     answers = await asyncio.gather(*map(_ask, frames))
     tools, taken = [], Counter[str]()
     for frame, answer in zip(frames, answers, strict=True):
-        for tool in (_tool(each, frame) for each in answer.get("tools", ())):
+        for tool in (_tool(declared, frame) for declared in answer.get("tools", ())):
             taken[tool.name] += 1
             tools.append(tool if taken[tool.name] == 1 else replace(tool, name=f"{tool.name}#{taken[tool.name]}"))
     if not tools and "lacking" in answers[0]:

@@ -11,10 +11,10 @@ from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.page.listing import PageTool
 from pytest_agentqa.tools.mcp.page.toolset import WebMcp
 from pytest_agentqa.tools.mcp.rules import (
+    CLOCK_TICK_SECONDS,
     DECLARED_RULE,
     INPUT_RULE,
-    RESTLESS_SECONDS,
-    Audit,
+    Rules,
     bad_inputs,
     broken,
     held,
@@ -38,7 +38,7 @@ def page_rules(tool: PageTool, settings: Settings) -> dict[str, str]:
     return {name: text for name, text, applies in rules if applies}
 
 
-class PageAudit(Audit[PageTool]):
+class PageRules(Rules[PageTool]):
     def __init__(self, toolset: WebMcp) -> None:
         super().__init__(toolset.bench)
         self._toolset = toolset
@@ -64,17 +64,17 @@ class PageAudit(Audit[PageTool]):
             return held("It did nothing else.").but(breaches=self._seen.breaches)
         if changes:
             return broken(f"{tool.name} is marked read-only, and changed the page:\n{changes}")
-        return self.unworked(tool, answer) or held(f"{tool.name} left the page as it was, and sent no write.")
+        return self.if_refused(tool, answer) or held(f"{tool.name} left the page as it was, and sent no write.")
 
     async def rule_effect(self, tool: PageTool) -> Observation:
         answer, changes = await self._work(tool)
-        if crash := next((each for each in self._seen.writes if each.broke), None):
+        if crash := next((write for write in self._seen.writes if write.broke), None):
             return broken(f"{tool.name} sent {crash.method} {crash.path}, which got {crash.status or 'no answer'}.")
-        landed = [each.kind for each in self._seen.writes if (each.status or 0) < 400]
+        landed = [write.kind for write in self._seen.writes if (write.status or 0) < 400]
         if changes or landed:
-            return self.unworked(tool, answer) or held(changes or f"{tool.name} sent {', '.join(landed)}.")
-        return self.unworked(tool, answer) or broken(
-            f"{tool.name} {self.told(answer)}, but nothing on the page changed and the server took no write. "
+            return self.if_refused(tool, answer) or held(changes or f"{tool.name} sent {', '.join(landed)}.")
+        return self.if_refused(tool, answer) or broken(
+            f"{tool.name} {self.describe(answer)}, but nothing on the page changed and the server took no write. "
             "If it only reads, mark it with readOnlyHint."
         )
 
@@ -85,11 +85,13 @@ class PageAudit(Audit[PageTool]):
         after = await driver.session.look()
         changes = driver.views.changes(before, after)
         if changes:
-            await asyncio.sleep(RESTLESS_SECONDS)
-            restless = set(map(_shape, driver.views.changes(after, await driver.session.look())))
-            changes = [line for line in changes if not (re.search(r"\d", line) and _shape(line) in restless)]
-        changes += [f"it went to {after.address}"] * (after.url != before.url)
-        changes += ["its storage changed"] * (stored != await driver.session.page.evaluate(_STORAGE))
+            await asyncio.sleep(CLOCK_TICK_SECONDS)
+            ticking = set(map(_shape, driver.views.changes(after, await driver.session.look())))
+            changes = [line for line in changes if not (re.search(r"\d", line) and _shape(line) in ticking)]
+        if after.url != before.url:
+            changes.append(f"it went to {after.address}")
+        if stored != await driver.session.page.evaluate(_STORAGE):
+            changes.append("its storage changed")
         return answer, "\n".join(changes)
 
 

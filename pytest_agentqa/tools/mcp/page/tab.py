@@ -1,4 +1,4 @@
-"""The tools of the tab in front: waited for, called under the guards, and witnessed."""
+"""The tools of the tab in front: waited for, called under the guards, and observed."""
 
 import asyncio
 import time
@@ -36,8 +36,8 @@ class Tab:
 
     async def call(self, name: str, input: Json) -> Observation:
         self._calls.latest = None
-        tools = await self.tools(lambda tools: any(each.name == name for each in tools))
-        tool = next((each for each in tools if each.name == name), None)
+        tools = await self.tools(lambda tools: any(tool.name == name for tool in tools))
+        tool = next((tool for tool in tools if tool.name == name), None)
         if tool is None:
             return Observation(status="failed", observed=no_such_tool(name, tools))
         self._bench.guards.check_origin(tool.address)
@@ -51,7 +51,7 @@ class Tab:
 
         seen = await self.driver.act(invoke, only_looks=bool(tool.read_only))
         if tool.read_only and seen.writes:
-            sent = ", ".join(dict.fromkeys(f"{each.method} {each.path}" for each in seen.writes))
+            sent = ", ".join(dict.fromkeys(f"{write.method} {write.path}" for write in seen.writes))
             breach = (
                 f'{name} is marked read-only, and sent {sent}. If that only reads, list it in "read_only_requests".'
             )

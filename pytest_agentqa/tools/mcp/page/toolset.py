@@ -40,14 +40,14 @@ class WebMcp(ToolCaller):
         return self._tab
 
     async def volunteers(self) -> bool:
-        return not self.bench.case.scenario.tools and bool(await self._glance())
+        return not self.bench.case.scenario.tools and bool(await self._tools_now())
 
     async def opening(self) -> list[Step]:
         named = self.bench.case.scenario.tools
         return await self.bench.toolset(Browser).opening() if named and Browser.name not in named else []
 
     async def view(self) -> str:
-        tools = await self._glance()
+        tools = await self._tools_now()
         return f"WebMCP tools here:\n{clip(self.calls.entries(tools), _VIEW_CHARACTERS)}" if tools else ""
 
     async def close(self) -> None:
@@ -69,11 +69,11 @@ class WebMcp(ToolCaller):
 
     @step("check", offered=False)
     async def conforms(self, name: str, rule: Literal["declared", "read_only", "effect", "input"]) -> Observation:
-        from pytest_agentqa.tools.mcp.page.rules import PageAudit
+        from pytest_agentqa.tools.mcp.page.rules import PageRules
 
-        return await PageAudit(self).run(name, rule)
+        return await PageRules(self).run(name, rule)
 
-    async def _glance(self) -> list["PageTool"]:
+    async def _tools_now(self) -> list["PageTool"]:
         """With no wait, and no complaint about a page that has no WebMCP."""
         with suppress(ToolError, HarnessError):
             return await self.tab.tools(lambda tools: True)

@@ -18,7 +18,7 @@ def repo(tmp_path):
 
 
 def listed(folder, base=None):
-    return {each.path: each.unsupported or each.status for each in changes_in(folder, base).files}
+    return {change.path: change.unsupported or change.status for change in changes_in(folder, base).files}
 
 
 def everything_in(folder):
@@ -47,7 +47,7 @@ def test_staged_unstaged_and_untracked_changes(repo, tmp_path):
         "module": "submodule",
         ".env": "may hold secrets",
     }
-    assert {each.path: each.patch for each in changes_in(repo / "lib", None).files}[
+    assert {change.path: change.patch for change in changes_in(repo / "lib", None).files}[
         "app.py"
     ] == "@@ -1 +1 @@\n-one\n+two"
     assert everything_in(repo) == before
