@@ -70,7 +70,7 @@ def test_exit_codes_and_streams(shell):
         shell.check(absent="Alpha")
     assert shell.check(2, text="no such verb", stream="stderr").outcome == "held"
     shell.check("nonzero", equals="")
-    with pytest.raises(TypeError, match='write text="...", stream="stdout". For all of it, write equals='):
+    with pytest.raises(TypeError, match=r'write text="\.\.\.", stream="stdout"\. For all of it, write equals='):
         shell.check(stdout="no such verb")
     for untrue in ({"exit_code": 0}, {"text": "no such verb", "stream": "stdout"}, {"absent": "VERB"}):
         with pytest.raises(StepFailed, match="NOT as expected"):
