@@ -84,7 +84,7 @@ def test_the_python_examples_run_in_the_demo(project, tmp_path):
     for name, code in files.items():
         project.write(name, code)
     project.write("lamps.wish", "There are lamps")
-    run = project.run("-p", "asyncio", "test_example.py", "lamps.wish").expect(1, passed=3, error=1)
+    run = project.run("-p", "asyncio", "test_example.py", "lamps.wish").expect(1, passed=4, error=1)
     assert "no recording" in run.report["trials"][-1]["summary"]
     project.run("-p", "asyncio", "test_example.py", env={"SHARD": "1/2"}).expect(0, passed=2)
 
