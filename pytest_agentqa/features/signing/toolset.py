@@ -78,7 +78,7 @@ class Signer(Toolset):
     async def try_to_sign(self, link: str) -> Answer:
         """The host's own attempt, in a browser apart, since the pilot may have made none."""
         browser = Browser(self.bench)
-        browser.on_start.append(self.bench.toolset(Personas).dress)
+        browser.on_start.append(self.bench.toolset(Personas).apply_login)
         try:
             session = (await browser.driver()).session
             responses: list[Response] = []

@@ -1,4 +1,4 @@
-"""One trial's browser, assembled: every action is done, settled and witnessed in the same way."""
+"""One trial's browser, assembled: every action is done, waited for and observed in the same way."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from playwright.async_api import Error
 
-from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
@@ -20,6 +19,7 @@ from pytest_agentqa.tools.browser.checks.arrival import Arrival, signs_of_work
 from pytest_agentqa.tools.browser.checks.checking import ACTED_ON, Checker
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.network.fetches import Turn
+from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.tree import BLANK, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views
@@ -60,7 +60,7 @@ class Driver:
         `asked`: the URL that the step goes for, if it has one.
         """
         session = self.session
-        await session.guard_sockets()
+        await session.guarded.guard_sockets()
         before = session.snapshot
         if aimed is None and before is not BLANK:
             with suppress(ToolError):  # A page that can't be read can still be left.
@@ -68,17 +68,18 @@ class Driver:
         self.observer.begin_action(before)
         self._bench.timeline.note_before(before.key, before)
         self._bench.timeline.note_stand_in(ACTED_ON, before)
-        passwords = [each for each in before.having("type") if each.attributes["type"] == "password"]
+        passwords = [node for node in before.having("type") if node.attributes["type"] == "password"]
         self._bench.guards.at_login_form = len(passwords) == 1 and "typed" in passwords[0].attributes
         tabs = len(session.tabs)
         session.traffic.happened.arrivals, session.traffic.happened.began_a_page = 0, False
         turn = session.traffic.fetches.turn = Turn(is_action=not only_looks)
-        own = Observation(durable=_lasting(aimed) | durable)
+        target = {"target": aimed.durable} if aimed and aimed.durable else {}
+        own = Observation(durable=target | durable)
         try:
             said = await do()
             own = said.but(durable=own.durable | said.durable) if isinstance(said, Observation) else own
         except Error as error:
-            own = Observation(status="refused", observed=error.message.partition("\n")[0].partition(": ")[2])
+            own = Observation(status="refused", observed=cause_of(error))
         except ToolError as error:
             own = Observation(status=error.status, observed=str(error))
         if aimed and aimed.node.document != before.root.document:
@@ -120,9 +121,8 @@ class Driver:
         if self._bench.live and self._bench.settings.trace != "off" and seen.state != self._pictured:
             self._pictured = seen.state
             with suppress(Error):
-                return seen.but(
-                    artifacts=(*seen.artifacts, await pictures.screenshot(self._bench, self.session, "page"))
-                )
+                picture = await pictures.screenshot(self._bench, self.session, "page")
+                return seen.but(artifacts=(*seen.artifacts, picture))
         return seen
 
     async def conclude(self, passed: bool) -> None:
@@ -133,7 +133,3 @@ class Driver:
                 await self.session.hide_cookies()
             if self._tracing and (self._bench.settings.trace == "on" or not self.session.private):
                 await pictures.keep_trace(self._bench, self.session)
-
-
-def _lasting(aimed: Aimed | None) -> Json:
-    return {"target": aimed.durable} if aimed and aimed.durable else {}

@@ -27,12 +27,11 @@ _SIMPLE = {
 def playwright_module(recordings: Sequence[Recording]) -> str:
     tests: dict[str, str] = {}
     for recording in recordings:
-        name = "test_" + re.sub(
-            r"\W+", "_", recording.trial.partition("::")[2].removeprefix("test_"), flags=re.ASCII
-        ).strip("_")
+        own_name = recording.trial.partition("::")[2].removeprefix("test_")
+        name = "test_" + re.sub(r"\W+", "_", own_name, flags=re.ASCII).strip("_")
         while name in tests:
             name += "_"
-        tests[name] = "\n".join(_Test(recording).lines())
+        tests[name] = "\n".join(_TestWriter(recording).lines())
     body = "".join(
         f"\n\ndef {name}(page: Page, base_url: str) -> None:\n{indent(text, '    ')}\n" for name, text in tests.items()
     )
@@ -47,22 +46,22 @@ def playwright_module(recordings: Sequence[Recording]) -> str:
     return head + body
 
 
-class _Test:
+class _TestWriter:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._captured = {each.step.args["name"] for each in recording.steps if each.do == "capture"}
+        self._captured = {step.step.args["name"] for step in recording.steps if step.do == "capture"}
 
     def lines(self) -> Iterator[str]:
         recording = self._recording
-        for each in recording.criteria:
-            judged = "" if each.proof == "checks" else " (a model judged this; the checks cover only part of it)"
-            yield f"# {printable(' '.join(f'{each.id}: {each.text}'.split()))}{judged}"
-        steps = "\n".join(line for step in recording.steps for line in self._wrapped(step))
-        yield from ['unique = f"q{uuid4().hex[:7]}"'] * ("{{unique" in str(recording.steps))
-        yield from ['origin = "/".join(base_url.split("/")[:3])'] * ("{{url}}" in str(recording.steps))
-        yield from (
-            ["errors = watch_errors(page)", steps, "assert errors == []"] if not recording.known_faults else [steps]
-        )
+        for criterion in recording.criteria:
+            judged = "" if criterion.proof == "checks" else " (a model judged this; the checks cover only part of it)"
+            yield f"# {printable(' '.join(f'{criterion.id}: {criterion.text}'.split()))}{judged}"
+        if "{{unique" in str(recording.steps):
+            yield 'unique = f"q{uuid4().hex[:7]}"'
+        if "{{url}}" in str(recording.steps):
+            yield 'origin = "/".join(base_url.split("/")[:3])'
+        steps = [line for step in recording.steps for line in self._wrapped(step)]
+        yield from steps if recording.known_faults else ["errors = watch_errors(page)", *steps, "assert errors == []"]
 
     def _wrapped(self, recorded: RecordedStep) -> list[str]:
         args = recorded.step.args
@@ -99,7 +98,7 @@ class _Test:
             "drag": f"{self._locator(args['source'])}.drag_to({at})" if "source" in args else "",
             "on_dialog": f'page.once("dialog", lambda dialog: dialog.{answer})',
             "back": "page.go_back()",
-            "reload": "page.reload()",
+            "reload": "reload(page)",
             "tab": f"{pages}.close()\npage = page.context.pages[-1]" if args.get("close") else f"page = {pages}",
             "capture": f"captured_{args.get('name')} = re.findall({pattern}, {body}.inner_text())[0]",
         }
@@ -123,10 +122,8 @@ class _Test:
     def _check_of_content(self, args: dict[str, Any], given: dict[str, str]) -> Iterator[str]:
         at = self._locator(args["target"]) if "target" in args else 'page.locator("body")'
         matches = at
-        if "text" in args:
-            matches = (
-                f"{at}.filter(has_text={given['text']})" if "target" in args else f"page.get_by_text({given['text']})"
-            )
+        if text := given.get("text"):
+            matches = f"{at}.filter(has_text={text})" if "target" in args else f"page.get_by_text({text})"
         if args.get("absent") is True or "count" in args:
             yield f"expect({matches}.filter(visible=True)).to_have_count({args.get('count', 0)})"
         elif "text" in args:
@@ -152,19 +149,20 @@ class _Test:
             if part.kind == "group" and part.name and following:
                 code += f".filter(has=page{self._part(following)}).last"
             if part.kind == "iframe":
-                code += ".content_frame" + '.locator("body")' * (following is None)
+                code += ".content_frame" if following else '.content_frame.locator("body")'
         return code
 
     def _part(self, part: Part) -> str:
         name, exact = self._text(part.name), "" if part.loose else ", exact=True"
         if part.kind == "nth":
-            return f".nth({int(str(part.name)) - (int(str(part.name)) > 0)})"
+            number = int(str(part.name))
+            return f".nth({number - 1 if number > 0 else number})"
         if part.kind in _BY and part.name:
             return f".{_BY[part.kind]}({name}{exact})"
         if part.kind in ("css", "testid"):
             return f".locator({name})" if part.kind == "css" else f".get_by_test_id({name})"
         if part.kind == "iframe":
-            return '.locator("iframe")' + f".and_(page.get_by_title({name}))" * bool(part.name)
+            return f'.locator("iframe").and_(page.get_by_title({name}))' if part.name else '.locator("iframe")'
         if part.kind == "group" and part.name:
             return f'.locator("*").filter(has_text={name})'
         role = f".get_by_role({self._text(part.kind)}"

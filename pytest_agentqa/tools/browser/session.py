@@ -2,22 +2,19 @@
 
 import re
 import time
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
-from playwright.async_api import BrowserContext, Error, Page
+from playwright.async_api import Error, Page
 
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.chromium import close_tab
-from pytest_agentqa.tools.browser.launcher import Launcher, launching
-from pytest_agentqa.tools.browser.network.fetches import Sockets
-from pytest_agentqa.tools.browser.network.interceptor import RequestInterceptor, guard_sockets
+from pytest_agentqa.tools.browser.launcher import launcher_for, open_context
+from pytest_agentqa.tools.browser.network.interceptor import GuardedContext
 from pytest_agentqa.tools.browser.network.traffic import Traffic
-from pytest_agentqa.tools.browser.page.reader import Leaving, Reader, page_script
+from pytest_agentqa.tools.browser.page.reader import Leaving, Reader
 from pytest_agentqa.tools.browser.page.tree import BLANK, Node, Snapshot, passing_node
 
 SETTLE_SECONDS = 3
@@ -28,46 +25,35 @@ _CRASHED = "The browser crashed. If it happens again, give the machine more memo
 _DOCUMENT_WENT = re.compile(r"context|navigat|closed|detached|crashed|garbage", re.IGNORECASE)
 
 
-async def launcher_for(bench: TrialContext) -> Launcher:
-    return await bench.shared("browser", partial(launching, bench.settings))
-
-
 class Session:
-    def __init__(self, bench: TrialContext, context: BrowserContext, gate: RequestInterceptor) -> None:
-        self.context = context
-        self.guards = bench.guards
-        self.traffic = Traffic(context, bench.guards)
-        self.sockets = Sockets(context)
+    def __init__(self, bench: TrialContext, guarded: GuardedContext) -> None:
+        self.guarded = guarded
+        self.context = guarded.context
+        self.guards = guarded.guards
+        self.traffic = Traffic(self.context, bench.guards)
         self.reader = Reader()
         self.snapshot = self.before_action = BLANK
         self.passing: list[Node] = []
         self.tabs: list[Page] = []
         """In the order in which they were last in front."""
         self._bench = bench
-        self._gate = gate
-        self._context_id = ""
         self.private = False
         """A password was typed, or a session cookie set."""
-        self._crashed = self._sockets_guarded = False
-        context.on("page", self._on_page)
-        gate.guarded.append(self)
-        gate.on_shared_worker.append(self.traffic.on_shared_worker)
+        self._crashed = False
+        self.context.on("page", self._on_page)
+        guarded.on_blocked = self.traffic.on_blocked
+        guarded.on_shared_worker = self.traffic.on_shared_worker
 
     @classmethod
     async def start(cls, bench: TrialContext, **options: Any) -> Self:
-        launcher = await launcher_for(bench)
-        browser, gate = await launcher.browser()
-        devices, device = launcher.playwright.devices, bench.case.scenario.device
-        if device and device not in devices:
-            raise UsageError(f'There is no device "{device}". {nearest(device, devices)}')
-        emulated = (
-            {key: value for key, value in devices[device].items() if key != "default_browser_type"} if device else {}
-        )
         usual: dict[str, Any] = {"permissions": ["clipboard-write"]}
-        context = await browser.new_context(**usual | emulated | options)
-        session = cls(bench, context, gate)
-        await context.add_init_script(page_script())
-        await context.new_page()
+        if device := bench.case.scenario.device:
+            devices = (await launcher_for(bench)).playwright.devices
+            if device not in devices:
+                raise UsageError(f'There is no device "{device}". {nearest(device, devices)}')
+            usual |= {key: value for key, value in devices[device].items() if key != "default_browser_type"}
+        session = cls(bench, await open_context(bench, bench.guards, **usual | options))
+        await session.guarded.new_page()
         return session
 
     @property
@@ -80,7 +66,7 @@ class Session:
 
     async def ensure_alive(self) -> None:
         """A dying browser first looks like tabs that close and steps that fail."""
-        if self._crashed or not await self._gate.is_alive():
+        if self._crashed or not await self.guarded.is_alive():
             raise HarnessError(_CRASHED)
 
     async def close_empty_tabs(self) -> bool:
@@ -102,8 +88,9 @@ class Session:
             if not self.tabs:
                 await self.ensure_alive()
             page = self.page
+            settle_seconds = SETTLE_SECONDS if settle and patient else 0
             try:
-                snapshot = await self.reader.read(page, settle=SETTLE_SECONDS * (settle and patient), wait=wait, **how)
+                snapshot = await self.reader.read(page, settle=settle_seconds, wait=wait, **how)
             except Leaving as leaving:
                 departures += 1
                 await (traffic.new_tab() if leaving.for_a_tab else traffic.departure(departures))
@@ -133,31 +120,6 @@ class Session:
             if len(value) >= _SHORTEST_COOKIE and (cookie.get("httpOnly") or _SESSION_COOKIE.search(name)):
                 self._bench.hide(f"cookie.{name}", value)
                 self.private = True
-
-    async def guard_sockets(self) -> None:
-        """Once the app's address is known, which may be after the browser has started."""
-        if self.guards.app_url and not self._sockets_guarded:
-            self._sockets_guarded = True
-            await guard_sockets(self, self.context)
-
-    async def context_id(self) -> str:
-        if not self._context_id and self.tabs:
-            cdp = await self.context.new_cdp_session(self.tabs[0])
-            self._context_id = (await cdp.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
-        return self._context_id
-
-    def on_blocked(self, url: str, reason: str, *, matters: bool) -> None:
-        happened = self.traffic.happened
-        (happened.blocked if matters else happened.remarks).append(reason)
-        self.traffic.held_back.add(url)
-
-    async def close(self) -> None:
-        with suppress(Error):
-            if await self._gate.is_alive():
-                await self.context.close()
-        # Only now, since a closing page can still send.
-        self._gate.guarded.remove(self)
-        self._gate.on_shared_worker.remove(self.traffic.on_shared_worker)
 
     def _on_page(self, page: Page) -> None:
         if not page.url:  # It was opened for a download or a blocked address, and will never show a page.

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
@@ -12,25 +13,15 @@ from pytest_agentqa.core.errors import Blocked, HarnessError, NoApp, ToolError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
-from pytest_agentqa.tools.browser.actions import gestures, revisiting
+from pytest_agentqa.tools.browser import chromium
+from pytest_agentqa.tools.browser.actions import gestures
 from pytest_agentqa.tools.browser.checks import pictures
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.driver import Driver
-from pytest_agentqa.tools.browser.network.requests import address_of_link
+from pytest_agentqa.tools.browser.network.requests import address_of_link, cause_of
 from pytest_agentqa.tools.browser.page.durable import is_consent
 from pytest_agentqa.tools.browser.page.targets import is_target, parse
 from pytest_agentqa.tools.browser.page.tree import BLANK
-
-_APP_DOWN = (
-    "ERR_CONNECTION",
-    "ERR_NAME_NOT",
-    "ERR_ADDRESS",
-    "ERR_CERT",
-    "ERR_SSL",
-    "ERR_TIMED_OUT",
-    "ERR_UNSAFE_PORT",
-    "Timeout",
-)
 
 
 class Browser(Toolset):
@@ -74,7 +65,7 @@ class Browser(Toolset):
 
     async def close(self) -> None:
         if self.running:
-            await self.running.session.close()
+            await self.running.session.guarded.close()
 
     @step(address=True)
     async def open(self, path: str = "") -> Observation:
@@ -93,8 +84,8 @@ class Browser(Toolset):
             try:
                 await session.page.goto(url, wait_until="commit")
             except Error as error:
-                cause = error.message.partition("\n")[0].partition(": ")[2]
-                if origin_of(url) == origin_of(app) and any(sign in cause for sign in _APP_DOWN):
+                cause = cause_of(error)
+                if origin_of(url) == origin_of(app) and chromium.UNREACHABLE.search(cause):
                     raise HarnessError(
                         f'The app does not answer at {app} ({cause}). Start it, or check "url" and "serve".'
                     ) from None
@@ -115,7 +106,7 @@ class Browser(Toolset):
         banner = {"optional": True} if self.bench.actor == "pilot" and is_consent(at.node) else {}
         link = address_of_link(at.node, driver.session.reader.frame_of(at.node).url)
         return await driver.act(
-            lambda: mouse.click(at.x, at.y, click_count=1 + double), at, only_looks=False, asked=link, **banner
+            lambda: mouse.click(at.x, at.y, click_count=2 if double else 1), at, only_looks=False, asked=link, **banner
         )
 
     @step()
@@ -156,17 +147,12 @@ class Browser(Toolset):
         onto = await driver.locator.aim(parse(target), usable=False)
         at = await driver.locator.aim(parse(source), pointer=True)
         lasting = {"source": at.durable, "target": onto.durable} if at.durable else {}
-        return await driver.act(
-            lambda: gestures.drag(driver.session, driver.locator, at, parse(target)),
-            at,
-            only_looks=False,
-            asked="",
-            **lasting,
-        )
+        do = partial(gestures.drag, driver.session, driver.locator, at, parse(target))
+        return await driver.act(do, at, only_looks=False, asked="", **lasting)
 
     @step()
     async def upload(self, target: str, path: Path | list[Path]) -> Observation:
-        files = [gestures.uploadable(self.bench, each) for each in (path if isinstance(path, list) else [path])]
+        files = [gestures.uploadable(self.bench, file) for file in (path if isinstance(path, list) else [path])]
         driver = await self.driver()
         at = await driver.locator.aim(parse(target))
         return await driver.act(lambda: gestures.upload(driver.session, driver.locator, at, parse(target), files), at)
@@ -187,12 +173,12 @@ class Browser(Toolset):
 
     @step()
     async def back(self) -> Observation:
-        return await self._look_again(lambda driver: revisiting.back(driver.session))
+        return await self._look_again(lambda driver: gestures.back(driver.session))
 
     @step()
     async def reload(self) -> Observation:
         page = (await self.driver()).session.page
-        return await self._look_again(lambda driver: revisiting.reload(driver.session), asked=page.url)
+        return await self._look_again(lambda driver: gestures.reload(driver.session), asked=page.url)
 
     @step()
     async def tab(self, number: int, close: bool = False) -> Observation:
@@ -211,9 +197,8 @@ class Browser(Toolset):
     @step("look")
     async def find(self, text: str) -> Observation:
         driver = await self.driver()
-        return await driver.observer.observe(
-            Observation(observed=driver.views.matching(await driver.session.look(), text))
-        )
+        found = driver.views.matching(await driver.session.look(), text)
+        return await driver.observer.observe(Observation(observed=found))
 
     @step("look")
     async def screenshot(self, full_page: bool = False) -> Observation:
@@ -227,9 +212,8 @@ class Browser(Toolset):
     async def capture(self, name: str, target: str | None = None, pattern: str | None = None) -> Observation:
         """keeps its text, or a regex's group, as {{name}}"""
         driver = await self.driver()
-        return await driver.observer.observe(
-            await driver.checker.capture(name, parse(target) if target else (), pattern)
-        )
+        captured = await driver.checker.capture(name, parse(target) if target else (), pattern)
+        return await driver.observer.observe(captured)
 
     @step("check")
     async def check(

@@ -21,10 +21,10 @@ class Login:
     headers: dict[str, str] = field(default_factory=dict, repr=False)
 
     def hide(self, bench: TrialContext) -> None:
-        values = [(f"cookie.{each['name']}", each["value"]) for each in self.state["cookies"]]
+        values = [(f"cookie.{cookie['name']}", cookie["value"]) for cookie in self.state["cookies"]]
         values += [(f"header.{name}", value.rpartition(" ")[2]) for name, value in self.headers.items()]
-        stored = [each for origin in self.state["origins"] for each in origin.get("localStorage", ())]
-        values += [(f"storage.{each['name']}", token) for each in stored for token in _TOKEN.findall(each["value"])]
+        stored = [item for origin in self.state["origins"] for item in origin.get("localStorage", ())]
+        values += [(f"storage.{item['name']}", token) for item in stored for token in _TOKEN.findall(item["value"])]
         databases = json.dumps([origin.get("indexedDB", []) for origin in self.state["origins"]])
         values += [("storage.indexedDB", token) for token in _TOKEN.findall(databases)]
         for name, value in values:

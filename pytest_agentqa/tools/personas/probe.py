@@ -1,7 +1,6 @@
 """Looks at the app as one persona, outside any trial's own browser, and can't change anything."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -9,29 +8,29 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from playwright.async_api import APIRequestContext, BrowserContext, Error, Page
+from playwright.async_api import APIRequestContext, Error, Page
 
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.chromium import close_tab
-from pytest_agentqa.tools.browser.network.interceptor import RequestInterceptor, guard_sockets
-from pytest_agentqa.tools.browser.page.reader import page_script
-from pytest_agentqa.tools.browser.session import SETTLE_SECONDS, launcher_for
-from pytest_agentqa.tools.personas.headers import Headers
+from pytest_agentqa.tools.browser import chromium
+from pytest_agentqa.tools.browser.launcher import launcher_for, open_context
+from pytest_agentqa.tools.browser.network.interceptor import GuardedContext
+from pytest_agentqa.tools.browser.network.requests import cause_of
+from pytest_agentqa.tools.browser.session import SETTLE_SECONDS
 from pytest_agentqa.tools.personas.login import Login
 from pytest_agentqa.tools.personas.words import LOGIN_WORDS, LOGOUT_WORDS, SAYS_DENIED, SAYS_MISSING
 
 _SURVEY = Path(__file__).with_name("survey.js")
 _MOST_HOPS = 10
-# A download, an error with no body, or a redirect that was stopped: the browser doesn't say with what status.
-_NO_PAGE = re.compile("Download is starting|ERR_(ABORTED|HTTP_RESPONSE_CODE|INVALID_AUTH|INVALID_RESPONSE)")
-_PARKING_SECONDS = 2
+_BLANKING_SECONDS = 2
 _AS_A_PAGE = {"Accept": "text/html, */*;q=0.8"}
 
 
 @dataclass(frozen=True)
 class PageResult:
+    """What one address gave one persona."""
+
     asked: str
     url: str
     """Where it ended, or would have gone on to."""
@@ -57,8 +56,10 @@ class PageResult:
     @property
     def absence(self) -> str:
         """How the app said that there is no such page, if it did."""
+        if self.status in (404, 410):
+            return f"HTTP {self.status}"
         said = SAYS_MISSING.search(self.heading)
-        return f"HTTP {self.status}" if self.status in (404, 410) else f'it says "{said[0]}"' if said else ""
+        return f'it says "{said[0]}"' if said else ""
 
     @property
     def refusal(self) -> str:
@@ -67,14 +68,13 @@ class PageResult:
             return f"HTTP {self.status}"
         if said := SAYS_DENIED.search(self.heading):
             return f'it says "{said[0]}"'
-        asked, ended = (_place(each).removeprefix(origin_of(self.asked)) for each in (self.asked, self.url))
+        asked, ended = (_place(url).removeprefix(origin_of(self.asked)) for url in (self.asked, self.url))
         about_login = LOGIN_WORDS.search(asked)
         if not self.moved:
-            return "asked to log in" * bool(
-                self.wants_password and LOGIN_WORDS.search(self.heading) and not about_login
-            )
+            asks = self.wants_password and LOGIN_WORDS.search(self.heading) and not about_login
+            return "asked to log in" if asks else ""
         deeper = about_login and ended.startswith(asked)
-        return "redirected to login" * bool(not deeper and (self.wants_password or LOGIN_WORDS.search(ended)))
+        return "redirected to login" if not deeper and (self.wants_password or LOGIN_WORDS.search(ended)) else ""
 
 
 def _place(url: str) -> str:
@@ -83,7 +83,7 @@ def _place(url: str) -> str:
     return f"{origin_of(url)}{parts.path.rstrip('/')}{route}"
 
 
-class _Reading(Guards):
+class _NoLogoutGuards(Guards):
     def check_origin(self, url: str) -> None:
         super().check_origin(url)
         if LOGOUT_WORDS.search(urlsplit(url).path):
@@ -92,66 +92,63 @@ class _Reading(Guards):
 
 class PageProbe:
     def __init__(self, bench: TrialContext, login: Login, requests: APIRequestContext) -> None:
-        self.guards: Guards = _Reading(replace(bench.settings, allow_writes=False), bench.guards.app_url)
+        self.guards: Guards = _NoLogoutGuards(replace(bench.settings, allow_writes=False), bench.guards.app_url)
         self.requests = requests
         self._bench = bench
         self._login = login
         self._seconds = bench.settings.step_timeout
         self._idle_tabs: list[Page] = []
         self._opening = asyncio.Lock()
-        self._browsing: tuple[BrowserContext, RequestInterceptor] | None = None
-        self._context_id = ""
+        self._guarded: GuardedContext | None = None
 
     def headers_for(self, url: str) -> dict[str, str]:
         return self._login.headers if origin_of(url) == origin_of(self.guards.app_url) else {}
 
     async def fetch(self, url: str) -> PageResult:
         """With no browser. A redirect that the guards forbid is not followed."""
-        sight = PageResult(url, url)
+        result = PageResult(url, url)
         for _ in range(_MOST_HOPS):
             try:
-                self.guards.check_origin(sight.url)
+                self.guards.check_origin(result.url)
                 answer = await self.requests.get(
-                    sight.url,
-                    headers=_AS_A_PAGE | self.headers_for(sight.url),
+                    result.url,
+                    headers=_AS_A_PAGE | self.headers_for(result.url),
                     max_redirects=0,
                     timeout=self._seconds * 1000,
                 )
             except Blocked:
-                return sight
+                return result
             except Error as error:
-                return replace(sight, failure=cause_of(error))
+                return replace(result, failure=cause_of(error))
             text = (await answer.body()).decode(errors="replace")
             await answer.dispose()
             if not (300 <= answer.status < 400 and "location" in answer.headers):
-                return replace(sight, status=answer.status, text=text)
-            sight = replace(sight, status=answer.status, url=urljoin(sight.url, answer.headers["location"]))
-        return replace(sight, failure="too many redirects")
+                return replace(result, status=answer.status, text=text)
+            result = replace(result, status=answer.status, url=urljoin(result.url, answer.headers["location"]))
+        return replace(result, failure="too many redirects")
 
     async def see(self, url: str) -> PageResult:
         """In the browser, once the page has settled. Calls that overlap each get a tab."""
         tab = self._idle_tabs.pop() if self._idle_tabs else await self._new_tab()
         try:
             async with asyncio.timeout(self._seconds):
-                sight = await self._load(url, tab)
+                result = await self._load(url, tab)
         except (Error, TimeoutError) as error:
-            await close_tab(tab)  # It may be stuck, or still on its way to an error page.
+            await chromium.close_tab(tab)  # It may be stuck, or still on its way to an error page.
             if not isinstance(error, Error):
                 return PageResult(url, url, failure=f"it did not settle in {self._seconds:g} s", timed_out=True)
-            return (
-                await self.fetch(url)
-                if _NO_PAGE.search(error.message)
-                else PageResult(url, url, failure=cause_of(error))
-            )
-        await self._park(tab)
-        return sight
+            if chromium.NO_PAGE.search(error.message):
+                return await self.fetch(url)
+            return PageResult(url, url, failure=cause_of(error))
+        await self._put_aside(tab)
+        return result
 
-    async def _park(self, tab: Page) -> None:
+    async def _put_aside(self, tab: Page) -> None:
         """A page left open goes on polling, and takes the connections and workers that the next pages need."""
         try:
-            await tab.goto("about:blank", timeout=_PARKING_SECONDS * 1000)
+            await tab.goto("about:blank", timeout=_BLANKING_SECONDS * 1000)
         except Error:
-            await close_tab(tab)
+            await chromium.close_tab(tab)
         else:
             self._idle_tabs.append(tab)
 
@@ -160,72 +157,54 @@ class PageProbe:
         for attempt in range(_MOST_HOPS):
             with suppress(Error):  # The page went elsewhere while it was read.
                 found = await tab.evaluate("ms => window[Symbol.for('agentqa.survey')](ms)", SETTLE_SECONDS * 1000)
-                return self._sight(url, **found)
+                return self._result(url, **found)
             await asyncio.sleep(attempt / 10)  # Until Playwright hears of the next page, each try fails at once.
         return PageResult(url, tab.url, failure="the page could not be read")
 
     async def _new_tab(self) -> Page:
         tab = await self._new_page()
-        tab.on("popup", close_tab)
+        tab.on("popup", chromium.close_tab)
         return tab
 
     async def _new_page(self) -> Page:
         async with self._opening:
-            if self._browsing:
-                return await self._browsing[0].new_page()
-            browser, gate = await (await launcher_for(self._bench)).browser()
-            context = await browser.new_context(storage_state=self._login.state, accept_downloads=False)
-            self._browsing = context, gate
-            gate.guarded.append(self)
-            await context.add_init_script(f"{page_script()};\n{_SURVEY.read_text(encoding='utf-8')}")
-            await guard_sockets(self, context)
-            page = await context.new_page()
-            cdp = await context.new_cdp_session(page)
-            self._context_id = (await cdp.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
-            await cdp.detach()
-            await Headers(context, self._context_id).send(self._login.headers, self.guards.app_url)
+            if self._guarded:
+                return await self._guarded.new_page()
+            # Nothing listens for blocked requests: a page's own writes are not what is looked at.
+            options = {"storage_state": self._login.state, "accept_downloads": False}
+            survey = _SURVEY.read_text(encoding="utf-8")
+            self._guarded = await open_context(self._bench, self.guards, script=survey, **options)
+            await self._guarded.guard_sockets()
+            page = await self._guarded.new_page()
+            await self._guarded.send_headers(self._login.headers, self.guards.app_url)
             return page
 
-    def _sight(
+    def _result(
         self, asked: str, *, links: str, controls: str, faults: list[str], failed: list[str], **facts: Any
     ) -> PageResult:
-        faults += [each for each in failed if self.guards.belongs_to_app(each.partition(" from ")[2])]
-        noise = self._bench.settings.ignore_errors
+        faults += [fault for fault in failed if self.guards.belongs_to_app(fault.partition(" from ")[2])]
         pairs = (line.partition(" ") for line in links.splitlines())
         return PageResult(
             asked,
             links=tuple((href, words) for href, _, words in pairs),
             controls=frozenset(controls.splitlines()),
-            faults=tuple(each for each in dict.fromkeys(faults) if not any(part in each for part in noise)),
+            faults=tuple(fault for fault in dict.fromkeys(faults) if not self._bench.settings.is_noise(fault)),
             **facts,
         )
-
-    async def context_id(self) -> str:
-        return self._context_id
-
-    def on_blocked(self, url: str, reason: str, *, matters: bool) -> None:
-        """A page's own writes are dropped in silence: they are not what is looked at."""
 
     async def close(self) -> None:
         with suppress(Error):
             await self.requests.dispose()
-            if self._browsing:
-                await self._browsing[0].close()
-        if self._browsing:
-            self._browsing[1].guarded.remove(self)
+        if self._guarded:
+            await self._guarded.close()
 
 
 @asynccontextmanager
 async def visiting(bench: TrialContext, login: Login) -> AsyncIterator[PageProbe]:
     await bench.app_url()
     playwright = (await launcher_for(bench)).playwright
-    visitor = PageProbe(bench, login, await playwright.request.new_context(storage_state=login.state))
+    probe = PageProbe(bench, login, await playwright.request.new_context(storage_state=login.state))
     try:
-        yield visitor
+        yield probe
     finally:
-        await visitor.close()
-
-
-def cause_of(error: Error) -> str:
-    """Only the first line: the rest is a log of the request, with its cookies."""
-    return error.message.partition("\n")[0].partition(": ")[2]
+        await probe.close()

@@ -46,8 +46,8 @@
   function isEmpty(elements) {
     const main = document.querySelector("main, [role=main]") ?? document.body ?? document.documentElement;
     if ((main.innerText ?? main.textContent).trim()) return false;
-    const drawn = (each) => each.shadowRoot || each.matches("img, svg, canvas, video, iframe, embed, object, input, textarea, select, button");
-    return !elements.some((each) => main.contains(each) && drawn(each) && each.checkVisibility());
+    const drawn = (element) => element.shadowRoot || element.matches("img, svg, canvas, video, iframe, embed, object, input, textarea, select, button");
+    return !elements.some((element) => main.contains(element) && drawn(element) && element.checkVisibility());
   }
 
   async function survey(settle) {
@@ -61,24 +61,24 @@
       await pause(100);
       elements = [...everything(document)];
     }
-    const matching = (selector) => elements.filter((each) => each.matches(selector));
-    const shown = (selector) => matching(selector).filter((each) => each.checkVisibility());
+    const matching = (selector) => elements.filter((element) => element.matches(selector));
+    const shown = (selector) => matching(selector).filter((element) => element.checkVisibility());
     // Links in closed menus count: a user can open those.
-    const links = matching("a[href], area[href]").filter((each) => typeof each.href === "string" && !each.matches(WRITES));
+    const links = matching("a[href], area[href]").filter((link) => typeof link.href === "string" && !link.matches(WRITES));
     const password = shown("input[type=password]");
-    const broke = [...fetched, ...performance.getEntriesByType("resource")].filter((each) => each.responseStatus >= 500);
+    const broke = [...fetched, ...performance.getEntriesByType("resource")].filter((entry) => entry.responseStatus >= 500);
     return {
       url: leavingFor || location.href,
       status,
       text: document.body?.innerText.slice(0, 20000) ?? "",
-      links: links.map((each) => `${each.href.replaceAll(" ", "%20")} ${wordsOf(each)}`).join("\n"),
+      links: links.map((link) => `${link.href.replaceAll(" ", "%20")} ${wordsOf(link)}`).join("\n"),
       controls: matching("a[href], button").map(wordsOf).join("\n"),
       wants_password: password.length === 1,
       heading: [document.title, ...shown("h1").map(wordsOf)].join("\n"),
       empty: !leavingFor && isEmpty(elements),
       held_back: wrote,
       faults,
-      failed: broke.map((each) => `${each.responseStatus} from ${each.name.split("?")[0]}`),
+      failed: broke.map((entry) => `${entry.responseStatus} from ${entry.name.split("?")[0]}`),
     };
   }
 

@@ -5,7 +5,6 @@ from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from playwright.async_api import Error
@@ -15,21 +14,18 @@ from pytest_agentqa.core.errors import AgentQAError, Blocked, HarnessError, Usag
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings import ANONYMOUS, Persona
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
-from pytest_agentqa.tools.browser.chromium import close_tab
+from pytest_agentqa.tools.browser import chromium
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.personas.headers import Headers
+from pytest_agentqa.tools.personas.logging_in import Proof, log_in, prove
 from pytest_agentqa.tools.personas.login import Login
-
-if TYPE_CHECKING:
-    from pytest_agentqa.tools.personas.proof import Proof
 
 
 @dataclass
 class _Account:
     """What the run knows of one persona's login."""
 
-    proven: "tuple[Login, Proof] | None" = None
+    proven: tuple[Login, Proof] | None = None
     failure: str = ""
     """Kept, so that a wrong password is not tried until the account is locked."""
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -45,7 +41,6 @@ class Personas(Toolset):
         self._current = ANONYMOUS
         self._logins: dict[str, Login] = {}
         self._proofs: dict[str, Proof] = {}
-        self._headers: dict[Driver, Headers] = {}
 
     def declared(self, name: str) -> Persona:
         known = {ANONYMOUS: Persona()} | self.bench.settings.personas
@@ -75,12 +70,9 @@ class Personas(Toolset):
 
     async def lost(self, name: str) -> str:
         """Why a login that this trial began with no longer holds, if it doesn't."""
-        return await self._proofs[name].doubt(self.bench, self._logins[name]) if name in self._proofs else ""
+        return await self._proofs[name].problem_with(self.bench, self._logins[name]) if name in self._proofs else ""
 
     async def _verified(self, name: str, persona: Persona) -> Login:
-        from pytest_agentqa.tools.personas.proof import prove
-        from pytest_agentqa.tools.personas.ways import log_in
-
         bench, app = self.bench, await self.bench.app_url()
         if persona.fixture and name not in self.provided:
             raise UsageError('its fixture is set up only for a trial that names it in "login_persona" or "personas".')
@@ -89,7 +81,7 @@ class Personas(Toolset):
         async with account.busy:
             if account.failure:
                 raise HarnessError(account.failure)
-            if not account.proven or await account.proven[1].doubt(bench, account.proven[0]):
+            if not account.proven or await account.proven[1].problem_with(bench, account.proven[0]):
                 try:
                     login, landing = await log_in(bench, persona, self.provided.get(name))
                     login.hide(bench)
@@ -136,10 +128,10 @@ class Personas(Toolset):
         identity.jar.clear()
         identity.adopt(headers=login.headers, cookies=login.state["cookies"])
         on_start = self.bench.toolset(Browser).on_start
-        if self.dress not in on_start:
-            on_start.append(self.dress)
+        if self.apply_login not in on_start:
+            on_start.append(self.apply_login)
 
-    async def dress(self, driver: Driver) -> None:
+    async def apply_login(self, driver: Driver) -> None:
         """Put the current persona into a new browser."""
         login, session = await self.login(self._current), driver.session
         driver.session.private |= login != Login()  # Its trace would hold the cookies.
@@ -147,17 +139,14 @@ class Personas(Toolset):
             await session.context.set_storage_state(login.state)
         elif login.state["cookies"]:
             await session.context.add_cookies(login.state["cookies"])
-        if login.headers and driver not in self._headers:
-            self._headers[driver] = Headers(session.context, await session.context_id())
-        if driver in self._headers:
-            await self._headers[driver].send(login.headers, await self.bench.app_url())
+        await session.guarded.send_headers(login.headers, self.bench.guards.app_url)
 
     async def _start_afresh(self, driver: Driver) -> None:
         """Nothing of the last persona may stay: no tab, no sessionStorage, no cached page."""
         context = driver.session.context
         old, fresh = list(context.pages), await context.new_page()
         for page in old:
-            await close_tab(page)
+            await chromium.close_tab(page)
         await context.set_storage_state(Login().state)
-        await (await context.new_cdp_session(fresh)).send("Network.clearBrowserCache")
-        await self.dress(driver)
+        await chromium.clear_cache(fresh)
+        await self.apply_login(driver)

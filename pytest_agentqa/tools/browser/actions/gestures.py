@@ -1,7 +1,10 @@
-"""Actions that take more than one touch of the mouse or keyboard."""
+"""Actions that take more than one call to the mouse, the keyboard or the tab."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+
+from playwright.async_api import Error, Route
 
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import nearest
@@ -17,14 +20,15 @@ from pytest_agentqa.tools.browser.session import Session
 
 _TYPED_INTO = ("text", "search", "email", "password", "tel", "url")
 _MOST_SCREENS = 300
+_TAKES_NO_GET = (400, 404, 405, 501)
+_ERROR_PAGE_SECONDS = 5
 
 
 async def fill(session: Session, node: Node, value: str) -> None:
     kind = node.attributes.get("type")
     if kind is None or kind == "file" or "readonly" in node.attributes:
-        raise ToolError(
-            f"This {node.role or 'element'} takes no typing." + " Use select()." * ("options" in node.attributes)
-        )
+        advice = " Use select()." if "options" in node.attributes else ""
+        raise ToolError(f"This {node.role or 'element'} takes no typing.{advice}")
     if kind in _TYPED_INTO:
         keyboard = session.page.keyboard
         await (keyboard.insert_text(value) if value else keyboard.press("Delete"))
@@ -44,12 +48,12 @@ async def fill(session: Session, node: Node, value: str) -> None:
 
 async def select(session: Session, locator: Locator, at: Aimed, wanted: Sequence[str]) -> Observation | None:
     if (options := at.node.attributes.get("options")) is not None:
-        indexes = [_option_index(options, each, exact=locator.finder(session.snapshot).exact) for each in wanted]
+        indexes = [_option_index(options, option, exact=locator.finder(session.snapshot).exact) for option in wanted]
         await (await session.reader.handle(at.node)).select_option(index=indexes, timeout=2000)
         labels = [options[index][0] for index in indexes]
         return Observation(durable={"option": labels[0] if len(labels) == 1 else labels})
     for option in wanted:
-        if not any(each.role == "option" for each in at.node.descendants()):
+        if not any(node.role == "option" for node in at.node.descendants()):
             await session.page.mouse.click(at.x, at.y)
         snapshot = await session.look(settle=True)
         finder = locator.finder(snapshot)
@@ -59,7 +63,7 @@ async def select(session: Session, locator: Locator, at: Aimed, wanted: Sequence
             await session.page.keyboard.insert_text(option)
             finder = locator.finder(await session.look(settle=True))
         roles = ("option", "menuitemradio", "menuitem", "clickable", "listitem", "text")
-        role = next((each for each in roles if finder.find((Part(each, option),))), "option")
+        role = next((role for role in roles if finder.find((Part(role, option),))), "option")
         choice = await locator.aim((Part(role, option),), pointer=True, continuing=True)
         await session.page.mouse.click(choice.x, choice.y)
     return None
@@ -67,11 +71,8 @@ async def select(session: Session, locator: Locator, at: Aimed, wanted: Sequence
 
 def _option_index(options: Sequence[Sequence[str]], wanted: str, *, exact: bool) -> int:
     labels, values = [label for label, _ in options], [value for _, value in options]
-    for spellings, word in (
-        (labels, wanted),
-        (values, wanted),
-        ([each.casefold() for each in labels], wanted.casefold()),
-    ):
+    folded = [label.casefold() for label in labels]
+    for spellings, word in ((labels, wanted), (values, wanted), (folded, wanted.casefold())):
         if word in spellings:
             return spellings.index(word)
     partly = [at for at, label in enumerate(labels) if phrase(wanted, any_case=True).search(label)]
@@ -87,20 +88,16 @@ async def set_checked(session: Session, at: Aimed, on: bool) -> Observation | No
     if state == on:
         return Observation(observed="it was so already")
     await session.page.mouse.click(at.x, at.y)
-    now = next((each for each in (await session.look(settle=True)).nodes if each.key == at.node.key), None)
-    if (
-        now
-        and now.attributes.get("checked", on) != on
-        and now.name == at.node.name
-        and _around(now) == _around(at.node)
-    ):
+    now = next((node for node in (await session.look(settle=True)).nodes if node.key == at.node.key), None)
+    is_unchanged = now and now.attributes.get("checked", on) != on
+    if now and is_unchanged and now.name == at.node.name and _around(now) == _around(at.node):
         raise ToolError("It was clicked, and its state did not change.")
     return None
 
 
 def _around(node: Node) -> str:
     """Frameworks reuse an element for another row when the first leaves the list."""
-    return next((each.text for each in node.ancestors() if each.text), "")
+    return next((above.text for above in node.ancestors() if above.text), "")
 
 
 async def drag(session: Session, locator: Locator, at: Aimed, target: Target) -> None:
@@ -120,12 +117,8 @@ async def drag(session: Session, locator: Locator, at: Aimed, target: Target) ->
 
 def uploadable(bench: TrialContext, path: Path) -> Path:
     file = (bench.root / path).resolve()
-    allowed = (
-        each.resolve()
-        for pattern in bench.settings.uploads
-        for each in bench.root.glob(pattern)
-        if not each.is_symlink()
-    )
+    listed = (match for pattern in bench.settings.uploads for match in bench.root.glob(pattern))
+    allowed = (match.resolve() for match in listed if not match.is_symlink())
     if bench.actor not in ("test", "setup") and file not in allowed:
         raise Blocked(f'{path} is not among the files that may be uploaded. To allow it, add it to "uploads".')
     if not file.is_file():
@@ -134,7 +127,7 @@ def uploadable(bench: TrialContext, path: Path) -> Path:
 
 
 async def upload(session: Session, locator: Locator, at: Aimed, target: Target, files: Sequence[Path]) -> None:
-    inputs = [each for each in (at.node, *at.node.descendants()) if each.attributes.get("type") == "file"]
+    inputs = [node for node in (at.node, *at.node.descendants()) if node.attributes.get("type") == "file"]
     if inputs:
         await (await session.reader.handle(inputs[0])).set_input_files(files, timeout=5000)
         return
@@ -179,3 +172,52 @@ async def switch_tab(session: Session, number: int, *, close: bool) -> None:
         session.tabs.remove(page)
         session.tabs.append(page)
         await page.bring_to_front()
+
+
+async def reload(session: Session) -> None:
+    """A form is never sent again, since its answer may only echo what was typed."""
+    shown = session.traffic.shown.get(session.page)
+    if shown and shown.method != "GET":
+        await _get_afresh(session, shown.url)
+    else:
+        await session.page.reload(wait_until="commit")
+
+
+async def back(session: Session) -> None:
+    """A form's answer is replaced by an empty page, which keeps its place in the history, and then by a GET."""
+    traffic = session.traffic
+    if not traffic.form_pages:
+        await session.page.go_back(wait_until="commit")
+        return
+    answers = set(traffic.form_pages)
+    stopped: list[str] = []
+
+    async def stop_a_form(route: Route) -> None:
+        request = route.request
+        if request.method != "GET" and (request.is_navigation_request() or request.service_worker):
+            stopped.append(request.url)
+            traffic.never_sent(request)
+            await route.fulfill(content_type="text/html", body="<!doctype html>")
+        else:
+            await route.fallback()
+
+    async with await session.context.route(lambda url: url in answers, stop_a_form):
+        await session.page.go_back(wait_until="commit")
+    if stopped:
+        await _get_afresh(session, stopped[0])
+
+
+async def _get_afresh(session: Session, address: str) -> None:
+    """Where the address only takes the form, a person would go to the page that the form was on."""
+    page, traffic = session.page, session.traffic
+    happened, form_page = traffic.happened, traffic.form_pages[address]
+    refusals, faults = len(happened.refusals), len(happened.faults)
+    happened.pages.pop(page, None)
+    with suppress(Error):  # An error status with no body raises. The receipt reports it either way.
+        await page.goto(address, wait_until="commit")
+    await traffic.until(lambda: page in happened.pages, _ERROR_PAGE_SECONDS)
+    if traffic.statuses.get(page) in _TAKES_NO_GET and form_page not in ("", address):
+        del happened.refusals[refusals:], happened.faults[faults:]
+        happened.pages.pop(page, None)
+        happened.remarks.append("that page only answers a form, so the form's own page was opened")
+        await page.goto(form_page, wait_until="commit")

@@ -26,6 +26,8 @@ _PRESSABLE = frozenset({"button", "link", "clickable", "menuitem", "tab"})
 
 @dataclass(frozen=True)
 class Aimed:
+    """An element to act on, a target that will find it on a later run, and where to point."""
+
     node: Node
     durable: str
     x: float = 0
@@ -46,21 +48,16 @@ class Locator:
 
     def use_selectors(self, target: Target) -> bool:
         """Only the page can match CSS, so it marks the matches from now on. Says whether any selector is new."""
-        new = [each for each in selectors_in(target) if each not in self._session.reader.selectors]
+        new = [css for css in selectors_in(target) if css not in self._session.reader.selectors]
         self._session.reader.selectors += new
         return bool(new)
 
     async def aim(self, target: Target, *, usable: bool = True, **how: bool) -> Aimed:
         """`how` is for the page's script: pointer, focus, typing, continuing."""
         bench, session = self._bench, self._session
-        # The page has settled, so a pilot's miss is most likely a wrong guess.
-        wait = (
-            0
-            if bench.optional
-            else min(bench.settings.wait, _PILOT_WAIT)
-            if bench.actor == "pilot"
-            else bench.settings.wait
-        )
+        wait = 0 if bench.optional else bench.settings.wait
+        if bench.actor == "pilot":  # The page has settled, so a pilot's miss is most likely a wrong guess.
+            wait = min(wait, _PILOT_WAIT)
         deadline = time.monotonic() + wait
         fresh = self.use_selectors(target)
         snapshot = await session.look() if fresh else session.snapshot
@@ -79,7 +76,7 @@ class Locator:
                     if isinstance(error, _NoMatch) and (why := await self.why_unread(target)):
                         raise Missing(f"{error}\n{why}") from None
                     raise
-            snapshot = await session.look(wait=POLL_SECONDS * fresh)
+            snapshot = await session.look(wait=POLL_SECONDS if fresh else 0)
             fresh = True
 
     def _the_one(self, snapshot: Snapshot, target: Target) -> Node:
@@ -88,46 +85,40 @@ class Locator:
         if self._bench.actor == "pilot":
             found = _as_a_pilot_means_it(found, finder, target)
         if len(found) > 1:
-            # What an open dialog has put out of reach is not a rival.
-            found = (
-                [each for each in found if each.within("modal")]
-                or [each for each in found if not each.within("aside")]
-                or found
-            )
-            # Nor is its twin on a carousel's other slide.
+            # What an open dialog has put out of reach does not count.
+            in_dialog = [node for node in found if node.within("modal")]
+            found = in_dialog or [node for node in found if not node.within("aside")] or found
+            # Nor does its copy on a carousel's other slide.
             found = [node for node in found if not node.within("cut") or _is_in_a_row(node)] or found
         if not found:
             raise _NoMatch(f"Nothing matches on {heading_of(snapshot)}.{self.nearest(snapshot, target)}")
         if len(found) > 1:
             namer, views = self.namer(snapshot), self._views
-            rivals = [
-                f"{views.ref(each)}: {written(namer.for_action(each))}, in {views.describe([line_around(each)])}"
-                for each in found[:5]
+            matches = [
+                f"{views.ref(node)}: {written(namer.for_action(node))}, in {views.describe([line_around(node)])}"
+                for node in found[:5]
             ]
-            raise _Ambiguous(
-                "\n".join([f"The target is ambiguous: {len(found)} things match, so nothing was done.", *rivals])
-            )
+            problem = f"The target is ambiguous: {len(found)} things match, so nothing was done."
+            raise _Ambiguous("\n".join([problem, *matches]))
         return found[0]
 
     def nearest(self, snapshot: Snapshot, target: Target) -> str:
-        """What stands closest to the first part of the target that finds nothing."""
+        """What comes closest to the first part of the target that finds nothing."""
         finder = self.finder(snapshot)
         at = next((at for at in range(len(target)) if not finder.find(target[: at + 1])), len(target) - 1)
         part = target[at]
         if part.kind == "ref":
             return " That ref is from an earlier page."
-        inside = [each for scope in finder.find(target[:at]) for each in scope.descendants()] if at else snapshot.nodes
-        kin = [each for each in inside if each.role == part.kind or (part.kind in CONTROLS and each.role in CONTROLS)][
-            :500
-        ]
+        inside = [node for scope in finder.find(target[:at]) for node in scope.descendants()] if at else snapshot.nodes
+        roles = CONTROLS if part.kind in CONTROLS else {part.kind}
+        alike = [node for node in inside if node.role in roles][:500]
 
         def likeness(node: Node) -> float:
             words = (node.name or node.text)[:100].lower()
-            return difflib.SequenceMatcher(None, (part.name or "").lower(), words).ratio() + 0.5 * (
-                node.role == part.kind
-            )
+            ratio = difflib.SequenceMatcher(None, (part.name or "").lower(), words).ratio()
+            return ratio + 0.5 if node.role == part.kind else ratio
 
-        closest = sorted(kin, key=likeness, reverse=True)[:4]
+        closest = sorted(alike, key=likeness, reverse=True)[:4]
         return f" Nearest:\n{self._views.describe(closest, refs=True)}" if closest else ""
 
     async def why_unread(self, target: Target, text: str | None = None) -> str:
@@ -147,18 +138,16 @@ class Locator:
         """None: the page has changed since it was read."""
         if target[-1].kind == "text":
             how = how | {"text": target[-1].name}
-        holders = [each for each in node.ancestors() if each.role == "iframe"] if how.get("pointer") else []
+        holders = [above for above in node.ancestors() if above.role == "iframe"] if how.get("pointer") else []
         point, must_hover = (0.0, 0.0), False
-        for each in (node, *holders):
-            asked = (
-                how
-                if each is node
-                else {"pointer": True, "fresh": True, "continuing": how.get("continuing"), "at": point}
-            )
+        for element in (node, *holders):
+            if element is node:
+                asked = how
+            else:
+                asked = {"pointer": True, "fresh": True, "continuing": how.get("continuing"), "at": point}
+            frame = self._session.reader.frame_of(element)
             try:
-                found = await call(
-                    self._session.reader.frame_of(each), "aim", asked | {"document": each.document, "id": each.id}
-                )
+                found = await call(frame, "aim", asked | {"document": element.document, "id": element.id})
             except Error:
                 return None
             if "stale" in found:
@@ -176,11 +165,11 @@ class Locator:
 
 
 class _NoMatch(Missing):
-    pass
+    """The target finds nothing."""
 
 
 class _Ambiguous(ToolError):
-    pass
+    """The target finds more than one thing."""
 
 
 def _is_in_a_row(node: Node) -> bool:
@@ -193,22 +182,18 @@ def _by_start_of_word(finder: Finder, target: Target) -> list[Node]:
     if finder.exact or last.kind not in CONTROLS - {"link"} or not (last.name or "")[-1:].isalpha():
         return []
     start = re.compile(rf"\b{re.escape(str(last.name))}", re.IGNORECASE)
-    return [each for each in finder.find((*target[:-1], Part(last.kind))) if start.search(each.name)]
+    return [node for node in finder.find((*target[:-1], Part(last.kind))) if start.search(node.name)]
 
 
 def _as_a_pilot_means_it(found: list[Node], finder: Finder, target: Target) -> list[Node]:
     """A pilot names things on pages that it has not seen. What it hits is recorded under its true role."""
     last = target[-1]
-    kin = next((roles for roles in (_PRESSABLE, FIELDS) if last.kind in roles), ())
+    similar_roles = next((roles for roles in (_PRESSABLE, FIELDS) if last.kind in roles), ())
     if not found and last.name:
         exact = replace(finder, exact=True)
-        found = list(
-            dict.fromkeys(each for role in sorted(kin) for each in exact.find((*target[:-1], replace(last, kind=role))))
-        )
-    destinations = {each.attributes.get("href") for each in found}
-    same_link = (
-        len(destinations) == 1
-        and "#" not in (destinations.pop() or "#")
-        and found[0].attributes["href"].startswith("http")
-    )
-    return found[:1] if same_link else found
+        targets = ((*target[:-1], replace(last, kind=role)) for role in sorted(similar_roles))
+        found = list(dict.fromkeys(node for similar in targets for node in exact.find(similar)))
+    destinations = {node.attributes.get("href", "") for node in found}
+    href = destinations.pop() if len(destinations) == 1 else ""
+    is_one_link = href and href.startswith("http") and "#" not in href
+    return found[:1] if is_one_link else found

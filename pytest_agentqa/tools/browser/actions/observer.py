@@ -12,9 +12,17 @@ from pytest_agentqa.liveness import has_died
 from pytest_agentqa.tools.browser.actions import downloads
 from pytest_agentqa.tools.browser.network.refusals import errors_in
 from pytest_agentqa.tools.browser.network.requests import redirected_to
-from pytest_agentqa.tools.browser.network.traffic import Happenings
+from pytest_agentqa.tools.browser.network.traffic import StepEvents
 from pytest_agentqa.tools.browser.page.tree import BLANK, Snapshot, passing_node
-from pytest_agentqa.tools.browser.page.views import Views, content_of, echoes_in, heading_of, messages_on, state_of
+from pytest_agentqa.tools.browser.page.views import (
+    Views,
+    content_of,
+    echoes_in,
+    heading_of,
+    messages_on,
+    state_of,
+    with_count,
+)
 from pytest_agentqa.tools.browser.session import Session
 
 _MOST_EVENTS = 12
@@ -57,7 +65,8 @@ class Observer:
         self._bench.timeline.note(after.key, after)
         elsewhere = before.path != after.path or before is BLANK
         lines = [*happened.blocked[:3], own.observed, *self._events(happened, before, after), *lines]
-        lines += [heading_of(after)] * (moved or before.url != after.url)
+        if moved or before.url != after.url:
+            lines.append(heading_of(after))
         lines += [self._views.describe(messages_on(after))] if elsewhere else self._views.changes(before, after)
         view = self._views.page(after) if with_view or elsewhere or moved else ""
         view, self._viewed = own.view or (view if view != self._viewed else ""), view or self._viewed
@@ -78,17 +87,17 @@ class Observer:
             redirected_to=own.redirected_to if pages is None else redirected_to(asked, pages, after.url),
             breaches=tuple(dict.fromkeys([*own.breaches, *happened.breaches]))[:_MOST_EVENTS],
             artifacts=(*own.artifacts, *artifacts),
-            own_input=(*own.own_input, *(each for each in echoes_in(before, after) if each in f"{observed}\n{view}")),
+            own_input=(*own.own_input, *(echo for echo in echoes_in(before, after) if echo in f"{observed}\n{view}")),
             state=state_of(after),
             content=partial(content_of, after),
         )
 
-    def _events(self, happened: Happenings, before: Snapshot, after: Snapshot) -> list[str]:
-        session, noise = self._session, self._bench.settings.ignore_errors
-        sent = [f"sent {each.method} {each.path}: {each.status or 'no answer'}" for each in happened.writes.values()]
-        faults = [f"error: {fault}" for fault in happened.faults if not any(part in fault for part in noise)]
+    def _events(self, happened: StepEvents, before: Snapshot, after: Snapshot) -> list[str]:
+        session, settings, writes = self._session, self._bench.settings, happened.writes.values()
+        sent = [f"sent {write.method} {write.path}: {write.status or 'no answer'}" for write in writes]
+        faults = [f"error: {fault}" for fault in happened.faults if not settings.is_noise(fault)]
         counted = Counter(map(self._views.short, [*faults, *sent, *happened.remarks]))
-        lines = [line + f" (×{count})" * (count > 1) for line, count in list(counted.items())[:_MOST_EVENTS]]
+        lines = [with_count(line, count) for line, count in list(counted.items())[:_MOST_EVENTS]]
         flashes = {text: role for text, role in session.flashes(after).items() if text not in self._flashes_told}
         self._flashes_told.update(flashes)
         messages_first = sorted(flashes, key=lambda text: not flashes[text])
@@ -98,6 +107,6 @@ class Observer:
             lines.append(f"now in tab {session.context.pages.index(session.page) + 1} of {len(session.tabs)}")
         return lines
 
-    async def _downloads(self, happened: Happenings) -> tuple[list[Artifact], list[str]]:
+    async def _downloads(self, happened: StepEvents) -> tuple[list[Artifact], list[str]]:
         kept = [await downloads.keep(self._bench, self._session, download) for download in happened.downloads]
         return [artifact for artifact, _ in kept if artifact], [line for _, line in kept]

@@ -2,6 +2,10 @@
 
 import re
 import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from playwright.async_api import Error
 
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
@@ -9,23 +13,32 @@ from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.checking import Checker
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.checks.relevance import Relevance, is_subscription
-from pytest_agentqa.tools.browser.checks.streams import Streams
-from pytest_agentqa.tools.browser.network.fetches import Fetch
+from pytest_agentqa.tools.browser.network.fetches import PAUSE_SECONDS, Fetch, Socket
+from pytest_agentqa.tools.browser.network.requests import is_for_a_page, last_hop
 from pytest_agentqa.tools.browser.page.tree import Snapshot
 from pytest_agentqa.tools.browser.session import Session
 
 _LIMIT_IN_WAITS = 6
 _ADVICE = 'If the check does not depend on that request, add its path to "ignore_errors".'
+_LOOK_SECONDS = 0.1
+_IS_UNREAD = 'url => window[Symbol.for("agentqa.isUnread")]?.(url)'
+_WORDS = ("loading", "running", "saving", "processing", "please wait")
+_SIGN = re.compile(rf"({'|'.join(_WORDS)})\b[\w ]{{0,20}}(\.\.\.|…)|loading", re.IGNORECASE)
+_NEARLY_BLANK = 25
+_SHELL = frozenset({"", "link", "banner", "main", "navigation", "contentinfo", "region", "status", "log"})
+"""What an app draws before it has its content."""
 
 
 class Arrival:
+    """Waits for the requests that a check rests on, and fails it if they are late or went wrong."""
+
     def __init__(self, bench: TrialContext, session: Session, locator: Locator, checker: Checker) -> None:
         self._bench = bench
         self._session = session
         self._locator = locator
         self._checker = checker
         self._fetches = session.traffic.fetches
-        self._streams = Streams(session, self._is_ignored)
+        self._streams = Streams(bench, session)
         self._outlasted: set[str] = set()
         """Requests, by name, that a check has waited for in vain. They may be long polls."""
 
@@ -60,7 +73,7 @@ class Arrival:
         return [
             fetch
             for fetch in self._fetches.under_way(self._session.page)
-            if not (fetch.answered or is_subscription(fetch) or self._is_ignored(fetch.name))
+            if not (fetch.answered or is_subscription(fetch) or self._bench.settings.is_noise(fetch.name))
         ]
 
     async def _give_time(self, seconds: float) -> None:
@@ -97,15 +110,12 @@ class Arrival:
         if not (seen.check and seen.check.held):
             return seen
         for fetch in relevance.ended:
-            if not fetch.problem or self._is_ignored(fetch.problem):
+            if not fetch.problem or self._bench.settings.is_noise(fetch.problem):
                 continue
             if relevance.lacks(fetch, in_this_turn=fetch.turn is self._fetches.turn):
                 observed = f"The page did not get its data ({fetch.problem}), so what it lacks proves nothing."
                 return seen.but(observed=f"{observed} {_ADVICE}", check=Check(held=False))
         return seen
-
-    def _is_ignored(self, words: str) -> bool:
-        return any(part in words for part in self._bench.settings.ignore_errors)
 
 
 def _still_loading(fetch: Fetch, limit: float) -> Observation:
@@ -113,22 +123,15 @@ def _still_loading(fetch: Fetch, limit: float) -> Observation:
     return Observation(observed=f"{observed} {_ADVICE}", check=Check(held=False))
 
 
-_WORDS = ("loading", "running", "saving", "processing", "please wait")
-_SIGN = re.compile(rf"({'|'.join(_WORDS)})\b[\w ]{{0,20}}(\.\.\.|…)|loading", re.IGNORECASE)
-_NEARLY_BLANK = 25
-_SHELL = frozenset({"", "link", "banner", "main", "navigation", "contentinfo", "region", "status", "log"})
-"""What an app draws before it has its content."""
-
-
 def signs_of_work(snapshot: Snapshot) -> set[object]:
     if "signs" not in snapshot.cache:
-        bars = (each for each in snapshot.nodes if each.role == "progressbar" and not each.attributes.get("value"))
-        named = (each for each in snapshot.having("name") if _SIGN.fullmatch(each.name))
+        bars = (node for node in snapshot.nodes if node.role == "progressbar" and not node.attributes.get("value"))
+        named = (node for node in snapshot.having("name") if _SIGN.fullmatch(node.name))
         # Most pages have no such word, and then no node need be asked for its text.
         worded = snapshot.nodes if any(map(snapshot.says, _WORDS)) else ()
-        saying = (each for each in worded if len(each.children) == 1 and _SIGN.fullmatch(each.text))
-        snapshot.cache["signs"] = {each.key for each in (*snapshot.having("busy"), *bars, *named, *saying)}
-    empty = len(snapshot.root.text) < _NEARLY_BLANK and all(each.role in _SHELL for each in snapshot.nodes)
+        saying = (node for node in worded if len(node.children) == 1 and _SIGN.fullmatch(node.text))
+        snapshot.cache["signs"] = {node.key for node in (*snapshot.having("busy"), *bars, *named, *saying)}
+    empty = len(snapshot.root.text) < _NEARLY_BLANK and all(node.role in _SHELL for node in snapshot.nodes)
     signs: set[object] = snapshot.cache["signs"]
     return signs | ({snapshot.root.document} if empty and snapshot.scripted else set())
 
@@ -138,3 +141,80 @@ def is_about_work(expected: Expectation) -> bool:
     words = [expected.text, *(part.name for part in expected.target)]
     spinner = any(part.kind == "progressbar" for part in expected.target)
     return spinner or any(word.lower().startswith(_WORDS) for word in words if word)
+
+
+@dataclass
+class _Wait:
+    began: float
+    grew_at: float = 0
+    """When the page's text last became longer than it had been."""
+
+
+class Streams:
+    """Waits for answers that come in pieces. A subscription never ends: it is awaited only while the page grows."""
+
+    def __init__(self, bench: TrialContext, session: Session) -> None:
+        self._bench = bench
+        self._session = session
+        self._endless: set[object] = set()
+        """Streams and sockets that have outlasted a wait."""
+
+    async def wait(self, patience: float, limit: float) -> Fetch | None:
+        """Returns an answer that had not ended within the limit. `patience`: how long a stream may show nothing new."""
+        session, wait = self._session, _Wait(time.monotonic())
+        turn = session.traffic.fetches.turn
+        deadline = wait.began + (limit if turn.is_action else patience)
+        longest = len(session.snapshot.root.text)
+        while True:
+            streams = [fetch for fetch in await self._being_read() if fetch not in self._endless]
+            answer = next(filter(self._must_end, streams), None)
+            active: list[object] = [fetch for fetch in streams if self._may_go_on(fetch, wait, patience)]
+            active += [socket for socket in self._sockets() if self._may_say_more(socket, wait, patience)]
+            if not (answer or active):
+                return None
+            if time.monotonic() > (wait.began + limit if answer else deadline):
+                self._endless.update(source for source in active if source is not answer)
+                return answer
+            length = len((await session.look(wait=_LOOK_SECONDS)).root.text)
+            if length > longest:
+                longest, wait.grew_at = length, time.monotonic()
+
+    async def _being_read(self) -> list[Fetch]:
+        """The browser never reports the end of a body that the page does not read to its end."""
+        found = []
+        for fetch in self._session.traffic.fetches.under_way(self._session.page):
+            with suppress(Error):  # Its frame has gone.
+                if fetch.answered and not await fetch.request.frame.evaluate(_IS_UNREAD, last_hop(fetch.request).url):
+                    found.append(fetch)
+        return found
+
+    def _sockets(self) -> list[Socket]:
+        sockets = self._session.traffic.sockets.get(self._session.page, ())
+        return [socket for socket in sockets if not socket.is_closed() and socket not in self._endless]
+
+    def _must_end(self, fetch: Fetch) -> bool:
+        if is_subscription(fetch) or self._bench.settings.is_noise(fetch.name):
+            return False
+        whole = fetch.request.resource_type == "script" or is_for_a_page(fetch.request) or fetch.comes_whole
+        return whole or (fetch.is_write and fetch.by_action)
+
+    def _may_go_on(self, fetch: Fetch, wait: _Wait, patience: float) -> bool:
+        turn = self._session.traffic.fetches.turn
+        if fetch.turn is turn and not is_subscription(fetch):
+            since, pause = fetch.began, patience if turn.is_action else PAUSE_SECONDS
+        elif turn.is_action and turn.wrote:  # The answer to a write may come by a stream that was open already.
+            since, pause = turn.began, PAUSE_SECONDS
+        else:
+            return False
+        return time.monotonic() < max(since, wait.grew_at) + pause
+
+    def _may_say_more(self, socket: Socket, wait: _Wait, patience: float) -> bool:
+        turn, now = self._session.traffic.fetches.turn, time.monotonic()
+        asked = socket.asked_at > turn.began
+        if not (turn.is_action and (asked or turn.wrote)):
+            return False
+        if socket.heard_at < turn.began:
+            return asked and socket.has_sent and now < socket.asked_at + patience
+        # One that was talking before the action will go on talking, so there only the page can tell.
+        heard_at = turn.began if socket.talking_since < turn.began else socket.heard_at
+        return now < max(heard_at, wait.grew_at) + PAUSE_SECONDS

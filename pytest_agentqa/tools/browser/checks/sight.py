@@ -37,7 +37,7 @@ class Question:
 
 
 class Sight:
-    """Of one snapshot. What has not been answered counts as seen, and `ask` then finds out."""
+    """What is visible in one snapshot. What has not been answered counts as seen, and `ask` then finds out."""
 
     def __init__(self, reader: Reader) -> None:
         self.unseen: dict[Node, str] = {}

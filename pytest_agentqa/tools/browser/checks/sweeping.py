@@ -122,9 +122,9 @@ def _replace_lists(earlier: Node, later: Node) -> Node:
     """Each sweep has one list whole, marked by its places, and the others as they were drawn."""
     if any(node.attributes.get("place") for node in later.nodes):
         return copy_of(later, earlier.parent)
-    twins = {node.key: node for node in later.nodes}
+    by_key = {node.key: node for node in later.nodes}
     earlier.children = [
-        _replace_lists(child, twins[child.key]) if isinstance(child, Node) and child.key in twins else child
+        _replace_lists(child, by_key[child.key]) if isinstance(child, Node) and child.key in by_key else child
         for child in earlier.children
     ]
     return earlier

@@ -145,7 +145,7 @@ window.navigation?.addEventListener("navigate", (event) => {
 for (const type of ["navigatesuccess", "navigateerror"]) window.navigation?.addEventListener(type, () => (activity.leaving = false));
 addEventListener("submit", (event) => (activity.leaving ||= !event.defaultPrevented && event.target.getAttribute("method") !== "dialog"));
 addEventListener("click", (event) => {
-  const link = event.composedPath().find((each) => each.localName === "a");
+  const link = event.composedPath().find((element) => element.localName === "a");
   activity.openingTab ||= !event.defaultPrevented && link?.target === "_blank";
 });
 

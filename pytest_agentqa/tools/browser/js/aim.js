@@ -160,7 +160,7 @@ async function scrollSideways(element, screens) {
 }
 
 async function scrollOnce(element, screens) {
-  const scrolls = (each) => each.scrollHeight > each.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(each).overflowY);
+  const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(box).overflowY);
   const page = document.scrollingElement;
   let box = element;
   while (box && !(box.nodeType === Node.ELEMENT_NODE && scrolls(box))) box = parentOf(box);

@@ -5,10 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from playwright.async_api import BrowserContext, Page, Request, Response, WebSocket
+from playwright.async_api import Page, Request, Response, WebSocket
 
 from pytest_agentqa.tools.browser.network.requests import first_hop, is_for_a_page, route_of, tab_of
 
+PAUSE_SECONDS = 1.5
+"""A silence of this length ends an answer that has no other end."""
 _POLLING_ROUNDS = 3
 _POLLING_ROUNDS_WITH_A_CURSOR = 10
 
@@ -32,6 +34,8 @@ class Turn:
 
 @dataclass(eq=False)
 class Fetch:
+    """One request to the app, with the step that it began in and how it ended."""
+
     request: Request
     """Its first hop."""
     tab: Page
@@ -103,11 +107,9 @@ class Fetches:
 
     def answer(self, response: Response, problem: str) -> None:
         if fetch := self._open.get(first_hop(response.request)):
-            headers = response.headers
+            is_json = response.headers.get("content-type", "").startswith("application/json")
             fetch.answered = True
-            fetch.comes_whole = "content-length" in headers or headers.get("content-type", "").startswith(
-                "application/json"
-            )
+            fetch.comes_whole = is_json or "content-length" in response.headers
             self._note(fetch, problem)
 
     def end(self, request: Request, problem: str = "") -> None:
@@ -150,16 +152,13 @@ class Fetches:
             if same_path and (earlier.turn is not fetch.turn or fetch.polls) and earlier.began < fetch.began:
                 fetch.habitual |= bool(earlier.problem) and (earlier.habitual or not earlier.by_action)
                 del self._ended[key]
-        self._ended[fetch.tab, fetch.request.url, f"{fetch.request.method} {hash(fetch.request.post_data_buffer)}"] = (
-            fetch
-        )
-
-
-PAUSE_SECONDS = 1.5
-"""A silence of this length ends an answer that has no other end."""
+        sent = f"{fetch.request.method} {hash(fetch.request.post_data_buffer)}"
+        self._ended[fetch.tab, fetch.request.url, sent] = fetch
 
 
 class Socket:
+    """When one WebSocket last sent and received."""
+
     def __init__(self, socket: WebSocket) -> None:
         self.asked_at = time.monotonic()
         """When it was opened, or last sent on."""
@@ -177,16 +176,3 @@ class Socket:
         if now > self.heard_at + PAUSE_SECONDS:
             self.talking_since = now
         self.heard_at = now
-
-
-class Sockets:
-    def __init__(self, context: BrowserContext) -> None:
-        self._sockets: dict[Page, list[Socket]] = {}
-        context.on("page", self._on_page)
-
-    def of(self, tab: Page) -> list[Socket]:
-        return [socket for socket in self._sockets.get(tab, ()) if not socket.is_closed()]
-
-    def _on_page(self, page: Page) -> None:
-        sockets = self._sockets[page] = []
-        page.on("websocket", lambda socket: sockets.append(Socket(socket)))

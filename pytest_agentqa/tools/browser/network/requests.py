@@ -1,4 +1,4 @@
-"""Plain facts about one of the browser's requests."""
+"""Plain facts about the browser's requests: whose they are, where they led and how they failed."""
 
 from collections.abc import Sequence
 from urllib.parse import unquote, urlsplit
@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 from playwright.async_api import Error, Frame, Page, Request, Response
 
 from pytest_agentqa.core.guards import origin_of
+from pytest_agentqa.tools.browser import chromium
 from pytest_agentqa.tools.browser.page.tree import Node
 
 DATA_KINDS = ("xhr", "fetch", "eventsource")
@@ -46,7 +47,12 @@ def is_html(response: Response) -> bool:
 
 
 def was_aborted(request: Request) -> bool:
-    return "ERR_ABORTED" in (request.failure or "")
+    return bool(chromium.ABORTED.search(request.failure or ""))
+
+
+def cause_of(error: Error) -> str:
+    """Only the first line: the rest is a log of the request, with its cookies."""
+    return error.message.partition("\n")[0].partition(": ")[2]
 
 
 def place_of(url: str, app_url: str) -> str:

@@ -11,7 +11,8 @@ from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame,
 
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.receipt import Write
-from pytest_agentqa.tools.browser.network.fetches import Fetches
+from pytest_agentqa.tools.browser import chromium
+from pytest_agentqa.tools.browser.network.fetches import Fetches, Socket
 from pytest_agentqa.tools.browser.network.refusals import failure_of, refusal_in
 from pytest_agentqa.tools.browser.network.requests import (
     DATA_KINDS,
@@ -23,11 +24,11 @@ from pytest_agentqa.tools.browser.network.requests import (
 )
 from pytest_agentqa.tools.browser.network.writes import Writes, is_write
 
-_PATIENCE = {"page": 30.0, "write": 10.0, "other": 3.0}
+_SECONDS_TO_WAIT = {"page": 30.0, "write": 10.0, "other": 3.0}
 
 
 @dataclass
-class Happenings:
+class StepEvents:
     writes: dict[object, Write] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
@@ -49,15 +50,16 @@ class Happenings:
 
 class Traffic:
     def __init__(self, context: BrowserContext, guards: Guards) -> None:
-        self.happened = Happenings()
+        self.happened = StepEvents()
         self.statuses: dict[Page, int] = {}
         self.shown: dict[Page, Request] = {}
         """The request whose answer each tab shows."""
         self.form_pages: dict[str, str] = {}
         """For each address that answered a form with a page, the address of the page that the form was on."""
         self.fetches = Fetches()
+        self.sockets: dict[Page, list[Socket]] = {}
         self.next_dialog: tuple[bool, str | None] | None = None
-        self.held_back: set[str] = set()
+        self._held_back: set[str] = set()
         """Addresses that a guard stopped, whose failure is not the app's."""
         self._guards = guards
         self._awaited: dict[Request, float] = {}
@@ -67,7 +69,7 @@ class Traffic:
         self._shared_workers: set[str] = set()
         self._addresses: dict[Page, str] = {}
         self._answered: dict[Request, int] = {}
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
         context.on("request", self._on_request)
         context.on("response", self._on_response)
         context.on("requestfinished", self._on_finished)
@@ -76,8 +78,8 @@ class Traffic:
         context.on("dialog", self._on_dialog)
         context.on("page", self._on_page)
 
-    def take(self) -> Happenings:
-        happened, self.happened = self.happened, Happenings()
+    def take(self) -> StepEvents:
+        happened, self.happened = self.happened, StepEvents()
         return happened
 
     @property
@@ -88,21 +90,21 @@ class Traffic:
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        """Work that the host does for the page, such as a relayed tool call, is waited for as a write is."""
+        """Work that is done for the page, such as a relayed tool call, is waited for as a write is."""
         work = object()
-        self._serving[work] = time.monotonic() + _PATIENCE["write"]
+        self._serving[work] = time.monotonic() + _SECONDS_TO_WAIT["write"]
         try:
             yield
         finally:
             del self._serving[work]
-            self._stirred.set()
+            self._changed.set()
 
     async def until(self, done: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while not done() and (left := deadline - time.monotonic()) > 0:
-            self._stirred.clear()
+            self._changed.clear()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), min(left, 0.25))
+                await asyncio.wait_for(self._changed.wait(), min(left, 0.25))
 
     async def departure(self, number: int) -> None:
         """The page says that it is leaving; the browser says where to a moment later."""
@@ -123,9 +125,13 @@ class Traffic:
             self.fetches.end(request)
             self._finish(request)
 
+    def on_blocked(self, url: str, reason: str, matters: bool) -> None:
+        (self.happened.blocked if matters else self.happened.remarks).append(reason)
+        self._held_back.add(url)
+
     def arrive(self) -> None:
         self.happened.arrivals += 1
-        self._stirred.set()
+        self._changed.set()
 
     def _on_request(self, request: Request) -> None:
         kind = request.resource_type
@@ -144,8 +150,8 @@ class Traffic:
         if kind != "ping" and self._guards.belongs_to_app(request.url):
             self.fetches.begin(request, is_write=writes)
         if wait:
-            self._awaited[request] = time.monotonic() + _PATIENCE[wait]
-            self._stirred.set()
+            self._awaited[request] = time.monotonic() + _SECONDS_TO_WAIT[wait]
+            self._changed.set()
 
     def _on_response(self, response: Response) -> None:
         request, status = response.request, response.status
@@ -167,11 +173,11 @@ class Traffic:
         response = request.existing_response
         if not (response and is_redirect(response)):
             self.fetches.end(request)
-            self._stirred.set()
+            self._changed.set()
 
     def _on_failed(self, request: Request) -> None:
         failure, problem = request.failure or "", ""
-        if request.url in self.held_back:
+        if request.url in self._held_back:
             self.never_sent(request)
         else:
             self.writes.fail(request, self.happened.writes)
@@ -188,7 +194,7 @@ class Traffic:
                 self._awaited[request] = time.monotonic() + 1
         if origin_of(request.url) == origin_of(self._guards.app_url) and not was_aborted(request):
             self.happened.dropped = failure
-            if "ERR_CONNECTION_REFUSED" in failure:
+            if chromium.CONNECTION_REFUSED.search(failure):
                 self.happened.app_down = failure
 
     def _note_refusal(self, request: Request, refusal: str) -> None:
@@ -206,22 +212,24 @@ class Traffic:
         while request:
             self._awaited.pop(request, None)
             request = request.redirected_from
-        self._stirred.set()
+        self._changed.set()
 
     def _on_page(self, page: Page) -> None:
         self.happened.began_a_page = True
         page.on("framenavigated", self._on_navigated)
+        sockets = self.sockets[page] = []
+        page.on("websocket", lambda socket: sockets.append(Socket(socket)))
         page.on("download", self._on_download)
         page.on("close", self._on_close)
-        self._show(page, [each for each in self._pages_awaited() if tab_of(each) in (page, None)])
+        self._show(page, [request for request in self._pages_awaited() if tab_of(request) in (page, None)])
 
     def _on_navigated(self, frame: Frame) -> None:
         """It may be a jump within the page, which ends the wait neither for the next page nor for another tab."""
         if frame.parent_frame is None:
             self.happened.pages.setdefault(frame.page, [])
             address = frame.url.partition("#")[0]
-            own = (each for each in self._pages_awaited() if tab_of(each) is frame.page)
-            self._show(frame.page, [each for each in own if each in self._answered or each.url == address])
+            own = (request for request in self._pages_awaited() if tab_of(request) is frame.page)
+            self._show(frame.page, [request for request in own if request in self._answered or request.url == address])
             self.fetches.on_address(frame.page, frame.url)
             self._addresses[frame.page] = frame.url
         else:
@@ -253,7 +261,7 @@ class Traffic:
             self._finish(request)
 
     def _on_close(self, page: Page) -> None:
-        self._show(page, [each for each in self._pages_awaited() if tab_of(each) is page])
+        self._show(page, [request for request in self._pages_awaited() if tab_of(request) is page])
         self._leave(page, None)
 
     def _on_download(self, download: Download) -> None:
@@ -267,7 +275,7 @@ class Traffic:
     def _pages_awaited(self) -> list[Request]:
         """In order, so that the last hop of a redirect gives the status."""
         requests = self._answered | self._awaited
-        return [each for each in requests if is_for_a_page(each)]
+        return [request for request in requests if is_for_a_page(request)]
 
     def _on_error(self, event: WebError) -> None:
         error = event.error

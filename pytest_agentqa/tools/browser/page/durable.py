@@ -26,7 +26,7 @@ class Namer:
     def for_action(self, node: Node, asked: Target = ()) -> Target:
         """The frames around it are always named, so that an exported test knows where to look."""
         target = self._in_own_words(node, asked)
-        frames = [Part("iframe", each.name or None) for each in node.ancestors() if each.role == "iframe"]
+        frames = [Part("iframe", above.name or None) for above in node.ancestors() if above.role == "iframe"]
         framed = (*reversed(frames), *target)
         return framed if frames and self._exact.find(framed) == [node] else target
 
@@ -60,13 +60,13 @@ class Namer:
         if "passing" in holder.attributes:
             return (Part("download"),) if holder.role == "download" else ()
         line = [holder, *holder.ancestors()]
-        kind = next((each for each in line if each.role in ITEMS | MESSAGES | {"heading"}), None)
-        landmark = next((each for each in line if each.role in _LANDMARKS), None)
+        kind = next((node for node in line if node.role in ITEMS | MESSAGES | {"heading"}), None)
+        landmark = next((node for node in line if node.role in _LANDMARKS), None)
         if not (kind or landmark):
-            kind = next((each for each in line if each.role in _CONTAINERS | {"paragraph"}), None)
+            kind = next((node for node in line if node.role in _CONTAINERS | {"paragraph"}), None)
         # A toast may have gone by the time of the check, and then stands in no landmark.
         scopes = [kind] if kind and kind.role in MESSAGES else [landmark, kind]
-        return () if holder.within("message") and not kind else tuple(Part(each.role) for each in scopes if each)
+        return () if holder.within("message") and not kind else tuple(Part(scope.role) for scope in scopes if scope)
 
     def _worked_out(self, node: Node, asked: Target) -> Target:
         own = self._own_part(node)
@@ -75,8 +75,8 @@ class Namer:
         for candidate in self._candidates(node, base, asked):
             if self._exact.find(candidate) == [node]:
                 return candidate
-        twins = self._exact.find(base)
-        return (*base, Part("nth", str(twins.index(node) + 1))) if node in twins else base
+        matches = self._exact.find(base)
+        return (*base, Part("nth", str(matches.index(node) + 1))) if node in matches else base
 
     def _candidates(self, node: Node, base: Target, asked: Target) -> Iterator[Target]:
         """The most lasting first."""
@@ -85,8 +85,8 @@ class Namer:
         yield base
         if node.role in CONTROLS and not node.name:
             yield *base[:-1], Part(node.role, "")
-        containers = [Part(each.role, each.name or None) for each in node.ancestors() if each.role in _CONTAINERS]
-        yield from ((each, *base) for each in containers)
+        containers = [Part(above.role, above.name or None) for above in node.ancestors() if above.role in _CONTAINERS]
+        yield from ((container, *base) for container in containers)
         yield from ((card, base[-1]) for card in self._card_parts(node))
         yield from ((outer, inner, *base) for at, inner in enumerate(containers) for outer in containers[at + 1 :])
         yield (Part("testid", node.attributes.get("testid", "")),)
@@ -106,7 +106,7 @@ class Namer:
 
     def _item_part(self, node: Node) -> Part | None:
         """The row around a control is named even while it is the only one: a later run may find more."""
-        item = next((each for each in node.ancestors() if each.role in ITEMS), None)
+        item = next((above for above in node.ancestors() if above.role in ITEMS), None)
         if item is None or (node.role == "link" and node.name in item.pieces[:1]) or self._is_own(node.name):
             return None
         return next(self._keyed(item.role, item, node), None)
@@ -114,7 +114,7 @@ class Namer:
     def _own_card(self, node: Node) -> Part | None:
         """A card of this trial's own data will have others like it beside it on a later run."""
         cards = self._card_parts(node) if node.role == "button" and self._is_own(self._snapshot.root.text) else ()
-        return next((each for each in cards if self._is_own(str(each.name))), None)
+        return next((card for card in cards if self._is_own(str(card.name))), None)
 
     def _card_parts(self, node: Node) -> Iterator[Part]:
         for above in list(node.ancestors())[:_CARD_DEPTH]:
@@ -122,7 +122,7 @@ class Namer:
                 yield from self._keyed("group", above, node)
 
     def _keyed(self, role: str, item: Node, control: Node | None) -> Iterator[Part]:
-        actions = {each.text for each in item.descendants() if each.role in CONTROLS - {"link"} or each is control}
+        actions = {node.text for node in item.descendants() if node.role in CONTROLS - {"link"} or node is control}
         keys = [piece for piece in item.pieces if piece not in actions and len(piece) <= _LONGEST_KEY][:12]
         for key in sorted(keys, key=lambda piece: (not self._is_own(piece), any(map(str.isdigit, piece)))):
             if self._exact.find((Part(role, key),)) == [item]:
@@ -134,15 +134,15 @@ class Namer:
 
 def is_consent(node: Node) -> bool:
     """A control of a cookie banner, which comes and goes."""
-    banners = (each for each in node.ancestors() if each.role in ("dialog", "alertdialog", "region", "banner"))
+    banners = (above for above in node.ancestors() if above.role in ("dialog", "alertdialog", "region", "banner"))
     return any(
-        len(each.text) < 1000 and _CONSENT.search(each.name or each.text) and "accept" in each.text.lower()
-        for each in banners
+        len(banner.text) < 1000 and _CONSENT.search(banner.name or banner.text) and "accept" in banner.text.lower()
+        for banner in banners
     )
 
 
 def _prominence(holder: Node) -> tuple[bool, bool, bool]:
-    roles = {each.role for each in (holder, *holder.ancestors())}
+    roles = {node.role for node in (holder, *holder.ancestors())}
     # A message is weaker proof than the data that it speaks of.
     return (
         bool(roles & _PERIPHERY),

@@ -51,12 +51,10 @@ class Outline:
         only_a_control = node.role == "listitem" and len(node.nodes) == 1 and node.nodes[0].role in CONTROLS
         if not head or (only_a_control and node.nodes[0].text == node.text):
             return inner
-        if len(inner) <= 1 or (node.role in _ONE_LINE and sum(map(len, inner)) < _LONGEST_ONE_LINE):
-            return (
-                [f"{head}: {' '.join(map(str.strip, inner))}"]
-                if inner
-                else [head] * bool(node.role == "iframe" or (node.name and "aside" not in node.attributes))
-            )
+        if not inner:
+            return [head] if node.role == "iframe" or (node.name and "aside" not in node.attributes) else []
+        if len(inner) == 1 or (node.role in _ONE_LINE and sum(map(len, inner)) < _LONGEST_ONE_LINE):
+            return [f"{head}: {' '.join(map(str.strip, inner))}"]
         return [f"{head}:", *(f" {line}" for line in inner)]
 
     def line(self, node: Node) -> str:
@@ -71,7 +69,7 @@ class Outline:
                 run += child
             elif "label" in child.attributes and self._ref:
                 # The label's words are in its control's name.
-                run += "".join(f" {self._leaf(each)} " for each in child.descendants() if each.role in CONTROLS)
+                run += "".join(f" {self._leaf(inner)} " for inner in child.descendants() if inner.role in CONTROLS)
             elif self._is_leaf(child) and "inline" in child.attributes:
                 run += f" {self._leaf(child)} "
             elif "inline" in child.attributes and not self._head(child):
@@ -91,12 +89,12 @@ class Outline:
         if self._run is None or len(node.children) <= self._run:
             yield from node.children
             return
-        solid = [each for each in node.children if isinstance(each, Node) or each.strip()]
-        for kind, group in groupby(solid, lambda each: each.role if isinstance(each, Node) else None):
+        solid = [child for child in node.children if isinstance(child, Node) or child.strip()]
+        for kind, group in groupby(solid, lambda child: child.role if isinstance(child, Node) else None):
             alike = list(group)
             # Folding a few saves less than the look that it may cost.
             if kind is None or len(alike) <= 2 * self._run:
-                yield from (f" {each} " if isinstance(each, str) else each for each in alike)
+                yield from (f" {child} " if isinstance(child, str) else child for child in alike)
             else:
                 marker = f"\n[{len(alike) - self._run - 1:,} more folded]\n"
                 yield from (*alike[: self._run], marker, alike[-1])
@@ -108,25 +106,19 @@ class Outline:
         if node.role in ("img", "canvas", "video", "progressbar", "meter"):
             return not node.text
         named = node.role in CONTROLS or node.role == "heading"
-        return named and not any(each.role in CONTROLS for each in node.descendants())
+        return named and not any(inner.role in CONTROLS for inner in node.descendants())
 
     def _head(self, node: Node) -> str:
-        if (
-            node.role in _SILENT
-            and "scrolls" not in node.attributes
-            and (not node.attributes.get("name") or node.role in CELLS)
-        ):
-            return "message" * ("message" in node.attributes and not (node.parent and node.parent.within("message")))
+        is_unnamed = not node.attributes.get("name") or node.role in CELLS
+        if node.role in _SILENT and is_unnamed and "scrolls" not in node.attributes:
+            is_message = "message" in node.attributes and not (node.parent and node.parent.within("message"))
+            return "message" if is_message else ""
         if node.role in CONTROLS:
             return self._leaf(node, with_text=False)
         name = node.attributes.get("name", "") if node.role in NAMED_BY_CONTENT else node.name
-        rows = sum(each.role == "row" and not _is_header(each) for each in node.nodes)
-        words = [
-            node.role or "area",
-            name and quoted(name),
-            f"({plural(rows, 'data row')})" * (rows > 0),
-            *self._states(node),
-        ]
+        rows = sum(child.role == "row" and not _is_header(child) for child in node.nodes)
+        count = f"({plural(rows, 'data row')})" if rows else ""
+        words = [node.role or "area", name and quoted(name), count, *self._states(node)]
         return " ".join(filter(None, [*words, self._ref(node) if self._ref and "scrolls" in node.attributes else ""]))
 
     def _leaf(self, node: Node, *, with_text: bool = True) -> str:
@@ -142,7 +134,7 @@ class Outline:
             words.append(typed_echo(node) if "typed" in attributes else f"= {quoted(_value(node))}")
         if with_text and (options := attributes.get("options")):
             shown = options if self._run is None else options[:_OPTIONS_SHOWN]
-            more = f", {len(options) - len(shown)} more folded" * (len(shown) < len(options))
+            more = f", {len(options) - len(shown)} more folded" if len(shown) < len(options) else ""
             words.append(f"[options: {', '.join(label for label, _ in shown)}{more}]")
         words += self._states(node)
         return " ".join(filter(None, [*words, self._ref(node) if self._ref and node.role in CONTROLS else ""]))
@@ -168,4 +160,4 @@ def _is_header(row: Node) -> bool:
 
 
 def _text_lines(run: str) -> list[str]:
-    return [line for each in run.split("\n") if (line := " ".join(each.split()))]
+    return [line for raw in run.split("\n") if (line := " ".join(raw.split()))]

@@ -24,9 +24,8 @@ _FRAME_SECONDS = 4
 
 @cache
 def page_script() -> str:
-    body = "\n".join(
-        (Path(__file__).parent.with_name("js") / f"{name}.js").read_text(encoding="utf-8") for name in _FILES
-    )
+    folder = Path(__file__).parent.with_name("js")
+    body = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in _FILES)
     return f'(() => {{ "use strict"; if ({_API}) return;\n{body}\n}})();'
 
 
@@ -111,7 +110,7 @@ class Reader:
         return facts, self._trees[frame][1]
 
     async def _read_frames_in(self, root: Node, request: Json, parts: list[object]) -> None:
-        for holder in [each for each in root.descendants() if each.role == "iframe"]:
+        for holder in [node for node in root.descendants() if node.role == "iframe"]:
             with suppress(Error, TimeoutError, ToolError):
                 async with asyncio.timeout(_FRAME_SECONDS):
                     frame = self._children.get(holder.key)

@@ -34,7 +34,8 @@ class Part:
     def __str__(self) -> str:
         if self.kind in ("ref", "nth"):
             return f"nth={self.name}" if self.kind == "nth" else str(self.name)
-        return self.kind if self.name is None else f"{self.kind} {'~' * self.loose}{quoted(self.name)}"
+        mark = "~" if self.loose else ""
+        return self.kind if self.name is None else f"{self.kind} {mark}{quoted(self.name)}"
 
 
 Target = tuple[Part, ...]
@@ -110,35 +111,34 @@ class Finder:
         name = part.name
         if part.kind == "ref":
             key = self.refs(str(name))
-            return [each for each in nodes if each.key == key]
+            return [node for node in nodes if node.key == key]
         if part.kind == "css":
-            return [each for each in nodes if name in each.attributes.get("css", ())]
+            return [node for node in nodes if name in node.attributes.get("css", ())]
         if part.kind == "testid":
-            return [each for each in nodes if each.attributes.get("testid") == name]
+            return [node for node in nodes if node.attributes.get("testid") == name]
         if part.kind == "area":
-            return [each for each in nodes if "scrolls" in each.attributes and not each.role]
+            return [node for node in nodes if "scrolls" in node.attributes and not node.role]
         if part.kind == "text":
             return self._by_text(part, nodes)
         if part.kind == "label":
-            labelled = [each for each in nodes if each.role in FIELDS or (each.role and "name" in each.attributes)]
-            return self._by_name(part, [each for each in labelled if each.role in CONTROLS]) or self._by_name(
-                part, labelled
-            )
+            labelled = [node for node in nodes if node.role in FIELDS or (node.role and "name" in node.attributes)]
+            controls = [node for node in labelled if node.role in CONTROLS]
+            return self._by_name(part, controls) or self._by_name(part, labelled)
         roles = {part.kind, *_ALSO.get(part.kind, ())}
-        candidates = [each for each in nodes if each.role in roles]
+        candidates = [node for node in nodes if node.role in roles]
         if name is None:
             return candidates
         found = self._by_name(part, candidates)
-        if part.kind == "group" and not any(each.name for each in found):
+        if part.kind == "group" and not any(node.name for node in found):
             scope = set(nodes)
-            cards = (card_around(each) for each in self._by_text(part, nodes))
+            cards = (card_around(node) for node in self._by_text(part, nodes))
             return list(dict.fromkeys(card for card in cards if card and card in scope))
         return found
 
     def _by_name(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
         name = squeeze(str(part.name))
         if not name:
-            return [each for each in nodes if not each.name]
+            return [node for node in nodes if not node.name]
         bare = plain(name)
         tiers: list[Callable[[Node], object]] = [
             lambda node: node.name == name,
@@ -149,22 +149,26 @@ class Finder:
             partial = phrase(name, any_case=True)
             tiers += [
                 lambda node: partial.search(node.name) or (_holds(node, bare) and partial.search(node.text)),
-                lambda node: partial.search(node.attributes.get("icon", "") or node.text * (node.role in CONTROLS)),
+                lambda node: partial.search(
+                    node.attributes.get("icon") or (node.text if node.role in CONTROLS else "")
+                ),
             ]
         if part.loose:
-            return innermost([each for each in nodes if any(tier(each) for tier in tiers)])
+            return innermost([node for node in nodes if any(tier(node) for tier in tiers)])
         return innermost(next((found for tier in tiers if (found := list(filter(tier, nodes)))), []))
 
     def _by_text(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
         words = squeeze(str(part.name))
         letters = words.partition(" | ")[0].casefold()
-        holders = holders_of(phrase(words, any_case=True), [each for each in nodes if letters in each.text.casefold()])
-        whole = [each for each in holders if words == each.text or words in each.pieces]
-        return holders if part.loose else whole or ([] if self.exact else holders)
+        holders = holders_of(phrase(words, any_case=True), [node for node in nodes if letters in node.text.casefold()])
+        whole = [node for node in holders if words == node.text or words in node.pieces]
+        if part.loose or not (whole or self.exact):
+            return holders
+        return whole
 
 
 def holders_of(pattern: Phrase, nodes: Sequence[Node]) -> list[Node]:
-    return innermost([each for each in nodes if each.children and pattern.search(each.raw_text)])
+    return innermost([node for node in nodes if node.children and pattern.search(node.raw_text)])
 
 
 def innermost(nodes: list[Node]) -> list[Node]:
@@ -174,13 +178,12 @@ def innermost(nodes: list[Node]) -> list[Node]:
 
 def card_around(node: Node) -> Node | None:
     """In a list made of plain blocks, the one that joins this text to its controls. It never reaches a neighbour's."""
-    for each in (node, *node.ancestors()):
-        if each.role not in CONTROLS and any(
-            inner.role in CONTROLS and inner is not node for inner in each.descendants()
-        ):
-            return each if each.parent and each.role in ("", "group", "paragraph") else None
-        if "repeats" in each.attributes and len(each.nodes) > 1:
-            return each
+    for block in (node, *node.ancestors()):
+        others = (inner for inner in block.descendants() if inner is not node)
+        if block.role not in CONTROLS and any(inner.role in CONTROLS for inner in others):
+            return block if block.parent and block.role in ("", "group", "paragraph") else None
+        if "repeats" in block.attributes and len(block.nodes) > 1:
+            return block
     return None
 
 
@@ -190,4 +193,4 @@ def _holds(node: Node, words: str) -> bool:
 
 
 def _searchable(scope: Node, part: Part) -> list[Node]:
-    return [scope] * (part.kind == "text") + list(scope.descendants())
+    return [scope, *scope.descendants()] if part.kind == "text" else scope.descendants()

@@ -36,7 +36,7 @@ class Node:
         self.parent = parent
         only_text = len(children) == 1 and type(children[0]) is str
         self.children: list[Node | str] = (
-            children if only_text else [each if type(each) is str else Node(each, document, self) for each in children]
+            children if only_text else [part if type(part) is str else Node(part, document, self) for part in children]
         )
         self._raw_text: str | None = None
         self._text: str | None = None
@@ -51,8 +51,10 @@ class Node:
     def raw_text(self) -> str:
         """What can be read here, with a line break around each block. A field's value is not in it."""
         if self._raw_text is None:
-            inner = "".join([each if isinstance(each, str) else each.raw_text for each in self.children])
-            gap = "\n" if "inline" not in self.attributes else "" if self.role in _IN_RUNNING_TEXT else " "
+            inner = "".join([child if isinstance(child, str) else child.raw_text for child in self.children])
+            gap = "\n"
+            if "inline" in self.attributes:
+                gap = "" if self.role in _IN_RUNNING_TEXT else " "
             self._raw_text = f"{gap}{inner}{gap}"
         return self._raw_text
 
@@ -71,12 +73,12 @@ class Node:
 
     def _spoken(self) -> str:
         pieces = []
-        for each in self.children:
-            if isinstance(each, str):
-                pieces.append(each)
-            elif "aside" not in each.attributes:
-                words = each.attributes.get("name") or each._spoken()
-                pieces.append(words if "inline" in each.attributes and each.role != "img" else f" {words} ")
+        for child in self.children:
+            if isinstance(child, str):
+                pieces.append(child)
+            elif "aside" not in child.attributes:
+                words = child.attributes.get("name") or child._spoken()
+                pieces.append(words if "inline" in child.attributes and child.role != "img" else f" {words} ")
         return "".join(pieces)
 
     @property
@@ -90,14 +92,14 @@ class Node:
 
     @property
     def nodes(self) -> "list[Node]":
-        return [each for each in self.children if isinstance(each, Node)]
+        return [child for child in self.children if isinstance(child, Node)]
 
     def descendants(self, found: "list[Node] | None" = None) -> "list[Node]":
         found = [] if found is None else found
-        for each in self.children:
-            if isinstance(each, Node):
-                found.append(each)
-                each.descendants(found)
+        for child in self.children:
+            if isinstance(child, Node):
+                found.append(child)
+                child.descendants(found)
         return found
 
     def ancestors(self) -> Iterator["Node"]:
@@ -107,7 +109,7 @@ class Node:
             node = node.parent
 
     def within(self, attribute: str) -> bool:
-        return any(attribute in each.attributes for each in (self, *self.ancestors()))
+        return any(attribute in node.attributes for node in (self, *self.ancestors()))
 
 
 @dataclass(frozen=True)
@@ -174,8 +176,8 @@ class Snapshot:
 
     def having(self, attribute: str) -> list[Node]:
         if "with attributes" not in self.cache:
-            self.cache["with attributes"] = [each for each in self.nodes if each.attributes]
-        return [each for each in self.cache["with attributes"] if attribute in each.attributes]
+            self.cache["with attributes"] = [node for node in self.nodes if node.attributes]
+        return [node for node in self.cache["with attributes"] if attribute in node.attributes]
 
     def says(self, text: str) -> bool:
         """Loosely, since styles can change the case and spacing of what is drawn."""
@@ -185,8 +187,8 @@ class Snapshot:
 
     @property
     def heading(self) -> str:
-        headings = [each for each in self.nodes if each.role == "heading"]
-        main = (each for each in headings if any(above.role == "main" for above in each.ancestors()))
+        headings = [node for node in self.nodes if node.role == "heading"]
+        main = (node for node in headings if any(above.role == "main" for above in node.ancestors()))
         return next(main, headings[0]).name if headings else self.title
 
 
@@ -195,8 +197,6 @@ def passing_node(role: str, text: str, name: str = "") -> Node:
 
 
 BLANK = Snapshot("about:blank", "", Node(["", 0, {}, []], ""))
-
-
 Children = Sequence[Node | str]
 
 

@@ -46,7 +46,8 @@ class Views:
         for run in _RUNS:
             lines = Outline(self.ref, run).lines(root)
             if sum(map(len, lines)) + len(lines) <= VIEW_CHARACTERS:
-                return "\n".join(lines + [_HOW_TO_UNFOLD] * any("folded]" in line for line in lines))
+                is_folded = any("folded]" in line for line in lines)
+                return "\n".join([*lines, _HOW_TO_UNFOLD] if is_folded else lines)
         shown, *rest = self._pages([self.short(line) for line in lines])
         return "\n".join([*shown, f"[{sum(map(len, rest))} more lines folded]", _HOW_TO_UNFOLD])
 
@@ -58,24 +59,20 @@ class Views:
         )
         if not 1 <= number <= len(pages):
             raise ToolError(f"It has {len(pages)} pages of text.")
-        return "\n".join(pages[number - 1] + [f"[page {number} of {len(pages)}]"] * (len(pages) > 1))
+        text = "\n".join(pages[number - 1])
+        return f"{text}\n[page {number} of {len(pages)}]" if len(pages) > 1 else text
 
     def matching(self, snapshot: Snapshot, text: str) -> str:
         wanted = squeeze(text).casefold()
         found: dict[Node, None] = {}
         for node in snapshot.nodes:
-            said = [
-                node.attributes.get("name", ""),
-                node.attributes.get("hint", ""),
-                str(node.attributes.get("options", "")),
-            ]
-            here = wanted in node.text.casefold() and not any(wanted in each.text.casefold() for each in node.nodes)
+            said = [str(node.attributes.get(name, "")) for name in ("name", "hint", "options")]
+            here = wanted in node.text.casefold() and not any(wanted in child.text.casefold() for child in node.nodes)
             if here or wanted in " ".join(said).casefold():
                 found[line_around(node)] = None
         lines = [self.short(Outline(self.ref).line(node), around=wanted) for node in list(found)[:_LINES_SHOWN]]
-        return "\n".join(
-            [f"{len(found)} found" + f", the first {len(lines)} shown" * (len(found) > len(lines)), *lines]
-        )
+        shown = f", the first {len(lines)} shown" if len(found) > len(lines) else ""
+        return "\n".join([f"{len(found)} found{shown}", *lines])
 
     def changes(self, before: Snapshot, after: Snapshot) -> list[str]:
         if before.root is after.root:
@@ -88,23 +85,24 @@ class Views:
             {line: count for line, count in removed.items() if not retyped or _VALUE.sub("", line) not in retyped}
         )
         lines = self._signed(added, "+") + self._signed(removed, "-")
-        kept = {line for line, count in Counter(old).items() if count == 1} & {
-            line for line, count in Counter(new).items() if count == 1
-        }
-        moved = [line for line in old if line in kept] != [line for line in new if line in kept]
-        return lines + ["the order of things on the page changed"] * moved
+        kept = _unique(old) & _unique(new)
+        if [line for line in old if line in kept] != [line for line in new if line in kept]:
+            lines.append("the order of things on the page changed")
+        return lines
 
     def describe(self, nodes: Sequence[Node], *, around: str = "", refs: bool = False, most: int = 5) -> str:
         outline = Outline(self.ref if refs else None, _RUNS[0])
-        lines = [self.short(outline.line(each) or each.role, around) for each in nodes[:most]]
-        return "\n".join(lines + [f"and {len(nodes) - most} more"] * (len(nodes) > most))
+        lines = [self.short(outline.line(node) or node.role, around) for node in nodes[:most]]
+        if len(nodes) > most:
+            lines.append(f"and {len(nodes) - most} more")
+        return "\n".join(lines)
 
     def short(self, line: str, around: str = "") -> str:
         if len(line) <= _LONGEST_LINE:
             return line
         line = self._redact(line)
         start = max(line.casefold().find(around.casefold()) - _LONGEST_LINE // 3, 0)
-        return "… " * (start > 0) + clip(line[start:], _LONGEST_LINE)
+        return ("… " if start else "") + clip(line[start:], _LONGEST_LINE)
 
     def _all_lines(self, snapshot: Snapshot) -> list[str]:
         if "lines" not in snapshot.cache:
@@ -116,10 +114,10 @@ class Views:
 
     def _signed(self, surplus: Counter[str], sign: str) -> list[str]:
         most = _LINES_SHOWN if sign == "+" else _LINES_SHOWN // 2
-        lines = [
-            f"{sign} {self.short(line)}" + f" (×{count})" * (count > 1) for line, count in list(surplus.items())[:most]
-        ]
-        return lines + [f"{sign} [{len(surplus) - most} more lines]"] * (len(surplus) > most)
+        lines = [with_count(f"{sign} {self.short(line)}", count) for line, count in list(surplus.items())[:most]]
+        if len(surplus) > most:
+            lines.append(f"{sign} [{len(surplus) - most} more lines]")
+        return lines
 
     def _pages(self, lines: Sequence[str]) -> list[list[str]]:
         pages: list[list[str]] = [[]]
@@ -133,6 +131,14 @@ class Views:
         return pages
 
 
+def with_count(line: str, count: int) -> str:
+    return f"{line} (×{count})" if count > 1 else line
+
+
+def _unique(lines: Sequence[str]) -> set[str]:
+    return {line for line, count in Counter(lines).items() if count == 1}
+
+
 def heading_of(snapshot: Snapshot) -> str:
     status = f" (HTTP {snapshot.status})" if snapshot.status and snapshot.status != 200 else ""
     return f"page {snapshot.address}{status} {snapshot.title}".strip()
@@ -141,17 +147,17 @@ def heading_of(snapshot: Snapshot) -> str:
 def line_around(node: Node) -> Node:
     """The row or control that a reader would take this to be part of."""
     line = (node, *node.ancestors())
-    item = next((each for each in line if each.role in ITEMS | MESSAGES and len(each.text) < _LONGEST_LINE), None)
-    return item or next((each for each in line if each.role in CONTROLS or "inline" not in each.attributes), node)
+    item = next((outer for outer in line if outer.role in ITEMS | MESSAGES and len(outer.text) < _LONGEST_LINE), None)
+    return item or next((outer for outer in line if outer.role in CONTROLS or "inline" not in outer.attributes), node)
 
 
 def messages_on(snapshot: Snapshot) -> list[Node]:
-    marked = (each for each in snapshot.nodes if each.role in MESSAGES or "message" in each.attributes)
-    return [each for each in marked if each.text and not (each.parent and each.parent.within("message"))]
+    marked = (node for node in snapshot.nodes if node.role in MESSAGES or "message" in node.attributes)
+    return [node for node in marked if node.text and not (node.parent and node.parent.within("message"))]
 
 
 def echoes_in(*snapshots: Snapshot) -> tuple[str, ...]:
-    return tuple({typed_echo(node): None for each in snapshots for node in each.having("typed")})
+    return tuple({typed_echo(node): None for snapshot in snapshots for node in snapshot.having("typed")})
 
 
 def content_of(snapshot: Snapshot) -> str:
@@ -163,6 +169,5 @@ def content_of(snapshot: Snapshot) -> str:
 
 
 def state_of(snapshot: Snapshot) -> str:
-    return hashlib.sha256(
-        f"{snapshot.address} {snapshot.root.raw_text} {echoes_in(snapshot)}".encode(errors="replace")
-    ).hexdigest()[:12]
+    state = f"{snapshot.address} {snapshot.root.raw_text} {echoes_in(snapshot)}"
+    return hashlib.sha256(state.encode(errors="replace")).hexdigest()[:12]

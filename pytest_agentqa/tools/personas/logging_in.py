@@ -1,8 +1,8 @@
-"""The ways in which a persona logs in. None of them makes a receipt, so no password or cookie is ever in one."""
+"""Logs a persona in, and proves the login. Nothing here makes a receipt, so no password or cookie is ever in one."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -16,12 +16,12 @@ from pytest_agentqa.core.settings import Persona
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.files import read_text
+from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.page.tree import Snapshot
 from pytest_agentqa.tools.browser.page.views import messages_on
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.personas.headers import Headers
 from pytest_agentqa.tools.personas.login import Login
-from pytest_agentqa.tools.personas.probe import cause_of, visiting
+from pytest_agentqa.tools.personas.probe import PageResult, visiting
 
 _PASSWORD = 'css "input[type=password]" >> nth=1'
 _TEXT_FIELD = "input:is([type=text],[type=email],[type=tel],:not([type]))"
@@ -45,9 +45,9 @@ async def log_in(bench: TrialContext, persona: Persona, provided: object) -> tup
 
 def _filled(bench: TrialContext, value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _filled(bench, each) for key, each in value.items()}
+        return {key: _filled(bench, item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_filled(bench, each) for each in value]
+        return [_filled(bench, item) for item in value]
     return bench.fill(value) if isinstance(value, str) else value
 
 
@@ -57,18 +57,19 @@ async def _by_form(bench: TrialContext, persona: Persona, login: Login) -> tuple
     try:
         driver = await browser.driver()
         session = driver.session
-        await Headers(session.context, await session.context_id()).send(login.headers, await bench.app_url())
-        _done(await browser.open(bench.fill(persona.form or "")))
+        await session.guarded.send_headers(login.headers, await bench.app_url())
+        _require_done(await browser.open(bench.fill(persona.form or "")))
         if persona.username:
-            scope = "form:has(input[type=password]) " * await _password_is_in_form(browser)
-            _done(await browser.fill(f'css "{scope}{_TEXT_FIELD}" >> nth=1', bench.fill(persona.username)))
+            password_is_in_form = await session.page.locator("form input[type=password]").count()
+            scope = "form:has(input[type=password]) " if password_is_in_form else ""
+            _require_done(await browser.fill(f'css "{scope}{_TEXT_FIELD}" >> nth=1', bench.fill(persona.username)))
             if persona.password and not _asks_for_password(session.snapshot):  # It asks for one thing at a time.
-                _done(await browser.press("Enter"))
+                _require_done(await browser.press("Enter"))
         if persona.password:
-            _done(await browser.fill(_PASSWORD, bench.fill(persona.password)))
+            _require_done(await browser.fill(_PASSWORD, bench.fill(persona.password)))
         for target, value in persona.fields.items():
-            _done(await browser.fill(target, bench.fill(value)))
-        _done(await (browser.click(persona.submit) if persona.submit else browser.press("Enter")))
+            _require_done(await browser.fill(target, bench.fill(value)))
+        _require_done(await (browser.click(persona.submit) if persona.submit else browser.press("Enter")))
         await browser.check('css "input[type=password]"', absent=True)  # Only for its wait.
         if _asks_for_password(session.snapshot):
             said = driver.views.describe(messages_on(session.snapshot)) or session.snapshot.root.text
@@ -79,15 +80,11 @@ async def _by_form(bench: TrialContext, persona: Persona, login: Login) -> tuple
         await browser.close()
 
 
-async def _password_is_in_form(browser: Browser) -> bool:
-    return bool(await (await browser.driver()).session.page.locator("form input[type=password]").count())
-
-
 def _asks_for_password(page: Snapshot) -> bool:
     return any(node.attributes.get("type") == "password" for node in page.nodes)
 
 
-def _done(seen: Observation) -> None:
+def _require_done(seen: Observation) -> None:
     if seen.status != "done":
         raise ToolError(seen.observed)
 
@@ -96,13 +93,13 @@ async def _by_request(bench: TrialContext, persona: Persona, login: Login) -> Lo
     method, _, path = bench.fill(persona.request or "").strip().rpartition(" ")
     method, url = method.strip().upper() or "POST", urljoin(await bench.app_url(), path)
     bench.guards.check_origin(url)
-    async with visiting(bench, login) as visitor:
+    async with visiting(bench, login) as probe:
         try:
-            answer = await visitor.requests.fetch(
+            answer = await probe.requests.fetch(
                 url,
                 method=method,
                 data=_filled(bench, persona.json) or None,
-                headers=visitor.headers_for(url) | _filled(bench, persona.request_headers),
+                headers=probe.headers_for(url) | _filled(bench, persona.request_headers),
                 max_redirects=0,
             )
         except Error as error:
@@ -110,7 +107,7 @@ async def _by_request(bench: TrialContext, persona: Persona, login: Login) -> Lo
         body = (await answer.body()).decode(errors="replace")
         if answer.status >= 400:
             raise HarnessError(f"{method} {path} got {answer.status}: {clip(bench.redact(body), 300)}")
-        login = replace(login, state=await visitor.requests.storage_state())
+        login = replace(login, state=await probe.requests.storage_state())
     if not persona.token:
         return login
     try:
@@ -123,8 +120,10 @@ async def _by_request(bench: TrialContext, persona: Persona, login: Login) -> Lo
 def _saved_state(bench: TrialContext, name: str) -> object:
     try:
         return json.loads(read_text(bench.root / name, _MAX_STATE_BYTES))
-    except (UsageError, ValueError) as error:
-        raise UsageError(f"{name}: {'this is not valid JSON: ' * isinstance(error, ValueError)}{error}") from None
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}") from None
+    except ValueError as error:
+        raise UsageError(f"{name}: this is not valid JSON: {error}") from None
 
 
 def _merged(login: Login, given: object, app: str) -> Login:
@@ -136,9 +135,11 @@ def _merged(login: Login, given: object, app: str) -> Login:
     usual |= {"httpOnly": False, "secure": False, "sameSite": "Lax"}
     try:
         headers = {name: str(value) for name, value in given.get("headers", {}).items()}
-        origins = [each | {"localStorage": _named(each.get("localStorage", []))} for each in given.get("origins", [])]
+        origins = [
+            origin | {"localStorage": _named(origin.get("localStorage", []))} for origin in given.get("origins", [])
+        ]
         return Login(
-            {"cookies": [usual | each for each in _named(given.get("cookies", []))], "origins": origins},
+            {"cookies": [usual | cookie for cookie in _named(given.get("cookies", []))], "origins": origins},
             login.headers | headers,
         )
     except (TypeError, KeyError, AttributeError):
@@ -148,4 +149,49 @@ def _merged(login: Login, given: object, app: str) -> Login:
 def _named(items: Any) -> list[Json]:
     if isinstance(items, Mapping):
         items = [{"name": name, "value": value} for name, value in items.items()]
-    return [each | {"name": str(each["name"]), "value": str(each["value"])} for each in items]
+    return [item | {"name": str(item["name"]), "value": str(item["value"])} for item in items]
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A login is believed only when the app answers the persona otherwise than it answers nobody."""
+
+    nobody: PageResult
+    """What the page is to a visitor who is not logged in."""
+    text: str | None
+    in_browser: bool
+
+    async def problem_with(self, bench: TrialContext, login: Login) -> str:
+        """Why the login does not hold; empty if it does."""
+        own, nobody = await _look(bench, login, self.nobody.asked, self.in_browser), self.nobody
+        if problem := own.failure or own.refusal or own.absence or (f"HTTP {own.status}" if own.status >= 300 else ""):
+            return f'{own.asked} is not open to it ({problem}). Check the credentials and "verify_url".'
+        if self.text and not self._says(own):
+            return f'{own.asked} does not show "{self.text}". Check the credentials and "verify_text".'
+        differs = not self._says(nobody) if self.text else own.controls != nobody.controls
+        if differs or nobody.refusal:
+            return ""
+        return (
+            f"{own.asked} looks the same with this login as with none. "
+            'If the login is good, set "verify_url" to a page that needs it, or "verify_text".'
+        )
+
+    def _says(self, page: PageResult) -> bool:
+        return " ".join((self.text or "").casefold().split()) in " ".join(page.text.casefold().split())
+
+
+async def prove(bench: TrialContext, login: Login, url: str, text: str | None) -> Proof:
+    """A plain request is tried first: it needs no browser, and later trials repeat it in a few milliseconds."""
+    bench.guards.check_origin(url)
+    for in_browser in (False, True):
+        proof = Proof(await _look(bench, Login(), url, in_browser), text, in_browser)
+        if proof.nobody.failure:
+            raise HarnessError(f'{url} does not answer ({proof.nobody.failure}). Check the app and "verify_url".')
+        if not (problem := await proof.problem_with(bench, login)):
+            return proof
+    raise HarnessError(problem)
+
+
+async def _look(bench: TrialContext, login: Login, url: str, in_browser: bool) -> PageResult:
+    async with visiting(bench, login) as probe:
+        return await (probe.see(url) if in_browser else probe.fetch(url))
