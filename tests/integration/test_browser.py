@@ -57,7 +57,7 @@ def test_an_exact_name_wins_and_two_matches_are_a_refusal(page, site, qa_browser
     qa_browser.click('row "user0001" >> button "Del"')
     with pytest.raises(StepFailed, match="Nothing matches"):
         qa_browser.click('row "user000" >> button "Delete"')
-    assert [each.path for each in site.writes] == ["/save"]
+    assert [write.path for write in site.writes] == ["/save"]
 
 
 @pytest.mark.parametrize(
@@ -264,9 +264,9 @@ def test_a_long_change_is_cut_between_lines(page, qa_browser):
     )
     receipts = [qa_browser.click("button") for _ in range(3)]
     lines = account_of(receipts).splitlines()
-    assert any(each.endswith("characters cut]") for each in lines)
+    assert any(line.endswith("characters cut]") for line in lines)
     assert all(
-        re.fullmatch(r"r\d click|([+-] )?\[.*\]|[+-] \d row \d+ with a few more words to it", each) for each in lines
+        re.fullmatch(r"r\d click|([+-] )?\[.*\]|[+-] \d row \d+ with a few more words to it", line) for line in lines
     )
 
 
@@ -317,7 +317,7 @@ def test_a_receipt_holds_writes_and_errors(page, site, qa_browser):
     site["POST /save"] = Response(status=503)
     page("<button onclick=\"fetch('/save', {method: 'POST'}).then(() => missing())\">Save</button>")
     receipt = qa_browser.click("button")
-    assert [(each.path, each.status) for each in receipt.writes] == [("/save", 503)]
+    assert [(write.path, write.status) for write in receipt.writes] == [("/save", 503)]
     assert receipt.faults == ("503 from POST /save", "uncaught ReferenceError: missing is not defined")
 
 
@@ -346,7 +346,7 @@ def test_navigation_stays_on_the_apps_origin(page, site, new_site, qa_browser, h
     page(f"<img src={other.url}/logo.png>" + html.replace("OTHER", other.url))
     with pytest.raises(HarnessError, match="allowed_origins"):
         qa_browser.click("link")
-    assert [each.path for each in other.requests] == ["/logo.png"]
+    assert [request.path for request in other.requests] == ["/logo.png"]
     qa_browser.check('link "Go"')
 
 

@@ -190,7 +190,8 @@ def test_each_control_is_worked_live_and_in_replay(project, new_site, model):
         site[f"/inner/{name}"] = other[f"/inner/{name}"] = PAGE % {"name": name, "origin": site.url, "body": inner}
         site[f"POST /did/{name}"] = receive
         scenarios += f'[[scenario]]\nname = "{name}"\nstarting_url = "/{name}"\ncriteria = ["It works"]\n'
-        scenarios += 'device = "iPhone 13"\n' * (name == "phone")
+        if name == "phone":
+            scenarios += 'device = "iPhone 13"\n'
         replies[name] = fly(*steps, f"check(text={f'Server has {expected}'!r})")
     model.will(
         *[lambda request: replies.pop(request["messages"][1]["content"].split("'/")[1].split("'")[0], submit())] * 200
@@ -203,13 +204,13 @@ def test_each_control_is_worked_live_and_in_replay(project, new_site, model):
         held.clear()
         run = project.run(seconds=240, **options)
         stumbles = [
-            (trial["id"], each["step"], each["observed"])
+            (trial["id"], receipt["step"], receipt["observed"])
             for trial in run.report["trials"]
-            for each in run.receipts(trial)
-            if "status" in each
+            for receipt in run.receipts(trial)
+            if "status" in receipt
         ]
         assert not stumbles, "\n".join(map(json.dumps, stumbles))
         assert held == {name: expected for name, (_, _, expected) in CONTROLS.items()}
-        assert {each["mode"] for each in run.expect(0, passed=len(CONTROLS)).report["trials"]} == {mode}
+        assert {trial["mode"] for trial in run.expect(0, passed=len(CONTROLS)).report["trials"]} == {mode}
     targets = {path.stem: json.loads(path.read_text())["steps"][1].get("target") for path in project.recordings}
     assert (targets["cards"], targets["icon_button"]) == ('group "Bo" >> button "Pick"', 'button ""')

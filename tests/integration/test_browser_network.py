@@ -1,12 +1,10 @@
 """What a browser receipt says of how the app behaved: refusals, redirects and writes."""
 
-import zlib
-
 import pytest
+from support.pdfs import BILL
 from support.servers import Response, redirect
 
 from pytest_agentqa import Settings, StepFailed
-from pytest_agentqa.documents import text_of
 
 SCRIPT = {"Content-Type": "text/javascript"}
 
@@ -129,25 +127,6 @@ def test_what_the_browser_restores_in_a_form_is_only_own_input(site, qa_browser)
     assert qa_browser.check("textbox", value="Milk").check.own_input
     qa_browser.reload()
     qa_browser.check("textbox", value="")
-
-
-def pdf(ink):
-    packed = zlib.compress(ink)
-    return (
-        b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
-        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 200]/Contents 4 0 R"
-        b"/Resources<</Font<</F1<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj\n"
-        b"4 0 obj<</Filter/FlateDecode/Length %d>>stream\n%b\nendstream endobj\ntrailer<</Root 1 0 R>>\n%%%%EOF"
-    ) % (len(packed), packed)
-
-
-BILL = pdf(b"BT /F1 18 Tf 20 100 Td (Invoice total 84.00) Tj ET")
-
-
-def test_the_text_of_a_file():
-    assert text_of(BILL).strip() == "Invoice total 84.00"
-    assert {text_of("Café".encode(encoding)) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32")} == {"Café"}
-    assert {text_of(content) for content in (pdf(b"0 0 9 9 re f"), BILL[:90], b"PK\3\4\0\0", b"Caf\xe9")} == {None}
 
 
 def test_a_download_is_checked_by_its_text_or_not_at_all(site, qa_browser, agentqa_trial):

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from support.club_app import ENVIRONMENT, PASSWORD, TOKEN, Club, by_form
@@ -13,19 +15,13 @@ def club(site, project):
     return Club(site)
 
 
-def greeted(*personas):
-    """Marked tests that each see their own name."""
-    tests = (
-        f"@pytest.mark.trial(login_persona={persona!r})\ndef test_{at}(qa_browser):\n"
-        f"    qa_browser.open('/')\n    qa_browser.check('heading \"Hello {persona}\"')\n"
-        for at, persona in enumerate(personas)
-    )
-    return "import pytest\n" + "".join(tests)
+def add_tests(project, name):
+    shutil.copy(Path(__file__).parents[1] / "projects" / "club" / name, project.root)
 
 
 def everything_kept(run, project):
     files = [*run.folder.rglob("*"), *project.recordings, run.folder.with_suffix(".xml")]
-    return run.output + "".join(each.read_text(errors="replace") for each in files if each.is_file())
+    return run.output + "".join(file.read_text(errors="replace") for file in files if file.is_file())
 
 
 def test_each_way_logs_in_once_and_leaks_nothing(club, project):
@@ -50,14 +46,8 @@ def test_each_way_logs_in_once_and_leaks_nothing(club, project):
         allow_writes=False,
     )
     project.write("cy.json", json.dumps({"cookies": [{"name": "club", "value": club.admit("cy")}], "origins": []}))
-    project.write(
-        "conftest.py",
-        f"import pytest\n@pytest.fixture\ndef dee(): return {{'cookies': {{'club': {club.admit('dee')!r}}}}}",
-    )
-    http = "@pytest.mark.trial(login_persona='bob')\ndef test_http(qa_http):\n"
-    http += "    assert 'Desk of bob' in qa_http.request('GET', '/desk').text\n"
-    project.write("test_club.py", greeted(*personas, "ann") + http)
-    project.write("test_token.py", "import pytest\n" + http.replace("='bob'", "='api'").replace("bob", "robot"))
+    project.write("dee.txt", club.admit("dee"))
+    add_tests(project, "test_ways.py")
     run = project.run().expect(0, passed=9)
     assert sorted(club.logins) == ["ann", "bob", "cy", "dee", "eve"]
     kept = everything_kept(run, project)
@@ -91,15 +81,13 @@ def test_a_login_that_is_not_proven_is_an_error_before_any_token_is_spent(club, 
         cause for cause, trial in zip(causes, run.report["trials"], strict=True) if cause not in trial["summary"]
     ] == []
     assert model.requests == []
-    assert sum(b"not-the-password" in each.body for each in club.site.writes) == 1
+    assert sum(b"not-the-password" in write.body for write in club.site.writes) == 1
 
 
 def test_a_session_that_an_earlier_trial_ended_is_renewed(club, project):
     project.configure(personas={"ann": by_form("ann")})
-    leave = "    qa_browser.click('link \"Leave\"')\n"
-    project.write("test_a.py", greeted("ann") + leave)
-    project.write("test_b.py", greeted("ann") + "@pytest.mark.trial(login_persona='ann')\ndef test_nothing(): pass")
-    assert "made no receipt" in project.run().expect(1, passed=2, error=1).output
+    add_tests(project, "test_renewal.py")
+    assert "took no step" in project.run().expect(1, passed=2, error=1).output
     assert club.logins == ["ann", "ann"]
 
 
@@ -147,22 +135,7 @@ def test_headers_reach_the_app_alone_and_storage_ends_with_its_persona(club, pro
     project.configure(
         personas={"robot": robot, "eve": {"storage_state": "eve.json", "verify_url": "/spa", "verify_text": "Eve"}}
     )
-    project.write(
-        "test_club.py",
-        """
-        def test_switching(qa_browser, qa_tools):
-            qa_tools("persona").switch("robot")
-            qa_browser.open("/mixed")
-            qa_browser.check(text="Desk of robot")
-            qa_browser.click("link")
-            qa_browser.check(text="Desk of robot")
-            for persona, shown in (("eve", "Eve"), ("anonymous", "nobody")):
-                qa_tools("persona").switch(persona)
-                qa_browser.check('heading "Club"')
-                qa_browser.open("/spa")
-                qa_browser.check(f'heading "{shown}"')
-        """,
-    )
+    add_tests(project, "test_switching.py")
     project.run(flag=False).expect(0, passed=1)
     assert len(other.requests) == 2
     assert TOKEN not in str(other.requests)
