@@ -17,6 +17,7 @@ from pytest_agentqa.core.toolset import TrialContext
 
 Words = str | list[str] | None
 _AROUND = 80
+_PATH_INTO_A_ROW = re.compile(r"([\w.]*\[\d+\])\.\w+")
 _NOTHING = Output("{}")
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:\W|ok(?:ay)?|done|success(?:ful(?:ly)?)?|status|result|true|accepted"
@@ -37,6 +38,8 @@ class Expectation:
     numbers: Collection[str] = ()
     """Captured numbers. A {{name}} is always text, and still equals the number that it was taken from."""
     where: Sequence[Where] = ()
+    row_names: Json | None = None
+    """More values for `json`, which a recording adds to say which rows its paths are about."""
 
     def placed(self, output: Output) -> Self:
         """A pilot's text is tied to where it is in this output, and anyone else's to where the step says."""
@@ -44,11 +47,28 @@ class Expectation:
             return replace(self, where=self.bench.where)
         asked, unique = self.bench.asked(), self.bench.variables["unique"]
         found = [where_found(words, places_with(words, output.places()), asked, unique) for words in _listed(self.text)]
-        return replace(self, where=found)
+        return replace(self, where=found, row_names=self._row_names(output, asked))
+
+    def _row_names(self, output: Output, asked: str) -> Json:
+        """For a path into a list's row: the id or name by which the trial knows that row."""
+        names = {}
+        for row_path in {found[1] for path in self.json or () if (found := _PATH_INTO_A_ROW.fullmatch(path))}:
+            row = output.at(row_path)[1]
+            for key in ("id", "name", "title") if isinstance(row, dict) else ():
+                value = row.get(key)
+                captured = isinstance(value, int) and str(value) in self.numbers
+                if (
+                    isinstance(value, str | int)
+                    and str(value).strip()
+                    and not captured
+                    and phrase(str(value)).search(asked)
+                ):
+                    names[f"{row_path}.{key}"] = value
+        return {path: value for path, value in names.items() if path not in (self.json or ())}
 
     @property
     def durable(self) -> Json:
-        return as_argument(self.where)
+        return as_argument(self.where) | ({"json": self.row_names} if self.row_names else {})
 
     def findings(self, output: Output) -> list[Finding]:
         return [

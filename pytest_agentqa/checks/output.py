@@ -140,8 +140,8 @@ def written(value: Any) -> str:
 def entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """Each plain value, with the nearest key above it."""
     if isinstance(value, dict):
-        for name, each in value.items():
-            yield from entries(each, name)
+        for name, inner in value.items():
+            yield from entries(inner, name)
     elif isinstance(value, list):
         for item in value:
             yield from entries(item, key)

@@ -10,6 +10,7 @@ from pytest_agentqa.checks.text import VOLATILE, claim, phrase, plain
 from pytest_agentqa.core.data import Data, Json
 
 _LONGEST_LABEL = 60
+_ORNAMENT = re.compile(r"[\s✓✔✅☑🎉👍•·»›→!\ufe0f]*\.?")
 _BESIDE_A_TIME = re.compile(r"\W*(?:in|at|took|after)?\W*")
 _LABELLED_VALUE = re.compile(rf"([^:=\d][^:=]{{0,{_LONGEST_LABEL}}}?)\s?(?::\s|=\s?)(.+)")
 
@@ -84,6 +85,7 @@ def places_with(words: str, places: Iterable[Place]) -> list[Place]:
 
 def spans_of(words: str, values: Sequence[str]) -> Iterator[range]:
     """Where the words run over several cells or lines. They then have the label of the last."""
+    words = words if " " in plain(words) else re.sub("[,;]", " ", words)  # As a line of CSV is written.
     if " " not in plain(words):
         return
     starts = list(accumulate((len(value) + 1 for value in values), initial=0))
@@ -94,11 +96,13 @@ def spans_of(words: str, values: Sequence[str]) -> Iterator[range]:
 
 
 def _is_all_of(words: str, value: str) -> bool:
-    """A time, a duration or an id may stand beside them."""
+    """A time, a duration, an id or an ornament may stand beside them."""
     words, value = (plain(text.replace(" | ", " ")) for text in (words, value))
     if words == value:
         return True
     rest = value.replace(words, "", 1)
+    if rest != value and _ORNAMENT.fullmatch(rest):
+        return True
     return rest != value and bool(VOLATILE.search(rest) and _BESIDE_A_TIME.fullmatch(VOLATILE.sub("", rest)))
 
 

@@ -88,7 +88,7 @@ class Phrase:
             return True
         if self.as_claim and _is_a_debit(before, found[0], after):
             return False
-        return not _is_another_amount(before, found[0], after)
+        return not _is_another_number(before, found[0], after)
 
 
 @lru_cache(maxsize=512)
@@ -125,11 +125,13 @@ def _splits_a_number(before: str, words: str, after: str, *, spaced: bool) -> bo
     return any(number.start() < edge < number.end() for number in numbers for edge in edges)
 
 
-def _is_another_amount(before: str, words: str, after: str) -> bool:
-    """It has a minus that was not asked for, or is in another country's dollars."""
+def _is_another_number(before: str, words: str, after: str) -> bool:
+    """It has a minus or a suffix that was not asked for, or is in another country's dollars."""
     if re.search(_SIGN_BEFORE, before):
         return True
     if re.search(r"\d[.,]\d\d\Z", words) and re.match(rf"{_MINUS}{_VALUE_ENDS}", after):
+        return True
+    if re.fullmatch(r"\d+(?:\.\d+){2,}", words) and re.match(r"[-+.]\w", after):  # 2.4.1-dev is another version.
         return True
     return bool(re.match(_SYMBOL, words) and re.search(r"(?<![A-Za-z])(?!US\Z)[A-Z]{1,3}\Z", before))
 

@@ -102,6 +102,8 @@ class Observation(Data):
     """How what the step asked for ended, if not in plain success: "status 404", "exit code 2"."""
     redirected_to: str = ""
     """The path at which the step arrived, if the app sent it on from the one that it asked for."""
+    changes_files: bool = False
+    """A command made, changed or removed a file, other than a log or a cache."""
     only_looked: bool = False
     """An `act` step that asks for no change, such as a reload. No check can show an effect of it."""
     breaches: tuple[str, ...] = ()
@@ -112,7 +114,7 @@ class Observation(Data):
     captured: dict[str, str] = Field(default_factory=dict)
     """Values that later steps can use as {{name}}."""
     durable: Json = Field(default_factory=dict)
-    """Arguments to record in place of those given, such as a lasting target for a ref."""
+    """Arguments to record in place of those given, such as a lasting target for a ref. A table adds to one given."""
     state: str = ""
     """A digest of where the step ended. Equal digests let the recorder drop a detour."""
     sent: SkipJsonSchema[tuple[str, ...]] = Field(default=(), exclude=True, repr=False)

@@ -33,6 +33,7 @@ class RecordedStep(Data):
     """The kinds of write that the step caused, such as "POST /notes". One that was refused has its status too."""
     carries: tuple[str, ...] = ()
     """The typed values that its writes took to the app."""
+    changes_files: bool = False
     ends: str = ""
     """How it ended, if not in plain success: "status 404", "exit code 2"."""
     redirects: str = ""

@@ -115,6 +115,8 @@ class Behaviour:
             return (
                 f"was recorded to end with {recorded.ends or 'success'}, and ended with {receipt.ending or 'success'}."
             )
+        if receipt.changes_files and not recorded.changes_files:
+            return "was recorded to change no file, and now does."
         return self._other_redirect(recorded, receipt)
 
     def _other_redirect(self, recorded: RecordedStep, receipt: Receipt) -> str:

@@ -156,7 +156,10 @@ def _page(receipt: Receipt) -> str:
 
 
 def _recorded_step(receipt: Receipt, values: Mapping[str, str]) -> RecordedStep:
-    args = receipt.step.args | ({"opens": receipt.durable.get("opens")} if receipt.by == "replay" else receipt.durable)
+    args = dict(receipt.step.args)
+    lasting = {"opens": receipt.durable.get("opens")} if receipt.by == "replay" else receipt.durable
+    for key, value in lasting.items():
+        args[key] = args[key] | value if isinstance(value, dict) and isinstance(args.get(key), dict) else value
     args = {key: value for key, value in args.items() if value is not None and key != "criterion"}
     args = dict(sorted(args.items(), key=lambda pair: pair[0] != "target"))
     if receipt.by != "replay":
@@ -167,6 +170,7 @@ def _recorded_step(receipt: Receipt, values: Mapping[str, str]) -> RecordedStep:
         do=receipt.step.name,
         must_change=bool(receipt.check and receipt.check.held and not receipt.check.held_before),
         sends=tuple(sorted(_sent(write, values) for write in receipt.writes)),
+        changes_files=receipt.changes_files,
         ends=receipt.ending,
         redirects=templated(general_path(receipt.redirected_to), values),
         **args,

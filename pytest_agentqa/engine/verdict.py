@@ -142,7 +142,7 @@ def _gap_in_effect(judgment: Judgment, proofs: Sequence[Receipt], receipts: Sequ
     if not changes:
         return "Its checks were true before the action too, so they show no effect of it."
     if all(check.only_accepted for check in changes):
-        return "Its checks show only that a request was accepted. Check what came of it, as by reading it back."
+        return "Its checks show only that a request was accepted. Read the same thing before and after it."
     for proof in proofs:
         if write := _broken_write_before(proof, receipts):
             answer = write.status or 'no answer (a long poll belongs in "read_only_requests")'

@@ -46,6 +46,10 @@ def invites(field):
     return page(f'<input id=to aria-label=To><p id=out></p><button onclick="{send}">Pay</button>')
 
 
+def header(value):
+    return Response("ok", headers={"X-Allow": value})
+
+
 def cookie(name):
     return Response("ok", headers={"Set-Cookie": f"{name}=1; HttpOnly"})
 
@@ -78,6 +82,8 @@ GRID = "<div style='display: grid; grid-template-columns: 1fr 1fr'><b>{}</b><b>{
 BAR = "<progress value=75 max={}></progress>".format
 NO_DELETE = ["check('heading')", "check('button \"Delete\"', absent=True)"]
 INVITE = ["fill('textbox', 'a{{unique}}@example.com')", *PAY]
+
+FORM = "<form><label>Email <input></label><p>{}</p><label>Name <input></label><p>{}</p></form>".format
 
 REGRESSIONS = {
     "longer_value": (shown("Paid", ORDERS, table("Alice,Partly Paid,$10.00,$0.00")), "as a whole value"),
@@ -112,6 +118,17 @@ REGRESSIONS = {
     "field_dropped": (Change(INVITE, invites("value"), invites("title")), "without the typed value"),
     "in_identifier": (api("200, absent='password'", {"id": 1}, {"passwordHash": "x"}), "passwordHash"),
     "other_cookie": (api("header={'set-cookie': 'HttpOnly'}", cookie("session"), cookie("csrf")), "session"),
+    "other_version": (shown("2.4.1", page("<p>Tool 2.4.1"), page("<p>Tool 2.4.1-dev")), "2.4.1"),
+    "other_json_row": (
+        api("json={'[0].status': 'x'}", [{"id": 5, "status": "x"}], [{"id": 6, "status": "x"}], "Order 5"),
+        "id",
+    ),
+    "longer_header": (api("header={'x-allow': 'a'}", header("a"), header("a, b")), "x-allow"),
+    "other_field": (
+        shown("Required", page(FORM("Required", "")), page(FORM("", "Required")), "Email complains"),
+        "Email",
+    ),
+    "field_disabled": (Change(["check('textbox')"], page("<input>"), page("<input disabled>")), "enabled"),
     "other_look": (
         Change(LOOK, look(""), look("color: red"), judgment=BY_SIGHT),
         "picture from which it was judged has changed",
@@ -136,6 +153,8 @@ HARMLESS = {
     "time_beside": shown("3 passed", page("<p>3 passed"), page("<p>3 passed in 0.2s")),
     "split_in_cells": shown("Total: $42", page("<p>Total: $42"), page("<table><tr><td>Total:<td>$42</table>")),
     "known_alert": shown("Paid", page("<p>Paid<p role=alert>Sync failed"), page("<p>Paid<p role=alert>Sync error")),
+    "tick_beside": shown("Saved", page("<p>Saved"), page("<p><i aria-hidden=true>✓</i> Saved.")),
+    "header_reordered": api("header={'x-allow': 'a, b'}", header("a, b"), header("b, a")),
     "same_look": Change(LOOK, look(""), {}, judgment=BY_SIGHT),
     "other_footer": Change(["check('table')"], ORDERS, {"@/": ORDERS["@/"] + "<footer>v2</footer>"}, judgment=OPINION),
 }
@@ -161,6 +180,8 @@ PROGRAMS = {
     "other_code": ("'nonzero'", "exit 2", "exit 3", "ended with exit code 3"),
     "cannot_be_parsed": ("'nonzero'", "exit 2", "if then", "crashed"),
     "complains": ("0", "true", "echo 'Error: database is locked' >&2", "database is locked"),
+    "only_in_an_error": ("text='Milk'", "echo Milk", "echo Milk >&2", "stdout"),
+    "writes_a_file": ("text='Dry'", "echo Dry; : > a.log", "echo Dry; : > out.csv", "change no file"),
     "stack_trace": ("0", "true", "echo 'Traceback (most recent call last):' >&2", "printed a stack trace"),
 }
 
@@ -180,7 +201,9 @@ def test_a_command_must_end_as_it_did(project, model):
     project.run(model=model).expect(0, passed=len(PROGRAMS))
     install(2)
     trials = project.run().expect(1, failed=len(PROGRAMS)).report["trials"]
-    assert [why in trial["summary"] for trial, (*_, why) in zip(trials, PROGRAMS.values(), strict=True)] == [True] * 5
+    assert [why in trial["summary"] for trial, (*_, why) in zip(trials, PROGRAMS.values(), strict=True)] == [
+        True
+    ] * len(PROGRAMS)
 
 
 def test_a_changed_picture_is_judged_again_and_an_older_recording_has_none(project, model, site):

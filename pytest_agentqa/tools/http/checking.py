@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, Self
 from urllib.parse import unquote_plus, urljoin
 
 from pytest_agentqa.checks.captures import Captures
 from pytest_agentqa.checks.expectation import Expectation
-from pytest_agentqa.checks.places import Where, is_named
+from pytest_agentqa.checks.places import Where, as_argument, is_named
 from pytest_agentqa.checks.proof import Finding
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
@@ -25,20 +26,31 @@ class Expected:
     schema: Callable[[Exchange], Json | None] | None
     own_schema: bool
     captures: Captures
-    cookie: Sequence[Where] = ()
-    """The cookie, by its name as `under`, that a check of Set-Cookie is about. It comes last in `where=`."""
+    header_where: Sequence[Where] = ()
+    """For each header: whether the words are all of it, and which cookie it is `under`."""
+
+    @property
+    def durable(self) -> Json:
+        """In `where=`, the headers' entries follow those of the texts."""
+        return self.content.durable | as_argument([*self.content.where, *self.header_where])
 
     def placed(self, exchange: Exchange) -> Self:
         content = self.content.placed(exchange.body)
-        wanted = next((str(value) for name, value in self.header.items() if name.lower() == "set-cookie"), None)
-        if wanted is None:
-            return replace(self, content=content)
+        if content.bench.actor == "pilot":
+            found = [self._where_in_header(name, str(words), exchange) for name, words in self.header.items()]
+            return replace(self, content=content, header_where=found)
         texts = len([content.text] if isinstance(content.text, str) else content.text or [])
-        if content.bench.actor != "pilot":
-            return replace(self, content=replace(content, where=content.where[:texts]), cookie=content.where[texts:])
-        names = [_cookie_name(value) for value in exchange.headers.get_list("set-cookie") if _has(value, wanted)]
-        named = [name for name in names if is_named(name, content.bench.asked())] or (names if len(names) == 1 else [])
-        return replace(self, content=content, cookie=[Where(under=name) for name in named[:1]])
+        return replace(self, content=replace(content, where=content.where[:texts]), header_where=content.where[texts:])
+
+    def _where_in_header(self, name: str, words: str, exchange: Exchange) -> Where:
+        values = [value for value in exchange.headers.get_list(name) if _has(value, words)]
+        if name.lower() != "set-cookie":
+            # A charset may come and go, and a location is matched whole already.
+            may_grow = name.lower() in ("content-type", "location")
+            return Where(whole=not may_grow and _parts(words) in map(_parts, values))
+        cookies = [_cookie_name(value) for value in values]
+        named = [cookie for cookie in cookies if is_named(cookie, self.content.bench.asked()) or len(cookies) == 1]
+        return Where(under=named[0] if named else "")
 
     def findings(self, exchange: Exchange) -> list[Finding]:
         if exchange.status is None:
@@ -73,16 +85,17 @@ class Expected:
                 acknowledgement=accepted and not self._is_own(found_at),
                 expected=found_at,
             )
-        for name, wanted in self.header.items():
+        for (name, wanted), where in zip(self.header.items(), chain(self.header_where, repeat(Where())), strict=False):
             values = exchange.headers.get_list(name)
-            if self.cookie and name.lower() == "set-cookie":
-                values = [value for value in values if _cookie_name(value) == self.cookie[0].under]
-            seen = "; ".join(shown_header(name, each) for each in values) or f"there is no header {name}"
+            if where.under:
+                values = [value for value in values if _cookie_name(value) == where.under]
+            seen = "; ".join(shown_header(name, value) for value in values) or f"there is no header {name}"
             if wanted is None or isinstance(wanted, bool):
                 yield Finding(bool(values) == bool(wanted), seen, absence=not wanted, acknowledgement=True)
             else:
                 has = partial(_leads_to, str(exchange.request.url)) if name.lower() == "location" else _has
-                held = any(has(each, str(wanted)) for each in values)
+                held = any(has(value, str(wanted)) for value in values)
+                held = held and (not where.whole or _parts(", ".join(values)) == _parts(str(wanted)))
                 yield Finding(held, seen, acknowledgement=name.lower() == "content-type", expected=str(wanted))
 
     def _is_own(self, path: str | None) -> bool:
@@ -103,4 +116,11 @@ def _cookie_name(header: str) -> str:
 def _has(value: str, wanted: str) -> bool:
     if re.search(r"\bno-store\b", value) and re.search(r"max-?age=[1-9]|public|immutable", wanted):
         return "no-store" in wanted  # It overrules every other caching directive.
-    return bool(phrase(wanted, True).search(value)) if wanted.strip() else not value
+    if not wanted.strip():
+        return not value
+    return bool(phrase(wanted, any_case=True).search(value)) or _parts(wanted) <= _parts(value)
+
+
+def _parts(header: str) -> set[str]:
+    """A header's list has no order."""
+    return {part.strip().casefold() for part in header.split(",")}

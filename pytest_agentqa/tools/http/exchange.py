@@ -64,14 +64,15 @@ class Exchange:
 
     @property
     def refusals(self) -> tuple[str, ...]:
-        """What its body says went wrong, under a status that does not."""
+        """What is wrong with its JSON, under a status that says nothing is."""
         if self.body.json is NOT_JSON or (self.status or 0) >= 400:
             return ()
-        asked, error = f"{self.request.method} {self.request.url.path}", error_in_body(self.body.json)
-        return (
-            *([f"an error in the answer to {asked}{SAYING}{error}"] if error else []),
-            *unrendered_in(self.body.text),
-        )
+        asked, signs = f"{self.request.method} {self.request.url.path}", unrendered_in(self.body.text)
+        if error := error_in_body(self.body.json):
+            signs.append(f"an error in the answer to {asked}{SAYING}{error}")
+        if isinstance(self.body.json, dict | list) and "json" not in self.headers.get("content-type", ""):
+            signs.append(f"JSON under another content type from {asked}")
+        return tuple(signs)
 
     def without_answer(self, why: str, outcome: Status = "done") -> None:
         self.status, self.headers, self.outcome = None, httpx.Headers(), outcome
@@ -208,7 +209,7 @@ def _redirected(request: httpx.Request, to: httpx.Request) -> httpx.Request:
 def _method_of(request: httpx.Request) -> str:
     """Many frameworks let a header turn one method into another."""
     named = (request.headers[name].upper() for name in _OVERRIDES if name in request.headers)
-    return next((each for each in named if each not in READING_METHODS), request.method)
+    return next((method for method in named if method not in READING_METHODS), request.method)
 
 
 def _client(*, proxied: bool) -> httpx.AsyncClient:

@@ -10,7 +10,6 @@ import httpx
 
 from pytest_agentqa.checks.captures import Captures
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
-from pytest_agentqa.checks.places import as_argument
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of, observation_of
 from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.data import Json
@@ -58,9 +57,9 @@ class Session:
 
     async def send(self, request: httpx.Request, *, follow: bool, anonymous: bool) -> Observation:
         exchange = await self._exchange(request, follow=follow, anonymous=anonymous)
-        headers = [shown_header(*each) for each in exchange.headers.multi_items() if each[0] in _TELLING_HEADERS]
+        headers = [shown_header(*header) for header in exchange.headers.multi_items() if header[0] in _TELLING_HEADERS]
         lines = [*exchange.hops, *headers]
-        shown = [*(clip(self._bench.redact(each), 300) for each in lines), exchange.body.shown(self._bench.redact)]
+        shown = [*(clip(self._bench.redact(line), 300) for line in lines), exchange.body.shown(self._bench.redact)]
         long = len(exchange.body.text) > BRIEF and "\0" not in exchange.body.text
         return Observation(
             observed="\n".join(filter(None, shown)),
@@ -88,7 +87,7 @@ class Session:
             exchange, faults = self.latest, faults + again.faults
         if expected.status is not None and findings[0].held:
             self._error_expected = exchange
-        status, absence = exchange.status or 0, any(each.absence for each in findings)
+        status, absence = exchange.status or 0, any(finding.absence for finding in findings)
         unnamed = expected.status is None and self._error_expected is not exchange
         if findings and unnamed and status >= (400 if absence else 500):
             findings.append(Finding(False, f"status {status} is an error. If it is expected, give status= too."))
@@ -102,9 +101,7 @@ class Session:
         )
         subject = " then ".join(exchange.hops if exchange.status else ["no answer"])
         seen = observation_of(self._bench, subject, findings, check)
-        return seen.but(
-            faults=tuple(dict.fromkeys(faults)), durable=as_argument([*placed.content.where, *placed.cookie])
-        )
+        return seen.but(faults=tuple(dict.fromkeys(faults)), durable=placed.durable)
 
     def _wider_read(self, narrower: Sighting[Exchange]) -> list[Exchange]:
         """The same path, asked in a wider way with no action since, shows what a filter changes."""
@@ -126,7 +123,7 @@ class Session:
         exchange = self.latest
         if path:
             return Observation(observed=exchange.body.part(path).shown(self._bench.redact, FULL))
-        headers = Output("\n".join(shown_header(*each) for each in exchange.headers.multi_items()))
+        headers = Output("\n".join(shown_header(*header) for header in exchange.headers.multi_items()))
         shown = [headers.shown(self._bench.redact, 1000), exchange.body.shown(self._bench.redact, FULL - 1000)]
         return Observation(observed="\n".join(shown))
 

@@ -6,8 +6,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from pytest_agentqa.checks.breakage import unrendered_in
+from pytest_agentqa.checks.breakage import SAYING, unrendered_in
 from pytest_agentqa.checks.expectation import Expectation
 from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.places import Where, as_argument
@@ -75,7 +76,7 @@ class Inbox(Toolset):
             raise Missing(f"No such mail came. {self._listing()}")
         self._read.append(([at for at in matching if at not in self._read] or matching)[-1])
         mail = self.mails[self._read[-1]]
-        others = f"\n{self._listing()}" * (len(self.mails) > 1)
+        others = f"\n{self._listing()}" if len(self.mails) > 1 else ""
         # A step is recorded only if it captures, and a replay must read the mail too.
         return Observation(observed=f"{mail}{others}", captured=mail.variables or {"mail.read": "1"})
 
@@ -88,7 +89,12 @@ class Inbox(Toolset):
         if not found:
             raise Missing(f"The mail has no such link. It has: {', '.join(links) or 'none'}")
         seen = await self.bench.toolset(Browser).open(link if link in links else found[0])
-        return seen.but(captured=captured)
+        # A later mail may have another link before it.
+        section = urlsplit(found[0]).path.strip("/").partition("/")[0]
+        is_own_name = section.replace("-", "").isalpha() and sum(f"/{section}" in url for url in links) == 1
+        return seen.but(
+            captured=captured, durable=seen.durable | ({"link": f"/{section}"} if is_own_name and not link else {})
+        )
 
     @step("check")
     async def check(
@@ -147,7 +153,7 @@ class Inbox(Toolset):
             observed="\n".join([f"{plural(len(matching), 'such mail')} came.", *shown]),
             check=check,
             durable=as_argument([*expected.where[: bool(text)], *of_subject]),
-            refusals=tuple(unrendered_in(str(matching[-1]))) if matching else (),
+            refusals=_signs_of_breakage(matching[-1]) if matching else (),
             # An absence counts beside a check of the page that would have sent it.
             url=browser.session.snapshot.address if browser and count == 0 else None,
         )
@@ -164,7 +170,7 @@ class Inbox(Toolset):
         ]
 
     def _listing(self) -> str:
-        listed = "; ".join(f'"{each.subject}" to {", ".join(each.recipients)}' for each in self.mails[-10:])
+        listed = "; ".join(f'"{mail.subject}" to {", ".join(mail.recipients)}' for mail in self.mails[-10:])
         return f"The inbox holds: {listed}." if listed else "The inbox is empty."
 
     async def _until(self, done: Callable[[], bool]) -> None:
@@ -182,3 +188,8 @@ class Inbox(Toolset):
             self.mails += map(Mail.parse, await asyncio.to_thread(self.delivery.news))
         elif not self.mails:
             raise HarnessError(NO_MAILBOX)
+
+
+def _signs_of_breakage(mail: "Mail") -> tuple[str, ...]:
+    shared = [f"a mail with more than one recipient{SAYING}{', '.join(mail.recipients)}"] if mail.recipients[1:] else []
+    return (*unrendered_in(str(mail)), *shared)

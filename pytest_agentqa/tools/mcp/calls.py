@@ -7,6 +7,7 @@ from pytest_agentqa.checks.breakage import unrendered_in
 from pytest_agentqa.checks.captures import Captures, withhold_credentials
 from pytest_agentqa.checks.expectation import Expectation, is_acknowledgement
 from pytest_agentqa.checks.output import BRIEF, FULL, Output
+from pytest_agentqa.checks.places import as_argument
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of
 from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.data import Json
@@ -60,7 +61,7 @@ class Calls:
         whole = [self._bench.keep("answer.txt", printable(call.answer.text))] if len(call.answer.text) > limit else []
         return Observation(
             observed=f"{said}\n{clip(self._bench.redact(fit), 600)}",
-            own_input=(said,) * (call.tool.read_only is False and not call.answer.error),
+            own_input=(said,) if call.tool.read_only is False and not call.answer.error else (),
             artifacts=tuple(whole),
             refusals=tuple(unrendered_in(call.answer.text)),
             ending="an error" if call.answer.error else "",
@@ -68,7 +69,7 @@ class Calls:
         )
 
     def entries(self, tools: Sequence[Tool]) -> str:
-        return "\n".join(each.entry(self._bench.redact) for each in tools)
+        return "\n".join(tool.entry(self._bench.redact) for tool in tools)
 
     def listing(self, tools: Sequence[Tool], shown: Sequence[Tool]) -> Observation:
         manifest = self._bench.keep(f"{self._toolset}-tools.json", manifest_of(tools))
@@ -98,11 +99,11 @@ class Calls:
         if check.held and (check.own_input or (not error and _is_own_word(call.tool, answer, findings))):
             check = check.but(own_input=True, bare_absence=False)
             return Observation(observed=f"{said}\n{_OWN_WORD}", check=check, own_input=(said,))
-        misplaced = [finding.seen for finding in findings if not finding.held and expected.durable]
+        misplaced = [finding.seen for finding in findings if not finding.held and as_argument(expected.where)]
         return Observation(observed="\n".join([said, *misplaced]), check=check, durable=expected.durable)
 
     def check_entry(self, tools: Sequence[Tool], name: str, text: str | None, absent: str | None) -> Observation:
-        if not (entry := self.entries([each for each in tools if each.name == name])):
+        if not (entry := self.entries([tool for tool in tools if tool.name == name])):
             return Observation(observed=no_such_tool(name, tools), check=Check(held=False))
         findings = Expectation(self._bench, text, absent).findings(Output(entry))
         return Observation(observed=entry, check=Check(held=all_hold(findings)))
@@ -118,7 +119,7 @@ class Calls:
     def _excerpt(self, said: str, around: str | None) -> str:
         said = self._bench.redact(said)
         start = max(said.find(around or "") - BRIEF // 3, 0) if len(said) > BRIEF else 0
-        return "… " * (start > 0) + clip(said[start:], BRIEF)
+        return ("… " if start else "") + clip(said[start:], BRIEF)
 
 
 def _findings(expected: Expectation, answer: Answer, *, error: bool) -> list[Finding]:

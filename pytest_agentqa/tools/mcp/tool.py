@@ -33,14 +33,14 @@ class Tool:
 
     def entry(self, redact: Callable[[str], str]) -> str:
         """Its line in a list."""
-        traits = ", ".join(
-            [*["read-only"] * bool(self.read_only), *["consequential"] * self.consequential, *self.traits]
-        )
+        declared = {"read-only": self.read_only, "consequential": self.consequential}
+        traits = ", ".join([*(trait for trait, applies in declared.items() if applies), *self.traits])
+        title = f"{self.name} ({traits})" if traits else self.name
         about = clip(" ".join(redact(self.description).split()), _LONGEST_DESCRIPTION)
-        return f"{self.name}{f' ({traits})' * bool(traits)}: {about} Input: {compact(_in_brief(self.schema))}"
+        return f"{title}: {about} Input: {compact(_in_brief(self.schema))}"
 
     def check_allowed(self, settings: Settings) -> None:
-        if self.consequential and not any(fnmatchcase(self.name, each) for each in settings.allowed_tools):
+        if self.consequential and not any(fnmatchcase(self.name, pattern) for pattern in settings.allowed_tools):
             raise Blocked(f'The tool {self.name} is marked consequential. To allow it, add it to "allowed_tools".')
 
 
@@ -72,8 +72,11 @@ class Answer:
         error = fields.get("isError") is True or bool(fields.get("error"))
         error = error or any(fields.get(key) is False for key in ("ok", "success"))
         blocks = fields.get("content")
-        is_result = isinstance(blocks, list) and all(isinstance(each, dict) and "type" in each for each in blocks)
-        text = text_of(fields) if is_result else output if isinstance(output, str) else compact(output)
+        is_result = isinstance(blocks, list) and all(isinstance(block, dict) and "type" in block for block in blocks)
+        if is_result:
+            text = text_of(fields)
+        else:
+            text = output if isinstance(output, str) else compact(output)
         if len(text) > MAX_ANSWER_CHARACTERS:
             raise NoAnswer(f"The answer is over the limit of {MAX_ANSWER_CHARACTERS:,} characters.")
         structured = fields.get("structuredContent") if is_result else None
@@ -92,14 +95,14 @@ def compact(value: Any) -> str:
 def text_of(holder: Json) -> str:
     """MCP's `content`, one block or a list, and any `structuredContent` that says more."""
     content, structured = holder.get("content") or [], holder.get("structuredContent")
-    texts = [_block_text(each) for each in (content if isinstance(content, list) else [content])]
-    if structured is not None and not any(_repeats(each, structured) for each in texts):
+    texts = [_block_text(block) for block in (content if isinstance(content, list) else [content])]
+    if structured is not None and not any(_repeats(text, structured) for text in texts):
         texts.append(compact(structured))
     return "\n".join(texts)
 
 
 def manifest_of(tools: Sequence[Tool]) -> str:
-    return json.dumps({"format": 1, "tools": [each.declared for each in tools]}, indent=2)
+    return json.dumps({"format": 1, "tools": [tool.declared for tool in tools]}, indent=2)
 
 
 def _block_text(block: Any) -> str:
@@ -123,7 +126,7 @@ def _in_brief(schema: Any) -> Any:
         return schema or {}
     brief = {key: value for key, value in schema.items() if key not in _SCHEMA_NOISE and value != "object"}
     if isinstance(properties := brief.pop("properties", {}), dict) and properties:
-        brief = {"properties": {name: _without_title(each) for name, each in properties.items()}} | brief
+        brief = {"properties": {name: _without_title(field) for name, field in properties.items()}} | brief
     return brief
 
 

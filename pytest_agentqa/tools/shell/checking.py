@@ -29,7 +29,7 @@ class Checker:
         ran = self.session.latest
         placed = replace(self, content=self.content.placed(_stream_of(ran, stream) if stream else ran.both))
         findings = placed._of_run(ran, stream)
-        only_absence = all(each.absence for each in findings)
+        only_absence = all(finding.absence for finding in findings)
         if (
             findings
             and not ran.exit_checked
@@ -47,7 +47,15 @@ class Checker:
         )
         subject = f"{stream or 'output'} of {ran.name}"
         seen = observation_of(self.bench, subject, findings, check, no_proof=ran.standing.objection)
-        return seen.but(durable=placed.content.durable)
+        durable = placed.content.durable
+        if self.bench.actor == "pilot" and self._is_all_in_stdout(ran, stream):
+            durable |= {"stream": "stdout"}  # The same words in an error won't do later.
+        return seen.but(durable=durable)
+
+    def _is_all_in_stdout(self, ran: Ran, stream: Stream) -> bool:
+        words = Expectation(self.bench, self.content.text)
+        only_words = self.content.text and not (stream or self.content.absent or self.content.matches)
+        return bool(only_words) and all_hold(words.findings(ran.stdout))
 
     def of_file(self, name: str, exists: bool | None) -> Observation:
         workspace, history = self.session.workspace, self.session.history
@@ -81,12 +89,14 @@ class Checker:
         What is absent may never have been there, and what is there may always have been.
         """
         earlier = self.session.history.earlier(ran)
-        if said and all(each.absence for each in said):
+        if said and all(finding.absence for finding in said):
             return not (earlier or ran.follows_action)
-        sought = [value for each in said if not (each.absence or each.echo) for _, value in entries(each.expected)]
+        sought = [
+            value for finding in said if not (finding.absence or finding.echo) for _, value in entries(finding.expected)
+        ]
         if ran.exit_code or ran.changes:
             return True
-        given = [each.sent for each in earlier if not each.standing.objection]
+        given = [run.sent for run in earlier if not run.standing.objection]
         return not any(ran.follows_action or is_in(value, "\n".join(given)) for value in sought)
 
     def _of_run(self, ran: Ran, stream: Stream) -> list[Finding]:
@@ -107,7 +117,7 @@ class Checker:
         allowed = self.exit_code if isinstance(self.exit_code, list) else [self.exit_code]
         # A crash is not the refusal that "nonzero" expects.
         held = bool(ran.exit_code and not ran.crash) if self.exit_code == "nonzero" else ran.exit_code in allowed
-        seen = ran.ending + f" ({ran.crash})" * bool(ran.crash)
+        seen = f"{ran.ending} ({ran.crash})" if ran.crash else ran.ending
         last = ran.standing.parts[-1:]
         if last and last[0].objection and not ran.standing.objection:
             return Finding(held, f"{seen}, which may be that of {last[0].name}", absence=True)

@@ -26,6 +26,7 @@ _STACK_TRACE = re.compile(
 _ERROR_LINE = re.compile(
     r"^(?:\S+[: ]+){0,3}?\W*(?:error|fatal|critical|failed)\b(?!s| *[:=] *0\b).*", re.IGNORECASE | re.MULTILINE
 )
+_INCIDENTAL_FILE = re.compile(r"(?:^|/)[.~]|cache|\.(?:log|lock|pyc|pid)$|-(?:wal|shm|journal)$", re.IGNORECASE)
 _FATAL_SIGNALS = {132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV"}
 
 
@@ -46,7 +47,7 @@ class Ran:
     @property
     def name(self) -> str:
         parts = self.standing.parts
-        return next((each.name for each in parts if not each.objection), parts[-1].name if parts else "sh")
+        return next((part.name for part in parts if not part.objection), parts[-1].name if parts else "sh")
 
     @cached_property
     def both(self) -> Output:
@@ -84,6 +85,11 @@ class Ran:
         return ""
 
 
+def is_incidental(name: str) -> bool:
+    """A log, a cache or a hidden file, which a command that only reads may write too."""
+    return bool(_INCIDENTAL_FILE.search(name))
+
+
 @dataclass
 class History:
     latest: Sighting[Ran] | None = None
@@ -106,4 +112,4 @@ class History:
         return path in self.makers and not (maker and maker.standing.only_project) and path.is_file()
 
     def earlier(self, ran: Ran) -> list[Ran]:
-        return [each for each in self._runs if each is not ran]
+        return [run for run in self._runs if run is not ran]

@@ -18,7 +18,7 @@ from pytest_agentqa.core.text import some_of
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.shell import sandbox
 from pytest_agentqa.tools.shell.command_kind import Classifier
-from pytest_agentqa.tools.shell.history import History, Ran
+from pytest_agentqa.tools.shell.history import History, Ran, is_incidental
 from pytest_agentqa.tools.shell.permission import by_own_code, is_listed, permitted
 from pytest_agentqa.tools.shell.sandbox import environment_for
 from pytest_agentqa.tools.shell.selection import select_files
@@ -236,6 +236,7 @@ class Session:
             own_input=(observed,) if objection else (),
             faults=(ran.fault,) if ran.fault and not objection else (),
             refusals=(ran.complaint,) if ran.complaint and not objection else (),
+            changes_files=not all(is_incidental(self.workspace.name_of(path)) for path in ran.changes),
             ending=ran.ending if ran.exit_code != 0 else "",
             artifacts=tuple(self._bench.keep(f"{name}.txt", output.text) for name, output in long.items()),
         )

@@ -20,7 +20,7 @@ from pytest_agentqa.tools.browser.checks.places import places_in
 from pytest_agentqa.tools.browser.checks.sight import Sight
 from pytest_agentqa.tools.browser.checks.toasts import Toasts
 from pytest_agentqa.tools.browser.page.targets import Target, quoted, selectors_in, written
-from pytest_agentqa.tools.browser.page.tree import MESSAGES, Node, Snapshot
+from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around, messages_on
 from pytest_agentqa.tools.browser.session import Session
 
@@ -146,7 +146,7 @@ class Checker:
         *scope, last = expected.target or [None]
         if not (last and last.name is None and last.kind in MESSAGES | {"heading"} and expected.text):
             return None
-        if expected.count is None and any(each.text == expected.text for each in self._test(expected, snapshot).nodes):
+        if expected.count is None and any(node.text == expected.text for node in self._test(expected, snapshot).nodes):
             return replace(expected, target=(*scope, replace(last, name=expected.text)))
         return None
 
@@ -178,6 +178,8 @@ class Checker:
         if not expected.text:  # A name matches whole already.
             where = where.but(whole=False)
         placed = replace(expected, where=where)
+        if last and last.kind in FIELDS and expected == Expectation(expected.target):
+            placed = replace(placed, enabled=True)  # A field that is offered can be used.
         return placed if self._examiner.test(placed).held else expected
 
     def _where_found(self, words: str, finding: Finding, snapshot: Snapshot) -> Where:
@@ -223,14 +225,14 @@ class Checker:
         nodes = finding.nodes if expected.target else list(dict.fromkeys(map(line_around, finding.nodes)))
         scoped = len(expected.target) > 1 or (expected.target and (expected.text or not expected.wants_none))
         where = "in the target, on" if scoped else "on"
-        lines = [
-            f"{finding.count} found:" * bool(expected.count),
-            self._views.describe(nodes, around=expected.text or ""),
-            "(shown briefly, and gone now)"
-            * any(each.role != "download" and "passing" in each.attributes for each in nodes),
-            f"what must be absent is not {where} {_place(snapshot)}" * expected.about_absence,
-            f"at {snapshot.address}" * bool(expected.url),
-        ]
+        lines = [f"{finding.count} found:"] if expected.count else []
+        lines.append(self._views.describe(nodes, around=expected.text or ""))
+        if any(node.role != "download" and "passing" in node.attributes for node in nodes):
+            lines.append("(shown briefly, and gone now)")
+        if expected.about_absence:
+            lines.append(f"what must be absent is not {where} {_place(snapshot)}")
+        if expected.url:
+            lines.append(f"at {snapshot.address}")
         return "\n".join(filter(None, lines))
 
     def _failed(self, expected: Expectation, finding: Finding, snapshot: Snapshot) -> str:
@@ -249,7 +251,8 @@ class Checker:
                 most=8,
             )
             verb = "has" if self._examiner.sight.unseen else "shows"
-            return f"instead, {_place(snapshot)} {verb}{f' {len(there)}' * (len(there) > 1)}: {shown}"
+            how_many = f" {len(there)}" if len(there) > 1 else ""
+            return f"instead, {_place(snapshot)} {verb}{how_many}: {shown}"
         hints = self._locator.nearest(snapshot, expected.target) if expected.target else ""
         hints = hints or f" It reads: {self._views.short(_main_text(snapshot))}"
         return "\n".join(
@@ -262,8 +265,9 @@ def _place(snapshot: Snapshot) -> str:
 
 
 def _main_text(snapshot: Snapshot) -> str:
-    return next((each for each in snapshot.nodes if each.role == "main"), snapshot.root).text
+    return next((node for node in snapshot.nodes if node.role == "main"), snapshot.root).text
 
 
 def _durable(expected: Expectation) -> Json:
-    return ({"target": written(expected.target)} if expected.target else {}) | as_argument([expected.where])
+    enabled = {"enabled": True} if expected.enabled else {}
+    return ({"target": written(expected.target)} if expected.target else {}) | as_argument([expected.where]) | enabled

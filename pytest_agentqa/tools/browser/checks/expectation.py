@@ -40,7 +40,7 @@ class Expectation:
     """Ask of the values that the page itself had put in its fields."""
 
     def __post_init__(self) -> None:
-        if any(isinstance(each, str) and not each.strip() for each in (self.text, self.absent, self.url)):
+        if any(isinstance(words, str) and not words.strip() for words in (self.text, self.absent, self.url)):
             raise ToolError("A check for empty text would hold anywhere.")
         if not self.target and (self.value is not None or self.enabled is not None):
             raise ToolError("value= and enabled= need a target.")
@@ -86,7 +86,8 @@ class Expectation:
                 return Finding(False, matches, misplaced=not placed)
         nodes = finder.shown(matches)
         count = self._count(snapshot, matches, nodes)
-        held = not nodes if self.wants_none else count == self.count if self.count is not None else bool(nodes)
+        held = bool(nodes) if self.count is None else count == self.count
+        held = not nodes if self.wants_none else held
         if held and isinstance(self.absent, str):
             scopes = nodes if self.target else [snapshot.root]
             words = unwanted(self.absent)
@@ -131,12 +132,12 @@ class Expectation:
         if self.where.out_of:
             nodes = [node for node in nodes if node.attributes.get("max") == self.where.out_of]
         if wanted:
-            nodes = [each for each in nodes if wanted.search(self._words_of(each, with_typing=self.wants_none))]
+            nodes = [node for node in nodes if wanted.search(self._words_of(node, with_typing=self.wants_none))]
         if self.value is not None:
-            nodes = [each for each in nodes if _has_value(each, self.value, self.ignoring_typing)]
+            nodes = [node for node in nodes if _has_value(node, self.value, self.ignoring_typing)]
         if self.enabled is not None:
             nodes = [
-                each for each in nodes if each.attributes.keys().isdisjoint(("disabled", "unusable")) == self.enabled
+                node for node in nodes if node.attributes.keys().isdisjoint(("disabled", "unusable")) == self.enabled
             ]
         return nodes
 
@@ -146,14 +147,16 @@ class Expectation:
         if node.role not in FIELDS or attributes.get("type") == "password":
             return node.raw_text
         value = attributes.get("value", "")
-        if "typed" in attributes:
-            value = attributes["typed"] if self.ignoring_typing else value if with_typing else ""
+        if "typed" in attributes and self.ignoring_typing:
+            value = attributes["typed"]
+        elif "typed" in attributes and not with_typing:
+            value = ""
         return f"{node.raw_text}\n{value}"
 
 
 def is_no_page(snapshot: Snapshot) -> bool:
     """Everything is absent from a blank page or a server's error page."""
-    blank = not snapshot.root.text and not any(each.role in CONTROLS for each in snapshot.nodes)
+    blank = not snapshot.root.text and not any(node.role in CONTROLS for node in snapshot.nodes)
     return blank or (snapshot.status or 0) >= 500
 
 
@@ -171,18 +174,23 @@ def is_at(snapshot: Snapshot, pattern: str) -> bool:
     if not re.match(r"[/?#*]|https?:", pattern):
         pattern = f"**/{pattern}"
     wanted = re.escape(unquote(pattern).rstrip("/")).replace(r"\*\*", "[^?#]*").replace(r"\*", "[^/?#]*")
-    return any(re.fullmatch(wanted, unquote(each).rstrip("/")) for each in spellings)
+    return any(re.fullmatch(wanted, unquote(spelling).rstrip("/")) for spelling in spellings)
 
 
 def _has_value(node: Node, wanted: str | bool, ignoring_typing: bool) -> bool:
     attributes = node.attributes
     if "value" in attributes:
-        value = squeeze(attributes["typed" if ignoring_typing and "typed" in attributes else "value"])
+        value = attributes["typed" if ignoring_typing and "typed" in attributes else "value"]
+        if "\n" in str(wanted).strip():
+            return list(map(squeeze, str(wanted).strip().splitlines())) == list(
+                map(squeeze, value.strip().splitlines())
+            )
+        value = squeeze(value)
         return squeeze(str(wanted)) in (
             value,
             *(code for label, code in attributes.get("options", ()) if label == value),
         )
     state = next(
-        (attributes[each] for each in ("checked", "selected", "pressed", "expanded") if each in attributes), None
+        (attributes[state] for state in ("checked", "selected", "pressed", "expanded") if state in attributes), None
     )
     return (state or False) == _YES_OR_NO.get(str(wanted).lower()) and node.role in CONTROLS

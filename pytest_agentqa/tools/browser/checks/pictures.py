@@ -29,8 +29,8 @@ async def screenshot(bench: TrialContext, session: Session, name: str, *, full_p
 
     def to_mask(node: Node) -> bool:
         shown = " ".join(str(node.attributes.get(key, "")) for key in ("value", "hint"))
-        own = " ".join(each for each in node.children if isinstance(each, str))
-        return leaks(f"{shown} {own}") or (leaks(node.text) and not any(leaks(each.text) for each in node.nodes))
+        own = " ".join(child for child in node.children if isinstance(child, str))
+        return leaks(f"{shown} {own}") or (leaks(node.text) and not any(leaks(other.text) for other in node.nodes))
 
     for _, group in groupby(filter(to_mask, snapshot.nodes), lambda node: node.document):
         nodes = list(group)
@@ -46,7 +46,7 @@ async def comparable_screenshot(bench: TrialContext, session: Session, *, full_p
     own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
     values = sorted([*own, *todays_dates().values()], key=len, reverse=True)
     varying = "|".join(
-        [UNIQUE_VALUE.pattern, r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?", *(rf"\b{re.escape(it)}\b" for it in values)]
+        [UNIQUE_VALUE.pattern, r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?", *(rf"\b{re.escape(value)}\b" for value in values)]
     )
     frames = [frame for frame in session.page.frames if frame.url]
     try:
@@ -63,7 +63,9 @@ async def comparable_screenshot(bench: TrialContext, session: Session, *, full_p
 
 
 async def fingerprint_of(bench: TrialContext, session: Session, image: Node) -> str:
-    """Empty for what is no <img>, and for one that is drawn from this run's own data."""
+    """Of an <img>, or of an image that is made of signs such as ★★★☆☆. Empty if it shows this run's own data."""
+    if image.text:
+        return "" if any(map(str.isalnum, image.text)) else image.text
     with suppress(Error):
         found = await call(session.reader.frame_of(image), "fingerprint", image.id)
         if bench.variables["unique"] not in f"{image.name} {found.get('address')}".lower():

@@ -1,21 +1,27 @@
 """Where words stand on a page: in which cell or line, under which column, term or heading, and in which row."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
+from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.places import Place, places_with, spans_of
 from pytest_agentqa.checks.text import claim, plain
 from pytest_agentqa.tools.browser.page.targets import holders_of
-from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, ITEMS, Node
+from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, FIELDS, ITEMS, Node
 
 _MOST_HOLDERS = 200
 _TABLES = ("table", "grid", "treegrid")
 _LONGEST_CARD = 600
+_COMPLAINT = re.compile(r"required|valid|must|enter|blank|empty|too (?:short|long)|taken|match", re.IGNORECASE)
 
 
 def places_in(nodes: Sequence[Node], words: str) -> Iterator[tuple[Node, Place]]:
     """Each with the innermost node that holds the words there."""
+    for download in (node for node in nodes if node.role == "download"):
+        yield from ((download, place) for place in places_with(words, Output(download.raw_text.strip()).places()))
+    nodes = [node for node in nodes if node.role != "download"]
     inside = list(dict.fromkeys(inner for node in nodes for inner in (node, *node.descendants())))
     for holder in holders_of(claim(words), inside)[:_MOST_HOLDERS]:
         block = _block_around(holder)
@@ -32,7 +38,7 @@ def _place(holder: Node, value: str) -> Place:
     block = _block_around(holder)
     row = next(filter(_is_row, (holder, *holder.ancestors())), None)
     others = [line for line in _lines(row, holder) if line != value] if row else []
-    near = [*_header_above(block), *_beside(block, value), *_headings(holder)]
+    near = [*_field_before(block, value), *_header_above(block), *_beside(block, value), *_headings(holder)]
     return Place(value, _label(holder), others, near, struck=holder.within("struck"))
 
 
@@ -49,6 +55,17 @@ def _lines_by_block(node: Node) -> Iterator[tuple[Node, str]]:
             yield from ((node, line) for line in map(plain, child.split("\n")) if line)
         else:
             yield from _lines_by_block(child)
+
+
+def _field_before(block: Node, value: str) -> list[str]:
+    """A complaint about input belongs to the field above it."""
+    if not _COMPLAINT.search(value):
+        return []
+    for node in islice((block, *block.ancestors()), 3):
+        earlier = [inner for sibling in _before(node)[-3:] for inner in (sibling, *sibling.descendants())]
+        if fields := [field.name for field in earlier if field.role in FIELDS]:
+            return fields[-1:]
+    return []
 
 
 def _header_above(cell: Node) -> list[str]:
@@ -90,9 +107,8 @@ def _label(holder: Node) -> str:
     for node in (holder, *holder.ancestors()):
         if node.role in CELLS and node.parent:
             return _column_of(node, node.parent)
-        siblings = node.parent.nodes if node.parent else []
-        if any("term" in sibling.attributes for sibling in siblings) and "term" not in node.attributes:
-            return next((term.text for term in reversed(_before(node)) if "term" in term.attributes), "")
+        if node.role == "definition":
+            return next((term.text for term in reversed(_before(node)) if term.role == "term"), "")
     return ""
 
 

@@ -116,11 +116,12 @@ function lookAtWord(word, how) {
   return middle.cover ? ([0.65, 0.35].map(lookDown).find((verdict) => !verdict.problem) ?? middle) : middle;
 }
 
-// A title is known by its start, but an amount is not.
+// A title is known by its start, but an amount or a code is not.
 function isShortenedTitle(words, problems) {
   const box = problems.find(Boolean).shortenedBy;
   if (!box || problems.some((problem) => problem && problem.shortenedBy !== box) || AMOUNT.test(words.filter((_, at) => problems[at]).map((word) => word.text).join(""))) return false;
   const inside = words.filter((word) => isWithin(word.node, box));
+  if (!/\s/.test(box.textContent.trim()) && /\d/.test(box.textContent) && !/[@/.]/.test(box.textContent)) return false;
   const [said, whole] = [inside.map((word) => word.text).join(""), box.textContent.replace(INVISIBLE, "")];
   const first = clipped(inside[0].box(), clipsInside(elementAbove(inside[0].node)));
   return first.down >= 0.5 && first.across * inside[0].text.length >= Math.min(inside[0].text.length - 0.6, 4) && (whole.startsWith(said) || said.length >= 0.6 * whole.length);

@@ -1,7 +1,7 @@
 // Reads the page as a user meets it. A node is [role, id, attributes, children]; a child may be a string.
 
 const ROLES = {
-  article: "article", aside: "complementary", button: "button", dialog: "dialog", fieldset: "group", details: "group",
+  dd: "definition", dt: "term", article: "article", aside: "complementary", button: "button", dialog: "dialog", fieldset: "group", details: "group",
   figure: "figure", form: "form", h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading",
   iframe: "iframe", frame: "iframe", img: "img", li: "listitem", main: "main", menu: "list", meter: "meter", nav: "navigation", ol: "list",
   option: "option", output: "status", p: "paragraph", progress: "progressbar", search: "search", summary: "button", table: "table", td: "cell",
@@ -243,7 +243,6 @@ function readTree(selectors) {
     if (announces && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
     if (role === "row" && element.parentNode.localName === "thead") attributes.header = true;
-    if (tag === "dt") attributes.term = true;
     if (style.textDecorationLine.includes("line-through")) attributes.struck = true;
     if (display === "grid") {
       const columns = style.gridTemplateColumns.split(" ").length;

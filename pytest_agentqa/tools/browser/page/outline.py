@@ -9,7 +9,7 @@ from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, NAMED_BY_CON
 
 _STATES = ("disabled", "readonly", "selected", "pressed", "current", "scrolls")
 _ONE_LINE = frozenset({"row", "listitem", "alert", "status", "tooltip"})
-_SILENT = frozenset({"", "paragraph", "list", "form", "group", "figure", "separator"}) | CELLS
+_SILENT = frozenset({"", "paragraph", "list", "form", "group", "figure", "separator", "term", "definition"}) | CELLS
 _LONGEST_ONE_LINE = 400
 _OPTIONS_SHOWN = 12
 MASK = "••••••"
