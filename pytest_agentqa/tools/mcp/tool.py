@@ -74,9 +74,8 @@ class Answer:
         blocks = fields.get("content")
         is_result = isinstance(blocks, list) and all(isinstance(block, dict) and "type" in block for block in blocks)
         if is_result:
-            text = text_of(fields)
-        else:
-            text = output if isinstance(output, str) else compact(output)
+            output = text_of(fields)
+        text = output if isinstance(output, str) else compact(output)
         if len(text) > MAX_ANSWER_CHARACTERS:
             raise NoAnswer(f"The answer is over the limit of {MAX_ANSWER_CHARACTERS:,} characters.")
         structured = fields.get("structuredContent") if is_result else None
