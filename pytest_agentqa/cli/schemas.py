@@ -8,14 +8,15 @@ from typing import Any
 import click
 from pydantic import TypeAdapter
 
-from pytest_agentqa.core.case import Scenario
+from pytest_agentqa.core.case import scenario_with
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Result, Run
-from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.settings import settings_with
 from pytest_agentqa.evals.dataset import Dataset
 from pytest_agentqa.files import about_file, write_whole
+from pytest_agentqa.plugin.builtins import scenario_key_models, settings_tables
 from pytest_agentqa.plugin.configuration import COMMAND_KEYS
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -57,7 +58,7 @@ def _with_single_items(schema: Json) -> Json:
 
 
 def _trial() -> Json:
-    scenario = _with_single_items(Scenario.model_json_schema())
+    scenario = _with_single_items(scenario_with(scenario_key_models()).model_json_schema())
     definitions = scenario.pop("$defs")
     definitions["WrittenCriterion"] = {"anyOf": [{"type": "string", "minLength": 1}, definitions["WrittenCriterion"]]}
     for key, description in _SCENARIO_KEYS.items():
@@ -73,7 +74,7 @@ def _trial() -> Json:
 
 
 def _settings() -> Json:
-    schema = _with_single_items(_of(Settings))
+    schema = _with_single_items(_of(settings_with(settings_tables())))
     for key in COMMAND_KEYS:
         schema["properties"][key]["anyOf"].append({"type": "array", "items": {"type": "string"}})
     return schema

@@ -2,24 +2,29 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from pytest_agentqa.core.data import Data, Json, explain
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.receipt import Step
 
+ModelT = TypeVar("ModelT", bound=BaseModel)
 CriterionSource = Literal["user_request", "trial", "ticket", "plan", "inferred_from_diff", "dataset", "rule"]
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
-_any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Texts = Annotated[tuple[Text, ...], _one_or_many]
 
 # These keys say how a trial is run, not what it proves, so editing them keeps its recording.
 _NOT_PROVEN = {"name", "marks", "pending", "max_steps", "token_budget", "time_budget_seconds"}
+_added_keys: ContextVar[tuple[type[BaseModel], ...]] = ContextVar("agentqa_scenario_keys", default=())
 
 
 class WrittenCriterion(Data):
@@ -36,6 +41,9 @@ class WrittenCriterion(Data):
 
 class Scenario(Data):
     """The keys of a [[scenario]] table, of the trial marker and of a ticket's front matter."""
+
+    # Features and plugins add keys. `read` validates them, and `get` returns them.
+    model_config = ConfigDict(extra="allow")
 
     name: Text
     tasks: Texts = ()
@@ -57,23 +65,44 @@ class Scenario(Data):
     business_context: str = ""
     phases: Texts = ()
     stop_when: str = ""
-    mode: Annotated[Literal["deep", "journey"], _any_case] = "deep"
-    signing_token_state: Literal["fresh", "expired", "already_signed"] | None = None
-    signing_validator_reject: bool = False
-    signing_expect: Literal["signed", "declined", "pending"] | None = None
-
-    @model_validator(mode="after")
-    def _signing_states_exclude_each_other(self) -> Self:
-        if self.signing_validator_reject and self.signing_token_state not in (None, "fresh"):
-            raise ValueError(f'signing_validator_reject cannot go with the state "{self.signing_token_state}"')
-        return self
 
     @classmethod
     def read(cls, keys: Json, where: str) -> Self:
+        """Validates what a user wrote, with the keys that plugins have added."""
+        shape = scenario_with(_added_keys.get())
         try:
-            return cls.model_validate(keys)
+            whole = shape.model_validate(keys)
         except ValidationError as error:
-            raise UsageError(f"{where}: {explain(error, cls)}") from None
+            raise UsageError(f"{where}: {explain(error, shape)}") from None
+        # Defaults are left out, so that a new plugin changes no digest.
+        added = whole.model_dump(mode="json", by_alias=True, exclude=set(cls.model_fields), exclude_defaults=True)
+        return cls(**{key: getattr(whole, key) for key in whole.model_fields_set & cls.model_fields.keys()}, **added)
+
+    @staticmethod
+    def known_keys() -> list[str]:
+        return list(scenario_with(_added_keys.get()).model_fields)
+
+    def get(self, keys: type[ModelT]) -> ModelT:
+        """The values of a feature's or a plugin's keys, as its own model."""
+        names = {field.alias or name for name, field in keys.model_fields.items()}
+        return keys.model_validate({key: value for key, value in (self.model_extra or {}).items() if key in names})
+
+
+@cache
+def scenario_with(added: tuple[type[BaseModel], ...]) -> type[BaseModel]:
+    """A model with the keys of Scenario and of these models, and no others."""
+    members = {"__doc__": Scenario.__doc__, "__module__": __name__, "model_config": ConfigDict(extra="forbid")}
+    return type("Scenario", (*reversed(added), Scenario), members)
+
+
+@contextmanager
+def added_scenario_keys(added: tuple[type[BaseModel], ...]) -> Iterator[None]:
+    """Within this, `Scenario.read` accepts the keys of these models."""
+    token = _added_keys.set(added)
+    try:
+        yield
+    finally:
+        _added_keys.reset(token)
 
 
 class Criterion(Data):
@@ -86,6 +115,8 @@ class Criterion(Data):
 
 
 class Case(Data):
+    """One trial as the engine runs it, whichever kind of file it came from."""
+
     name: str
     path: Path
     line: int = 1
@@ -109,7 +140,7 @@ class Case(Data):
         """With no criteria, the tasks are the criteria."""
         written = scenario.criteria + scenario.adoption_criteria
         written = written or tuple(WrittenCriterion(text=task) for task in scenario.tasks)
-        criteria = tuple(Criterion(id=str(number), **dict(each)) for number, each in enumerate(written, 1))
+        criteria = tuple(Criterion(id=str(number), **dict(criterion)) for number, criterion in enumerate(written, 1))
         return cls(name=scenario.name, path=path, line=line, scenario=scenario, criteria=criteria)
 
     @property
@@ -137,7 +168,7 @@ class Case(Data):
 
 def _unwrapped(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _unwrapped(each) for key, each in value.items()}
+        return {key: _unwrapped(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_unwrapped(each) for each in value]
+        return [_unwrapped(part) for part in value]
     return " ".join(value.split()) if isinstance(value, str) else value

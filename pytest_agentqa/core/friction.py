@@ -22,8 +22,8 @@ _A_NAME = 2
 def merged(rows: Iterable[Json]) -> list[Json]:
     """Like rows become the worst of them, with a count. The worst come first."""
     kept: list[Json] = []
-    for row in sorted(rows, key=_gravity, reverse=True):
-        twin = next((each for each in kept if _alike(each, row)), None)
+    for row in sorted(rows, key=_importance, reverse=True):
+        twin = next((earlier for earlier in kept if _alike(earlier, row)), None)
         if twin is None:
             kept.append(dict(row))
             continue
@@ -53,7 +53,7 @@ def seeds(rows: Iterable[Json]) -> list[Json]:
     ]
 
 
-def _gravity(row: Json) -> tuple[bool, int, bool, bool]:
+def _importance(row: Json) -> tuple[bool, int, bool, bool]:
     return (
         row["category"] != "praise",
         get_args(Severity).index(row["severity"]),
@@ -63,13 +63,13 @@ def _gravity(row: Json) -> tuple[bool, int, bool, bool]:
 
 
 def _alike(one: Json, other: Json) -> bool:
-    """In doubt they are not: a duplicate costs a glance, and a wrong merge loses a fault."""
+    """When unsure, they are not: a duplicate costs a glance, and a wrong merge loses a fault."""
     if _kind(one) != _kind(other):
         return False
     these, those = _words(one["description"]), _words(other["description"])
     if these <= those or those <= these:
         return len(these & those) >= min(len(these | those), _FEWEST_SHARED)
-    own, others = (_names(each["description"]) - words for each, words in ((one, those), (other, these)))
+    own, others = (_names(row["description"]) - words for row, words in ((one, those), (other, these)))
     # "Save is dead" and "Delete is dead" differ in just the word that matters.
     if (own and others) or max(len(these - those), len(those - these)) <= _A_NAME:
         return False

@@ -1,6 +1,7 @@
 """The settings that are not one feature's own. Each pytest run loads this, so only the standard library is imported."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -36,7 +37,7 @@ class McpServer(Table):
     def __post_init__(self) -> None:
         if bool(self.command.strip() if isinstance(self.command, str) else self.command) == bool(self.url):
             raise ValueError('a server needs either "command" or "url"')
-        if (self.args or self.env or self.cwd) if self.url else self.headers:
+        if (self.url and (self.args or self.env or self.cwd)) or (self.headers and not self.url):
             raise ValueError('"args", "env" and "cwd" go with "command", and "headers" with "url"')
 
 
@@ -69,7 +70,7 @@ class Persona(Table):
                 raise ValueError(f'"{stray}" needs "{way}" beside it')
         if self.form and not (self.username or self.password or self.fields or self.submit):
             raise ValueError('"form" needs "username" and "password", or "fields"')
-        if stray := next((each for each in self.allowed + self.denied if not each.startswith(("/", "*"))), None):
+        if stray := next((glob for glob in self.allowed + self.denied if not glob.startswith(("/", "*"))), None):
             raise ValueError(f'"{stray}" must be a path that begins with /')
 
     @property
@@ -193,19 +194,11 @@ class Settings(Table):
 
     # Personas and preconditions
     personas: dict[str, Persona] = setting({}, "How each persona logs in, by name.")
-    journey: bool = setting(False, "Run every trial in journey mode: no typed addresses.", flag="--agent-qa-journey")
 
     reset: str | None = setting(None, "Command that resets the database; {python} and {url} are filled in.")
     reset_timeout: float = setting(300, "Seconds after which that command is given up.", gt=0)
     fresh_db: bool = setting(False, "Reset the database before each trial.", flag="--agent-qa-fresh-db")
     smtp_port: int | None = setting(None, "The loopback port of the inbox. By default, a free one.", gt=0, lt=65536)
-
-    coverage: bool = setting(False, "Visit every page as each persona, with no model.", flag="--agent-qa-coverage")
-    coverage_samples: int = setting(5, "Addresses of one pattern that coverage visits.", gt=0)
-    coverage_pages: int = setting(500, "Addresses that coverage visits in all.", gt=0)
-    coverage_tabs: int = setting(4, "Pages that coverage loads at once.", gt=0)
-    coverage_skip: tuple[str, ...] = setting((), "Globs of paths that coverage leaves alone.")
-    coverage_safe: tuple[str, ...] = setting((), "Globs of paths that only read, though they sound as if they wrote.")
 
     # Datasets, and how many things run at once
     datasets: tuple[str, ...] = setting((), "Globs of datasets to collect.")
@@ -220,3 +213,13 @@ class Settings(Table):
 
     def is_noise(self, error: str) -> bool:
         return any(part in error for part in self.ignore_errors)
+
+    def get(self, table: type[T]) -> T:
+        """The values of a feature's or a plugin's settings, as its own dataclass."""
+        return self if isinstance(self, table) else table()
+
+
+@cache
+def settings_with(tables: tuple[type, ...]) -> type[Settings]:
+    """A subclass of Settings that also has the fields of these dataclasses."""
+    return make_dataclass("Settings", [], bases=(*reversed(tables), Settings), frozen=True)

@@ -1,26 +1,29 @@
-"""Sources' Cases become pytest items: real test functions in a made-up module, so that fixtures just work."""
+"""Trials become pytest items. Each Case of a file is a test function in a made-up module, so that fixtures work."""
 
 import inspect
 import os
 import types
 from collections.abc import Generator, Sequence
-from functools import cache, cached_property
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from pytest_agentqa.core.case import Case
+from pytest_agentqa.core.case import Case, Scenario, added_scenario_keys
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import Source
-from pytest_agentqa.plugin.builtins import register_tools
-from pytest_agentqa.plugin.preconditions import is_dataset_entry
-from pytest_agentqa.plugin.runtime import CASE, runtime_of
+from pytest_agentqa.plugin.builtins import register_tools, scenario_key_models
+from pytest_agentqa.plugin.pytest_compat import GeneratedModule
+from pytest_agentqa.plugin.runtime import CASE, is_app_trial, is_dataset_entry, runtime_of
 
 _CONFIGURED = pytest.StashKey[dict[Path, Source]]()
 
 
-class CaseFile(pytest.Module):
+class CaseFile(GeneratedModule):
+    """Collects the Cases of one file, or those that a hook gave one path."""
+
     def __init__(self, *, source: Source | None = None, cases: Sequence[Case] = (), **node: Any) -> None:
         super().__init__(**node)
         self._source = source
@@ -36,12 +39,9 @@ class CaseFile(pytest.Module):
             # Recordings are named after items, and some disks ignore case.
             if name.lower() in taken:
                 raise UsageError(f'two trials are named "{name}". Rename one.')
-            cases[name] = case
+            cases[name] = _with_keys_checked(case)
             taken.add(name.lower())
         return cases
-
-    def _getobj(self) -> types.ModuleType:
-        return types.ModuleType(self.path.name)
 
     def collect(self) -> list[pytest.Item | pytest.Collector]:
         try:
@@ -61,6 +61,13 @@ class CaseFile(pytest.Module):
         return made if isinstance(made, list) else [made]
 
 
+def _with_keys_checked(case: Case) -> Case:
+    """A source may have made its Scenario without `Scenario.read`."""
+    if not case.scenario.model_extra:
+        return case
+    return case.but(scenario=Scenario.read(case.scenario.model_dump(exclude_unset=True), f'scenario "{case.name}"'))
+
+
 def _case_file(parent: pytest.Collector, path: Path, **content: Any) -> CaseFile:
     # pytest gives every file outside its root the same, empty id.
     nodeid = Path(os.path.relpath(path, parent.config.rootpath)).as_posix()
@@ -75,19 +82,15 @@ def _test_function(case: Case) -> Any:
     place = _body.__code__.replace(co_filename=str(case.path), co_firstlineno=case.line)
     function: Any = types.FunctionType(place, {})
     function.__test__, function.__signature__ = True, inspect.Signature()
-    function.pytestmark = list(_marks(case.scenario.fixtures, case.scenario.marks, not is_dataset_entry(case)))
+    marks = [pytest.mark.trial, *_marks_for(case.scenario, needs_app=not is_dataset_entry(case))]
+    function.pytestmark = [decorator.mark for decorator in marks]
     return function
 
 
-@cache
-def _marks(fixtures: tuple[str, ...], marks: tuple[str, ...], needs_app: bool) -> list[pytest.Mark]:
-    return [each.mark for each in (pytest.mark.trial, *marks_for(fixtures, marks, needs_app))]
-
-
-def marks_for(fixtures: Sequence[str], marks: Sequence[str], needs_app: bool = True) -> list[pytest.MarkDecorator]:
+def _marks_for(scenario: Scenario, needs_app: bool = True) -> list[pytest.MarkDecorator]:
     """Fixtures are asked for while collecting, since that is when pytest-django and parametrising look."""
-    asking = [pytest.mark.usefixtures(*fixtures, "agentqa_url")] if needs_app else []
-    return [*asking, *(getattr(pytest.mark, name) for name in marks)]
+    asking = [pytest.mark.usefixtures(*scenario.fixtures, "agentqa_url")] if needs_app else []
+    return [*asking, *(getattr(pytest.mark, name) for name in scenario.marks)]
 
 
 def _names_no_path(config: pytest.Config) -> bool:
@@ -96,14 +99,17 @@ def _names_no_path(config: pytest.Config) -> bool:
 
 def _is_named(path: Path, config: pytest.Config) -> bool:
     here = config.invocation_params.dir
-    named = (each.partition("::")[0] for each in config.getoption("file_or_dir") or ())
-    return any(Path(each).name == path.name and (here / each).resolve() == path.resolve() for each in named)
+    named = (argument.partition("::")[0] for argument in config.getoption("file_or_dir") or ())
+    return any(Path(name).name == path.name and (here / name).resolve() == path.resolve() for name in named)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection(session: pytest.Session) -> None:
     config, runtime = session.config, runtime_of(session.config)
     try:
+        keys_added = ExitStack()
+        keys_added.enter_context(added_scenario_keys(scenario_key_models(config)))
+        config.add_cleanup(keys_added.close)
         sources = reversed(runtime.registry.sources())
         configured = {path: source for source in sources for path in source.files(runtime.root, runtime.settings)}
     except (UsageError, ValueError, NotImplementedError) as error:  # The last two are for a bad glob.
@@ -115,7 +121,7 @@ def pytest_collection(session: pytest.Session) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
-    if any(CASE in item.stash and not is_dataset_entry(item.stash[CASE]) for item in session.items):
+    if any(map(is_app_trial, session.items)):
         register_tools(session.config)
 
 
@@ -126,7 +132,7 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
     if (
         hidden
         and _names_no_path(config)
-        and any(each.is_relative_to(collection_path) for each in config.stash[_CONFIGURED])
+        and any(path.is_relative_to(collection_path) for path in config.stash[_CONFIGURED])
     ):
         return False
     return None
@@ -139,7 +145,10 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> CaseFile |
     source = config.stash[_CONFIGURED].get(file_path.resolve())
     if source is None:
         named = _is_named(file_path, config)
-        source = next((each for each in runtime_of(config).registry.sources() if each.claims(file_path, named)), None)
+        source = next(
+            (candidate for candidate in runtime_of(config).registry.sources() if candidate.claims(file_path, named)),
+            None,
+        )
     return _case_file(parent, file_path, source=source) if source else None
 
 
@@ -148,14 +157,55 @@ def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     report = yield
-    if isinstance(collector, pytest.Session) and report.passed:
-        config, runtime = collector.config, runtime_of(collector.config)
-        try:
-            groups = config.hook.pytest_agentqa_cases(config=config, settings=runtime.settings, root=runtime.root)
-        except UsageError as error:
-            raise pytest.UsageError(str(error)) from None
-        by_path: dict[Path, list[Case]] = {}
-        for case in (case for group in groups for case in group):
-            by_path.setdefault(case.path, []).append(case)
-        report.result += [_case_file(collector, path, cases=cases) for path, cases in by_path.items()]
+    if not report.passed:
+        return report
+    if isinstance(collector, pytest.Session):
+        report.result += _files_from_hooks(collector)
+    for item in report.result:
+        if isinstance(item, pytest.Function) and CASE not in item.stash and (marks := list(item.iter_markers("trial"))):
+            try:
+                item.stash[CASE] = Case.of(_scenario(marks, item.name), item.path, (item.location[1] or 0) + 1)
+            except UsageError as error:
+                return pytest.CollectReport(collector.nodeid, "failed", f"{collector.nodeid}: {error}", [])
+            _add_fixtures_and_marks(item, item.stash[CASE].scenario)
     return report
+
+
+def _files_from_hooks(session: pytest.Session) -> list[CaseFile]:
+    config, runtime = session.config, runtime_of(session.config)
+    try:
+        groups = config.hook.pytest_agentqa_cases(config=config, settings=runtime.settings, root=runtime.root)
+    except UsageError as error:
+        raise pytest.UsageError(str(error)) from None
+    by_path: dict[Path, list[Case]] = {}
+    for case in (case for group in groups for case in group):
+        by_path.setdefault(case.path, []).append(case)
+    return [_case_file(session, path, cases=cases) for path, cases in by_path.items()]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Module | pytest.Class, name: str, obj: Any) -> None:
+    if isinstance(collector, CaseFile) or not (inspect.isfunction(obj) and collector.istestfunction(obj, name)):
+        return
+    marks = [mark for mark in (*getattr(obj, "pytestmark", ()), *collector.iter_markers()) if mark.name == "trial"]
+    if marks:
+        with suppress(UsageError):  # pytest_make_collect_report reports it.
+            for mark in _marks_for(_scenario(marks, name)):
+                mark(obj)
+
+
+def _add_fixtures_and_marks(item: pytest.Function, scenario: Scenario) -> None:
+    """For what is made into an item without pytest_pycollect_makeitem, as unittest's methods are."""
+    item.fixturenames += [name for name in (*scenario.fixtures, "agentqa_url") if name not in item.fixturenames]
+    for name in scenario.marks:
+        if not item.get_closest_marker(name):
+            item.add_marker(name)
+
+
+def _scenario(marks: list[pytest.Mark], name: str) -> Scenario:
+    """`marks`: nearest first, so a test's keys beat those of its class or module."""
+    if any(mark.args for mark in marks):
+        raise UsageError(f'{name}: the trial marker takes only keywords, as in trial(tasks=["..."]).')
+    return Scenario.read(
+        {"name": name} | {key: value for mark in reversed(marks) for key, value in mark.kwargs.items()}, name
+    )

@@ -8,8 +8,8 @@ import re
 import shlex
 import subprocess
 import typing
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,11 +19,11 @@ from pydantic import TypeAdapter, ValidationError
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.guards import origin_of
-from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.settings import Settings, settings_with
 from pytest_agentqa.files import about_file, read_text, read_toml
+from pytest_agentqa.plugin.builtins import settings_tables, settings_with_flags
 
 T = TypeVar("T")
-FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
 COMMAND_KEYS = ("serve", "reset")
 
 
@@ -38,27 +38,35 @@ def read_environment(root: Path) -> dict[str, str]:
 
 
 def flags_of(config: pytest.Config) -> dict[str, Any]:
-    return {key: getattr(config.option, f"agentqa_{key}", None) for key in FIELDS}
+    return {field.name: getattr(config.option, f"agentqa_{field.name}") for field in settings_with_flags()}
 
 
-def read_settings(root: Path, environment: Mapping[str, str], flags: Mapping[str, Any]) -> Settings:
-    table = (_read(root / "pyproject.toml", read_toml) or {}).get("tool", {}).get("agentqa", {})
-    if not isinstance(table, dict):
+def read_settings(
+    root: Path, environment: Mapping[str, str], flags: Mapping[str, Any], tables: tuple[type, ...] | None = None
+) -> Settings:
+    """`tables`: the dataclasses that add settings. A command that runs outside pytest leaves it out."""
+    written = (_read(root / "pyproject.toml", read_toml) or {}).get("tool", {}).get("agentqa", {})
+    if not isinstance(written, dict):
         raise UsageError("pyproject.toml: write [tool.agentqa] in single brackets.")
-    given = {key: (value, "pyproject.toml: [tool.agentqa]", root) for key, value in table.items()}
-    for key, field in FIELDS.items():
+    shape = settings_with(tables or _tables_for(written, root))
+    types = typing.get_type_hints(shape)
+    given = {key: (value, "pyproject.toml: [tool.agentqa]", root) for key, value in written.items()}
+    for field in dataclasses.fields(shape):
+        key = field.name
         if value := environment.get(variable := f"AGENTQA_{key.upper()}"):
-            given[key] = _from_text(value, field.type), variable, Path.cwd() if variable in os.environ else root
+            given[key] = _from_text(value, types[key]), variable, Path.cwd() if variable in os.environ else root
         if flags.get(key) is not None:
             given[key] = flags[key], field.metadata["flag"], Path.cwd()
     if not given:
-        return Settings()
+        return shape()
     try:
-        settings = TypeAdapter(Settings).validate_python(
-            {key: _in_shape(key, value) for key, (value, _, _) in given.items()}
+        settings = TypeAdapter(shape).validate_python(
+            {key: _in_shape(key, value, types.get(key)) for key, (value, _, _) in given.items()}
         )
     except ValidationError as error:
-        raise UsageError(f"{given[str(error.errors()[0]['loc'][0])][1]}: {explain(error, Settings)}") from None
+        location = error.errors()[0]["loc"]
+        where = given[str(location[0])][1] if location else "The settings"
+        raise UsageError(f"{where}: {explain(error, shape)}") from None
     _check_addresses(settings, {key: where for key, (_, where, _) in given.items()})
     paths: Json = {
         key: base / path.expanduser()
@@ -66,6 +74,24 @@ def read_settings(root: Path, environment: Mapping[str, str], flags: Mapping[str
         if isinstance(path := getattr(settings, key), Path)
     }
     return dataclasses.replace(settings, **paths)
+
+
+def _tables_for(keys: Iterable[str], root: Path) -> tuple[type, ...]:
+    """A key that is not ours may be a plugin's. Only then is pytest started, as far as loading its plugins."""
+    tables = settings_tables()
+    if set(keys) <= {field.name for field in dataclasses.fields(settings_with(tables))}:
+        return tables
+
+    class TableReader:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_cmdline_main(self, config: pytest.Config) -> int:
+            nonlocal tables
+            tables = settings_tables(config)
+            return pytest.ExitCode.OK
+
+    with chdir(root):
+        pytest.main(["-p", "agentqa", "--assert=plain"], [TableReader()])
+    return tables
 
 
 def _read(path: Path, reader: Callable[[Path], T]) -> T | None:
@@ -79,16 +105,16 @@ def _from_text(text: str, kind: Any) -> Any:
     if container in (tuple, dict):
         with suppress(ValueError):
             return json.loads(text)
-    return [each.strip() for each in text.split(",") if each.strip()] if container is tuple else text
+    return [part.strip() for part in text.split(",") if part.strip()] if container is tuple else text
 
 
-def _in_shape(key: str, value: Any) -> Any:
+def _in_shape(key: str, value: Any, kind: Any) -> Any:
     """One item may stand for a list, and a list of words for a command."""
-    if isinstance(value, str) and key in FIELDS and typing.get_origin(FIELDS[key].type) is tuple:
+    if isinstance(value, str) and typing.get_origin(kind) is tuple:
         return [value]
-    if key in COMMAND_KEYS and isinstance(value, list) and all(isinstance(each, str) for each in value):
+    if key in COMMAND_KEYS and isinstance(value, list) and all(isinstance(word, str) for word in value):
         # Braces stay bare, since {python} is quoted as it is filled in.
-        words = (each if re.fullmatch(r"[\w{}/:=.@+-]+", each) else shlex.quote(each) for each in value)
+        words = (word if re.fullmatch(r"[\w{}/:=.@+-]+", word) else shlex.quote(word) for word in value)
         return " ".join(words) if os.name == "posix" else subprocess.list2cmdline(value)
     return value
 
@@ -96,5 +122,5 @@ def _in_shape(key: str, value: Any) -> Any:
 def _check_addresses(settings: Settings, sources: Mapping[str, str]) -> None:
     addresses = {"url": [settings.url] if settings.url else [], "allowed_origins": settings.allowed_origins}
     for key, listed in addresses.items():
-        if not all(origin_of(each.replace("{port}", "1") if settings.serve else each) for each in listed):
+        if not all(origin_of(address.replace("{port}", "1") if settings.serve else address) for address in listed):
             raise UsageError(f'{sources[key]}: "{key}" needs a whole address, such as http://localhost:8000.')

@@ -40,9 +40,9 @@ class Findings:
         self, criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext
     ) -> list[Judgment]:
         return [
-            judge_by_checks(each.id, evidence.receipts).but(reason=check.observed)
-            for each in criteria
-            for check in checks_of(each.id, evidence.receipts)
+            judge_by_checks(criterion.id, evidence.receipts).but(reason=check.observed)
+            for criterion in criteria
+            for check in checks_of(criterion.id, evidence.receipts)
         ]
 
 
@@ -88,7 +88,8 @@ def _server_cases(servers: Mapping[str, list[ServerTool]], settings: Settings, r
     for server, tools in servers.items():
         if not tools:
             yield _case(root, f"server {server}", _HAS_TOOLS, "app", {"server": server, "name": ""})
-        for tool in {each.name: each for each in tools}.values():
+        by_name = {tool.name: tool for tool in tools}
+        for tool in by_name.values():
             rules = server_rules(tool, tools, settings)
             yield _case(root, f"server {server} {tool.name}", rules, "app", {"server": server, "name": tool.name})
 

@@ -16,8 +16,7 @@ from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.steps import StepDefinition, steps_of
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.fixture_types import PilotHandle, Steps
-from pytest_agentqa.plugin.preconditions import is_dataset_entry
-from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
+from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, is_dataset_entry, runtime_of
 
 
 class Unproven(AssertionError):

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from pytest_agentqa.api import Case, Evaluator, Report, Settings, Source, Toolset
     from pytest_agentqa.engine.trial import Trial
     from pytest_agentqa.features.signing.document import Signing, TokenState
@@ -32,6 +34,14 @@ def pytest_agentqa_evaluators() -> Mapping[str, Evaluator] | None:
 
 def pytest_agentqa_reports() -> Mapping[str, Report] | None:
     """Files of the run's folder, by name."""
+
+
+def pytest_agentqa_settings() -> Sequence[type] | None:
+    """Frozen dataclasses whose fields become keys of [tool.agentqa]. Read them with `settings.get(TheClass)`."""
+
+
+def pytest_agentqa_scenario_keys() -> Sequence[type[BaseModel]] | None:
+    """pydantic models whose fields become keys of a scenario. Read them with `scenario.get(TheClass)`."""
 
 
 def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:

@@ -14,18 +14,20 @@ import pytest
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.collection import CaseFile
 from pytest_agentqa.plugin.handles import url_from_fixtures
-from pytest_agentqa.plugin.preconditions import has_setup_of_its_own, is_dataset_entry, must_run_alone
 from pytest_agentqa.plugin.printed import OutputRouter, Printed
-from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
+from pytest_agentqa.plugin.pytest_compat import fixture_visible_to, fixtures_used_by
+from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE, TRIAL, is_dataset_entry, runtime_of
 
 _SHARES = pytest.StashKey[list[object] | None]()
-# For each job: how few may be under way before more are started, and how many. An ended trial holds its pages.
-_REACH = {"entry": (8, 16), "trial": (2, 2)}
-_HEAD_START_SECONDS = 0.1
+# How many may be started ahead for each job. Fewer trials, since one that has ended still holds its pages.
+_AHEAD_PER_JOB = {"entry": 16, "trial": 2}
+_MARKS_READ_AT_SETUP = {"skip", "skipif", "xfail", "django_db"}
 
 
 @dataclass
 class _Started:
+    """A trial that was started before its item's turn, or in it."""
+
     trial: Trial
     printed: Printed = field(default_factory=Printed)
     queued: float = field(default_factory=time.monotonic)
@@ -52,10 +54,6 @@ class _Started:
         self.trial.discount(self.ended - ended)
 
 
-async def _prove_all(batch: list[_Started], slots: asyncio.Semaphore) -> None:
-    await asyncio.gather(*(each.prove(slots) for each in batch))
-
-
 def pytest_configure(config: pytest.Config) -> None:
     # A worker of pytest-xdist does not know which items will be its own.
     if not hasattr(config, "workerinput"):
@@ -63,12 +61,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class Lookahead:
+    """In an item's turn, starts the items after it that need no other setup, and waits for its own."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._runtime = runtime_of(config)
         self._router = OutputRouter(config)
         self._started: dict[pytest.Item, _Started] = {}
-        self._batches: list[futures.Future[None]] = []
+        self._proving: set[futures.Future[None]] = set()
         self._slots: dict[int, asyncio.Semaphore] = {}
         self._places: dict[pytest.Item, int] = {}
         self._next = 0
@@ -79,21 +79,15 @@ class Lookahead:
         if (jobs := self._jobs(item)) == 1:
             return
         self._current = item
-        batch = []
         if item not in self._started:
             if self._shares(item) is None:
                 return
-            self._places = self._places or {each: at for at, each in enumerate(item.session.items)}
+            self._places = self._places or {other: at for at, other in enumerate(item.session.items)}
             self._next = self._places.get(item, len(self._places)) + 1
             self._router.connect()
-            batch.append(self._queue(item))
-        least, most = _REACH[_kind(item)]
-        try:
-            if len(self._started) < least * jobs:
-                while len(self._started) < most * jobs and self._follow(item, batch):
-                    self._next += 1
-        finally:
-            self._launch(batch, jobs)
+            self._start(item)
+        while len(self._started) < _AHEAD_PER_JOB[_kind(item)] * jobs and self._start_next(item):
+            self._next += 1
         self._started[item].wait()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -110,7 +104,10 @@ class Lookahead:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         ending = nextitem is None or item.session.shouldfail or item.session.shouldstop
-        self._abandon(list(self._started) if ending else [item] * (item in self._started), item)
+        if ending:
+            self._abandon(list(self._started), item)
+        elif item in self._started:
+            self._abandon([item], item)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
@@ -126,8 +123,8 @@ class Lookahead:
             return settings.eval_jobs
         return settings.jobs
 
-    def _follow(self, current: pytest.Item, batch: list[_Started]) -> bool:
-        """Adds the next item to the batch, if all that it needs is set up for the current one."""
+    def _start_next(self, current: pytest.Item) -> bool:
+        """Starts the next item, if all that it needs is set up for the current one."""
         items = current.session.items
         if self._next >= len(items) or (item := items[self._next]) is self._unprepared:
             return False
@@ -145,40 +142,37 @@ class Lookahead:
             self._unprepared = item
             self._close(item)
             return False
-        batch.append(self._queue(item))
+        self._start(item)
         return True
 
-    def _queue(self, item: pytest.Item) -> _Started:
+    def _start(self, item: pytest.Item) -> None:
         started = self._started[item] = _Started(item.stash[TRIAL])
-        return started
-
-    def _launch(self, batch: list[_Started], jobs: int) -> None:
-        """Quick entries get to end while this thread sleeps: taking turns with it would cost more than they do."""
-        if batch:
-            slots = self._slots.setdefault(jobs, asyncio.Semaphore(jobs))
-            proving = self._runtime.start(partial(_prove_all, batch, slots))
-            self._batches = [*(each for each in self._batches if not each.done()), proving]
-            futures.wait([proving], _HEAD_START_SECONDS * (len(batch) > jobs))
+        jobs = self._jobs(item)
+        proving = self._runtime.start(partial(started.prove, self._slots.setdefault(jobs, asyncio.Semaphore(jobs))))
+        self._proving.add(proving)  # The loop keeps only a weak reference to a task.
+        proving.add_done_callback(self._proving.discard)
 
     def _shares(self, item: pytest.Item) -> list[object] | None:
         """What an item must have in common with those that run beside it. None: it runs alone."""
         if _SHARES not in item.stash:
-            item.stash[_SHARES] = None if hasattr(item, "callspec") or must_run_alone(item) else self._needs(item)
+            item.stash[_SHARES] = None if _must_run_alone(item) else self._shared_fixtures(item)
         return item.stash[_SHARES]
 
-    def _needs(self, item: pytest.Item) -> list[object] | None:
+    def _shared_fixtures(self, item: pytest.Item) -> list[object] | None:
+        """None if it needs one that is made for it alone, as a class's is outside any class."""
         assert isinstance(item, pytest.Function)
-        fixtures = item._fixtureinfo.name2fixturedefs
-        # It may say where the app is, though no item asks for it.
-        if _kind(item) == "trial" and (base_url := item.session._fixturemanager.getfixturedefs("base_url", item)):
-            fixtures = fixtures | {"base_url": base_url}
-        asked = {name for mark in item.iter_markers("usefixtures") for name in mark.args}
-        needed = {name: each[-1] for name, each in fixtures.items() if self._is_needed(each[-1].func, name in asked)}
+        fixtures = fixtures_used_by(item)
         # pytest-django empties the database after each test that has its server.
-        if has_setup_of_its_own(item, fixtures.keys() - needed.keys()) or "live_server" in item.fixturenames:
+        if "live_server" in item.fixturenames or set(item.fixturenames) - {"request", *fixtures}:
             return None
-        shares: list[object] = [item.parent] * (_kind(item) == "entry")
-        for fixture in needed.values():
+        # It may say where the app is, though no item asks for it.
+        if _kind(item) == "trial" and (base_url := fixture_visible_to(item, "base_url")):
+            fixtures["base_url"] = base_url
+        asked = {name for mark in item.iter_markers("usefixtures") for name in mark.args}
+        shares: list[object] = [item.parent] if _kind(item) == "entry" else []
+        for name, fixture in fixtures.items():
+            if not self._is_needed(fixture.func, name in asked):
+                continue
             if fixture.scope in ("function", "class"):
                 return None
             shares += [fixture] if fixture.scope == "session" else [fixture, item.parent]
@@ -198,7 +192,10 @@ class Lookahead:
         for item in items:  # All of them first, or a freed slot would start the next.
             self._started.pop(item).abandoned = True
         for item in items:
-            self._runtime.wait(item.stash[TRIAL].close) if item is current else self._close(item)
+            if item is current:
+                self._runtime.wait(item.stash[TRIAL].close)
+            else:
+                self._close(item)
 
     def _close(self, item: pytest.Item) -> None:
         self._runtime.wait(item.stash[TRIAL].close)
@@ -207,3 +204,16 @@ class Lookahead:
 
 def _kind(item: pytest.Item) -> str:
     return "entry" if is_dataset_entry(item.stash[CASE]) else "trial"
+
+
+def _must_run_alone(item: pytest.Item) -> bool:
+    """It is parametrised, resets the database, reads the shared inbox, or needs its own setup before it can begin."""
+    if hasattr(item, "callspec") or any(mark.name in _MARKS_READ_AT_SETUP for mark in item.iter_markers()):
+        return True
+    if _kind(item) == "entry":
+        return False
+    scenario, settings = item.stash[CASE].scenario, runtime_of(item.config).settings
+    personas = (settings.personas.get(name or "") for name in (scenario.login_persona, *scenario.personas))
+    reads_mail = "inbox" in scenario.model_dump_json(exclude_defaults=True).casefold()
+    logs_in_by_fixture = any(persona and persona.fixture for persona in personas)
+    return settings.fresh_db or reads_mail or logs_in_by_fixture or RUNS_ALONE in item.stash

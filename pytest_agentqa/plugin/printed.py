@@ -1,19 +1,21 @@
 """Keeps what concurrent items print and log apart: pytest gives it all to whichever item has its turn."""
 
 import logging
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any
 
 import pytest
+
+from pytest_agentqa.plugin.pytest_compat import report_log_handler, swapped_streams
 
 MAX_CHARACTERS = 1_000_000
 _CURRENT: ContextVar["Printed | None"] = ContextVar("agentqa_printed", default=None)
 
 
 class Printed:
+    """What one trial has printed and logged."""
+
     def __init__(self) -> None:
         self._texts: dict[str, list[str]] = {}
         self._room = MAX_CHARACTERS
@@ -38,42 +40,38 @@ class Printed:
 
 
 class OutputRouter:
+    """Sends each write to the Printed of the trial that made it."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._undo = ExitStack()
         self._connected = False
 
     def connect(self) -> None:
-        """Call it while pytest captures. pytest swaps the streams between phases, so both pairs are tapped."""
-        capture: Any = self._config.pluginmanager.get_plugin("capturemanager")
-        if self._connected or not capture or not capture.is_globally_capturing():
+        """Call it while pytest captures."""
+        if self._connected or not (streams := swapped_streams(self._config)):
             return
         self._connected = True
-        self._tap_streams()
-        with capture.global_and_fixture_disabled():
-            self._tap_streams()
-        if plugin := self._config.pluginmanager.get_plugin("logging-plugin"):
-            self._tap_log(plugin.report_handler)
+        for name, stream in streams:
+            with suppress(AttributeError):
+                vars(stream)["write"] = _routed(name, stream.write)
+                self._undo.callback(vars(stream).pop, "write", None)
+        if handler := report_log_handler(self._config):
+            self._route_log(handler)
 
     def disconnect(self) -> None:
         self._undo.close()
 
-    def _tap_streams(self) -> None:
-        for name, stream in (("stdout", sys.stdout), ("stderr", sys.stderr)):
-            with suppress(AttributeError):
-                vars(stream)["write"] = _routed(name, stream.write)
-                self._undo.callback(vars(stream).pop, "write", None)
-
-    def _tap_log(self, pytests: logging.Handler) -> None:
-        ours = _LogTap(pytests.level)
-        ours.setFormatter(pytests.formatter)
-        logging.getLogger().addHandler(ours)
-        pytests.addFilter(_unclaimed)
-        self._undo.callback(logging.getLogger().removeHandler, ours)
-        self._undo.callback(pytests.removeFilter, _unclaimed)
+    def _route_log(self, pytest_handler: logging.Handler) -> None:
+        our_handler = _RoutingHandler(pytest_handler.level)
+        our_handler.setFormatter(pytest_handler.formatter)
+        logging.getLogger().addHandler(our_handler)
+        pytest_handler.addFilter(_unclaimed)
+        self._undo.callback(logging.getLogger().removeHandler, our_handler)
+        self._undo.callback(pytest_handler.removeFilter, _unclaimed)
 
 
-class _LogTap(logging.Handler):
+class _RoutingHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if printed := _CURRENT.get():
             printed.add("log", self.format(record) + "\n")

@@ -3,11 +3,14 @@
 Plain pytest runs load this, so it imports nothing heavy for a project that names no secret.
 """
 
+import logging
 import os
 import sys
+import threading
 import tomllib
-from collections.abc import Callable, Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TextIO
 from warnings import WarningMessage
 
@@ -17,7 +20,8 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine.redaction import Redactor, values_to_hide
 from pytest_agentqa.engine.spellings import TELLING
-from pytest_agentqa.plugin.redacted_logs import RedactedLogs
+from pytest_agentqa.plugin.builtins import settings_tables
+from pytest_agentqa.plugin.pytest_compat import live_log_handlers
 
 _NAME = "agentqa.privacy"
 
@@ -41,7 +45,9 @@ def protect_plain_run(config: pytest.Config) -> None:
 
         try:
             environment = read_environment(config.rootpath)
-            privacy.hide(read_settings(config.rootpath, environment, flags_of(config)), environment)
+            privacy.hide(
+                read_settings(config.rootpath, environment, flags_of(config), settings_tables(config)), environment
+            )
         except UsageError as error:
             raise pytest.UsageError(str(error)) from None
 
@@ -70,6 +76,8 @@ def _environment(config: pytest.Config) -> dict[str, str]:
 
 
 class Privacy:
+    """The plugin that redacts, and the secrets that this process knows of."""
+
     def __init__(self, config: pytest.Config) -> None:
         self.redactor = Redactor({})
         """The run's secrets, and what the trials of this process have hidden so far."""
@@ -96,10 +104,9 @@ class Privacy:
         return own.text(text) if own else text
 
     def pytest_plugin_registered(self, plugin: Any, plugin_name: str) -> None:
-        if plugin_name == "logging-plugin":
-            # Not caplog's handler: a test that the app logs no password must see what the app logs.
-            self.logs.attach(plugin.log_cli_handler)
-            self.logs.attach(plugin.log_file_handler)
+        # Not caplog's handler: a test that the app logs no password must see what the app logs.
+        for handler in live_log_handlers(plugin, plugin_name):
+            self.logs.attach(handler)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_warning_recorded(self, warning_message: WarningMessage) -> None:
@@ -156,3 +163,47 @@ class Privacy:
 
         vars(stream)["write"] = write_redacted
         config.add_cleanup(lambda: vars(stream).update(write=write))
+
+
+class RedactedLogs:
+    """Removes secrets from what a log handler writes, whichever logger it came from."""
+
+    def __init__(self, redact: Callable[[str], str]) -> None:
+        self._redact = redact
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._held: list[tuple[logging.Handler, logging.LogRecord]] = []
+
+    def attach(self, handler: logging.Handler) -> None:
+        handler.setFormatter(_Redacting(handler.formatter or logging.Formatter(), self._redact))
+        handler.addFilter(partial(self._write_now, handler))
+
+    @contextmanager
+    def held_back(self) -> Iterator[None]:
+        """A library logs a new cookie or token before the step that gets it can hide it, so records wait."""
+        with self._lock:
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                held, self._held = self._held, []
+            for handler, record in held:
+                handler.handle(record)  # It is held again if other work is still under way.
+
+    def _write_now(self, handler: logging.Handler, record: logging.LogRecord) -> bool:
+        with self._lock:
+            if self._holders:
+                self._held.append((handler, record))
+            return not self._holders
+
+
+class _Redacting(logging.Formatter):
+    def __init__(self, formatter: logging.Formatter, redact: Callable[[str], str]) -> None:
+        super().__init__()
+        self._formatter = formatter
+        self._redact = redact
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._redact(self._formatter.format(record))

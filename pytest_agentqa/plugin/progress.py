@@ -29,11 +29,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         return (yield)
     trial, output = item.stash[TRIAL], item.config.stash[_OUTPUT]
     in_place = output.isatty() and not os.environ.get("CI") and item.config.getoption("capture") != "no"
-    display = (
-        _InPlace(output, item.name)
-        if in_place
-        else _Lines(output, item.name, 0 if trial.bench.live else _QUIET_SECONDS)
-    )
+    display: _Lines
+    if in_place:
+        display = _InPlace(output, item.name)
+    else:
+        display = _Lines(output, item.name, 0 if trial.bench.live else _QUIET_SECONDS)
     trial.toolbox.on_step = display.show
     try:
         return (yield)
@@ -50,7 +50,9 @@ class _Lines:
 
     def show(self, doing: str) -> None:
         if time.monotonic() - self._started >= self._after:
-            self._write("\n" * (not self._printed) + self._line(doing) + "\n")
+            if not self._printed:
+                self._write("\n")
+            self._write(self._line(doing) + "\n")
             self._printed = True
 
     def close(self) -> None:

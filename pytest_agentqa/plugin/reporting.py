@@ -5,15 +5,19 @@ import threading
 import time
 from contextlib import suppress
 from datetime import datetime
+from html import escape
 from pathlib import Path
 
 import pytest
 
 from pytest_agentqa.core.result import Result, Run, Usage, overall
 from pytest_agentqa.core.text import clip, file_name, printable
+from pytest_agentqa.engine.summary import could_not_run
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
 from pytest_agentqa.reports.evidence import EARLIER_ATTEMPTS
+from pytest_agentqa.reports.html_rows import STYLE, evidence_html
+from pytest_agentqa.reports.page.payload import Pictures
 from pytest_agentqa.reports.wording import totals
 
 _COLOURS = {"passed": "green", "failed": "red", "error": "red", "xfailed": "yellow", "skipped": "yellow"}
@@ -26,6 +30,8 @@ _NONE_FOUND = (
 
 def pytest_configure(config: pytest.Config) -> None:
     runtime = runtime_of(config)
+    if not runtime.worker and config.getoption("htmlpath", None):
+        config.pluginmanager.register(HtmlRows(runtime.out), "agentqa.html_rows")
     if not runtime.worker and not config.option.collectonly:
         config.pluginmanager.register(Reporter(runtime), "agentqa.reporter")
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
@@ -37,7 +43,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_deselected(items: list[pytest.Item]) -> None:
     """Under pytest-xdist, only the workers know what they left out."""
     if _has_trial(items):
-        getattr(items[0].config, "workeroutput", {})["agentqa_passed_over"] = True
+        getattr(items[0].config, "workeroutput", {})["agentqa_deselected"] = True
 
 
 def _has_trial(items: list[pytest.Item]) -> bool:
@@ -49,13 +55,15 @@ def _restore_sigterm() -> None:
 
 
 class Reporter:
+    """Runs in the process that started the run, where every report arrives."""
+
     def __init__(self, runtime: Runtime) -> None:
         self.results: dict[str, Result] = {}
         self._runtime = runtime
         self._begun: dict[str, str] = {}
         """The folder of each trial's latest attempt."""
         self._earlier: dict[str, list[Result]] = {}
-        self._passed_over = False
+        self._deselected = False
         self._all_collected = True
         self._started, self._clock = datetime.now().astimezone(), time.monotonic()
         self._run: Run | None = None
@@ -68,14 +76,14 @@ class Reporter:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         # Under --lf, pytest runs everything if nothing failed last time.
         if session.config.getoption("lf", False) and session.config.cache.get("cache/lastfailed", {}):
-            self._passed_over = True
+            self._deselected = True
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self._passed_over |= _has_trial(items)
+        self._deselected |= _has_trial(items)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: object) -> None:
-        self._passed_over |= getattr(node, "workeroutput", {}).get("agentqa_passed_over", False)
+        self._deselected |= getattr(node, "workeroutput", {}).get("agentqa_deselected", False)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._all_collected &= not report.failed
@@ -98,9 +106,10 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        cut_off = {each.nodeid: each.stash[TRIAL] for each in session.items if TRIAL in each.stash}
+        cut_off = {item.nodeid: item.stash[TRIAL] for item in session.items if TRIAL in item.stash}
         for nodeid in self._begun.keys() - self.results.keys():
-            self.results |= {nodeid: cut_off[nodeid].result()} if nodeid in cut_off else {}
+            if nodeid in cut_off:
+                self.results[nodeid] = cut_off[nodeid].result()
             self._keep(self._broken(nodeid, "The run was interrupted."))
         results = tuple(map(self._with_earlier_attempts, self.results.values()))
         verdict = overall(results)
@@ -110,7 +119,7 @@ class Reporter:
             started=self._started.isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - self._clock, 3),
             verdict="NOT_VERIFIED" if verdict == "PASS" and not complete else verdict,
-            usage=Usage.total(each.usage for each in results),
+            usage=Usage.total(result.usage for result in results),
             trials=results,
         )
         if results or self._runtime.settings.out:
@@ -135,11 +144,12 @@ class Reporter:
                     f"{result.verdict:12} {printable(result.id)} ({result.mode}, {result.seconds:.1f} s)",
                     **{_COLOURS[result.outcome]: True},
                 )
-                for line in [clip(result.summary, 500)] * (result.outcome != "passed") + list(result.notes):
+                lines = result.notes if result.outcome == "passed" else (clip(result.summary, 500), *result.notes)
+                for line in lines:
                     write("    " + line.replace("\n", "\n    "))
         settings, root = self._runtime.settings, self._runtime.root
-        for pattern in (each for each in (*settings.tickets, *settings.datasets) if not Path(each).is_absolute()):
-            if not any(root.glob(pattern)):
+        for pattern in (*settings.tickets, *settings.datasets):
+            if not Path(pattern).is_absolute() and not any(root.glob(pattern)):
                 write(f"No file matches {pattern} in the settings.", yellow=True)
         if run.trials:
             write(totals(run), bold=True)
@@ -150,13 +160,13 @@ class Reporter:
     def _asked_for_trials(self) -> bool:
         """Not when the user picked other tests by name."""
         option = self._runtime.config.option
-        narrowed = self._passed_over or any("::" in path for path in option.file_or_dir)
+        narrowed = self._deselected or any("::" in path for path in option.file_or_dir)
         return not (narrowed or option.setuponly or option.showfixtures)
 
     def _broken(self, nodeid: str, why: str) -> Result:
         blank = Result(id=nodeid, verdict="NOT_VERIFIED", outcome="error", summary="", folder=self._begun[nodeid])
         return self.results.get(nodeid, blank).but(
-            verdict="NOT_VERIFIED", outcome="error", summary=printable(clip(why, 1000))
+            verdict="NOT_VERIFIED", outcome="error", summary=could_not_run(printable(clip(why, 1000)))
         )
 
     def _keep(self, result: Result) -> None:
@@ -182,3 +192,34 @@ class Reporter:
             write_whole(f"{self._runtime.folder()}/{name}", text)
         except OSError as error:
             self._warnings.append(f"{name} could not be written: {error.strerror}.")
+
+
+class HtmlRows:
+    """With --html, gives each trial's row in pytest-html's report its verdict and evidence."""
+
+    def __init__(self, run_folder: Path) -> None:
+        self._run_folder = run_folder
+        self._pictures = Pictures(run_folder)
+
+    def pytest_html_results_summary(self, prefix: list[str]) -> None:
+        prefix.append(f"<style>{STYLE.read_text(encoding='utf-8')}</style>")
+
+    def pytest_html_results_table_header(self, cells: list[str]) -> None:
+        cells.insert(1, '<th class="sortable" data-column-type="verdict">Verdict</th>')
+
+    def pytest_html_results_table_row(self, report: pytest.TestReport, cells: list[str]) -> None:
+        if not cells:
+            return
+        verdict = getattr(report, "agentqa", {}).get("verdict", "")
+        # pytest-html puts ids in as markup, and a trial's id may come from a ticket or a dataset.
+        name = escape(printable(report.nodeid))
+        cells[:] = [cell.replace(report.nodeid, name) if 'class="col-testId"' in cell else cell for cell in cells]
+        cells.insert(1, f'<td class="col-verdict">{verdict}</td>')
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "agentqa"):
+            from pytest_html import extras  # type: ignore[import-untyped]
+
+            evidence = evidence_html(Result.model_validate(report.agentqa), self._run_folder, self._pictures)
+            vars(report)["extras"] = [*getattr(report, "extras", ()), extras.html(evidence)]

@@ -1,15 +1,19 @@
-"""Keeps run.json, by which other processes find this run, stop it, and later tell whether its files were altered."""
+"""What lets other commands find a run, stop it, verify it and judge it again: run.json and each case.json."""
 
 import json
 import time
+from collections.abc import Generator
 from contextlib import suppress
 
 import pytest
+from pydantic_core import to_json
 
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.files import PRIVATE, write_whole
-from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
+from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, is_app_trial, is_dataset_entry, runtime_of
 from pytest_agentqa.plugin.staleness import WATCHER
-from pytest_agentqa.reports.evidence import SNAPSHOT_FILE, seal
+from pytest_agentqa.reports.evidence import CASE_FILE, SNAPSHOT_FILE, seal
 from pytest_agentqa.reports.runs import FORMAT, RECORD, RunRecord, point_to
 
 
@@ -20,6 +24,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class RunRecorder:
+    """Writes run.json when the first trial is known, and seals the run's folder at the end."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._record: RunRecord | None = None
@@ -42,7 +48,7 @@ class RunRecorder:
         sources = config.stash[WATCHER].sources()
         # The digest of a short .env would let its secrets be guessed.
         digests = {
-            name: each for name, each in sources.digests.items() if not PRIVATE.fullmatch(name.rpartition("/")[2])
+            name: digest for name, digest in sources.digests.items() if not PRIVATE.fullmatch(name.rpartition("/")[2])
         }
         with suppress(OSError):
             snapshot = {"format": FORMAT, "folders": sources.folders, "named": sources.named, "digests": digests}
@@ -60,3 +66,41 @@ class RunRecorder:
     def _write(self, record: RunRecord) -> None:
         with suppress(OSError):  # The reporter says so when the folder can't be written.
             write_whole(self._runtime.folder() / RECORD, record.model_dump_json(indent=2) + "\n")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
+    if not is_dataset_entry(trial.case):  # Its exact outputs are not kept, so it can't be scored again.
+        _store(item, trial, {})
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
+    trial = item.stash.get(TRIAL, None)
+    yield
+    if trial and is_app_trial(item):
+        unredacted = {
+            "facts": trial.inputs.to_store(),
+            "variables": trial.bench.variables,
+        }
+        known = {
+            "ended": True,
+            "effects": sorted(_effects(trial)),
+            "own_files": item.config.stash[WATCHER].own_files(trial.case).digests,
+        }
+        _store(item, trial, known | {key: trial.bench.redactor.deep(value) for key, value in unredacted.items()})
+
+
+def _effects(trial: Trial) -> set[str]:
+    recorded = trial.runner.player.recording.criteria if trial.runner.player else ()
+    return {criterion.id for criterion in recorded if criterion.effect} | {
+        name for name, judgment in trial.inputs.judgments.items() if judgment.effect
+    }
+
+
+def _store(item: pytest.Item, trial: Trial, more: Json) -> None:
+    """In the shape of a StoredCase."""
+    case = trial.bench.redactor.deep(trial.case.model_dump(mode="json", exclude_defaults=True, fallback=repr))
+    stored = {"format": FORMAT, "run": runtime_of(item.config).run_id, "id": item.nodeid, "case": case} | more
+    with suppress(OSError):  # The reporter says so when the folder can't be written.
+        write_whole(trial.ledger.folder() / CASE_FILE, to_json(stored, indent=2) + b"\n")

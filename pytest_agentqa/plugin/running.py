@@ -9,10 +9,10 @@ import pytest
 from pytest_agentqa.core.errors import AgentQAError
 from pytest_agentqa.core.result import CriterionResult, Outcome, Result, Verdict
 from pytest_agentqa.core.text import clip, printable
+from pytest_agentqa.engine.summary import could_not_run
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.plugin.attempts import begin_attempt, folder_of
 from pytest_agentqa.plugin.handles import Handles, Unproven
-from pytest_agentqa.plugin.runtime import CASE, TRIAL, runtime_of
+from pytest_agentqa.plugin.runtime import CASE, TRIAL, begin_attempt, folder_of, runtime_of
 from pytest_agentqa.reports.sidecars import properties
 from pytest_agentqa.reports.wording import explanation, headline
 
@@ -97,7 +97,7 @@ def _record_error(trial: Trial, error: BaseException) -> BaseException | None:
     elif isinstance(error, Unproven):
         pass
     elif trial.crashed_with(error):
-        trial.inputs.record_run_error(f"{_in_brief(trial, error)}")
+        trial.inputs.record_run_error(_in_brief(trial, error))
         return error
     else:
         trial.inputs.record_failure(f"The test's own code failed: {_in_brief(trial, error)}")
@@ -157,19 +157,24 @@ def _conclude(item: pytest.Item, report: pytest.TestReport, trial: Trial, *, own
 
 def _not_run(item: pytest.Item, report: pytest.TestReport) -> Result:
     case = item.stash[CASE]
-    verdict: Verdict = "NOT_VERIFIED" if report.failed else "PENDING" if case.scenario.pending else "SKIPPED"
-    outcome: Outcome = "error" if report.failed else "xfailed" if hasattr(report, "wasxfail") else "skipped"
+    reason = printable(runtime_of(item.config).redactor.text(_reason(report)))
+    verdict: Verdict = "PENDING" if case.scenario.pending else "SKIPPED"
+    outcome: Outcome = "xfailed" if hasattr(report, "wasxfail") else "skipped"
+    if report.failed:
+        verdict, outcome, reason = "NOT_VERIFIED", "error", could_not_run(reason)
     criteria = [
         CriterionResult(
-            **each.model_dump(include={"id", "text", "source", "advisory"}), verdict=verdict, reason="It was not run."
+            **criterion.model_dump(include={"id", "text", "source", "advisory"}),
+            verdict=verdict,
+            reason="It was not run.",
         )
-        for each in case.criteria
+        for criterion in case.criteria
     ]
     return Result(
         id=item.nodeid,
         verdict=verdict,
         outcome=outcome,
-        summary=printable(runtime_of(item.config).redactor.text(_reason(report))),
+        summary=reason,
         criteria=tuple(criteria),
         folder=folder_of(item),
         rerun=runtime_of(item.config).rerun(item),
@@ -188,5 +193,5 @@ def attach(item: pytest.Item, report: pytest.TestReport, result: Result) -> None
     vars(report)["agentqa"] = result.model_dump(mode="json")
     runtime = runtime_of(item.config)
     ours = properties(result, Path(runtime.worker["agentqa_out"]) if runtime.worker else runtime.out)
-    item.user_properties[:] = [*(each for each in item.user_properties if not each[0].startswith("agentqa.")), *ours]
+    item.user_properties[:] = [*(pair for pair in item.user_properties if not pair[0].startswith("agentqa.")), *ours]
     report.user_properties = list(item.user_properties)

@@ -5,12 +5,12 @@ import os
 import re
 import secrets
 import shlex
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -21,24 +21,37 @@ from anyio.from_thread import start_blocking_portal
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import NoApp, UsageError, exit_as_error
 from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.text import file_name
 from pytest_agentqa.engine.context import RunContext
 from pytest_agentqa.engine.recording_writer import TrialId
 from pytest_agentqa.engine.redaction import Redactor
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.llm import RunModels
 from pytest_agentqa.plugin import builtins
-from pytest_agentqa.plugin.attempts import folder_of
-from pytest_agentqa.plugin.configuration import FIELDS, flags_of, read_environment, read_settings
+from pytest_agentqa.plugin.configuration import flags_of, read_environment, read_settings
 from pytest_agentqa.plugin.privacy import privacy_of
 from pytest_agentqa.project.server import Server
 from pytest_agentqa.reports import out_folder
 
 T = TypeVar("T")
 
+_RUN_LIMITS = (
+    "budget_usd",
+    "budget_tokens",
+    "requests_per_second",
+    "requests_per_minute",
+    "tokens_per_second",
+    "tokens_per_minute",
+)
 CASE = pytest.StashKey[Case]()
 """On each item that is a trial."""
 TRIAL = pytest.StashKey[Trial]()
 """On each item that has been given tools, from then until its last report."""
+RUNS_ALONE = pytest.StashKey[bool]()
+"""Set by a feature on an item that no other trial may run beside."""
+VERIFIED_LATER = pytest.StashKey[bool]()
+"""Set by a feature on an item that it verifies afterwards, so that the test needs no check of its own."""
+_ATTEMPT = pytest.StashKey[int]()
 _RUNTIME = pytest.StashKey["Runtime"]()
 
 
@@ -52,19 +65,33 @@ def runtime_of(config: pytest.Config) -> "Runtime":
     return config.stash[_RUNTIME]
 
 
+def is_dataset_entry(case: Case) -> bool:
+    """Entries need no app, so nothing is prepared for them."""
+    return "entry" in case.data
+
+
+def is_app_trial(item: pytest.Item) -> bool:
+    return CASE in item.stash and not is_dataset_entry(item.stash[CASE])
+
+
+def begin_attempt(item: pytest.Item) -> None:
+    """A plugin such as pytest-rerunfailures may run an item again. That one also counts a dead worker's attempts."""
+    item.stash[_ATTEMPT] = max(item.stash.get(_ATTEMPT, 0) + 1, getattr(item, "execution_count", 1))
+
+
+def folder_of(item: pytest.Item) -> str:
+    """Each attempt has its own, in the run's folder."""
+    folder, attempt = f"trials/{file_name(item.nodeid)}", item.stash.get(_ATTEMPT, 1)
+    return f"{folder}-attempt-{attempt}" if attempt > 1 else folder
+
+
 def _share_of(settings: Settings, workers: int, folder: Path) -> Settings:
     """Workers that may be on other machines have no folder in common, so each keeps to its part of every limit."""
-    limits = {key: getattr(settings, key) for key in FIELDS if key.startswith("budget_") or "_per_" in key}
+    limits = {key: getattr(settings, key) for key in _RUN_LIMITS}
     shares: dict[str, Any] = {key: limit / workers for key, limit in limits.items() if limit is not None}
     if "budget_tokens" in shares:
         shares["budget_tokens"] = int(shares["budget_tokens"])
     return replace(settings, out=folder, **shares)
-
-
-@lru_cache(maxsize=16)
-def _as_typed(path: Path, here: Path) -> str:
-    """Empty if there is no such file."""
-    return str(path.relative_to(here) if path.is_relative_to(here) else path) if path.exists() else ""
 
 
 def _redactor_of_trial(item: pytest.Item) -> Redactor | None:
@@ -82,11 +109,13 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 
 
 class Runtime:
+    """What one pytest process has for all its trials: settings, models, the app, the run's folder, the loop."""
+
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.root = config.rootpath
         self.environment = read_environment(self.root)
-        self.settings = read_settings(self.root, self.environment, flags_of(config))
+        self.settings = read_settings(self.root, self.environment, flags_of(config), builtins.settings_tables(config))
         self._privacy = privacy_of(config)
         self._privacy.hide(self.settings, self.environment)
         self._privacy.redactor_of_trial = _redactor_of_trial
@@ -188,23 +217,22 @@ class Runtime:
         return portal.call(asyncio.get_running_loop)
 
     def rerun(self, item: pytest.Item) -> str:
-        name = item.nodeid.partition("::")[2]
-        path = _as_typed(item.path, self.config.invocation_params.dir)
-        selection = [f"{path}::{name}"]
-        if not path:
-            # What comes from no file comes from our flags.
-            selection = [
-                *(each for each in self._flags_given() if not each.startswith("--agent-qa-out")),
-                "-k",
-                max(re.findall(r"[\w.:/-]+", name), key=len),
-            ]
-        return shlex.join(["pytest", "--agent-qa", *selection])
+        """The command that runs this item alone."""
+        name, here = item.nodeid.partition("::")[2], self.config.invocation_params.dir
+        if item.path.exists():
+            path = item.path.relative_to(here) if item.path.is_relative_to(here) else item.path
+            return shlex.join(["pytest", "--agent-qa", f"{path}::{name}"])
+        # What comes from no file comes from our flags.
+        longest_word = max(re.findall(r"[\w.:/-]+", name), key=len)
+        return shlex.join(["pytest", "--agent-qa", *self._flags_given(), "-k", longest_word])
 
-    def _flags_given(self) -> list[str]:
-        given = {
-            field.metadata["flag"]: getattr(self.config.option, f"agentqa_{key}", None) for key, field in FIELDS.items()
-        }
-        values = [
-            (flag, each) for flag, value in given.items() for each in (value if isinstance(value, list) else [value])
-        ]
-        return [flag if value is True else f"{flag}={value}" for flag, value in values if value is not None]
+    def _flags_given(self) -> Iterator[str]:
+        given = flags_of(self.config)
+        for field in builtins.settings_with_flags():
+            flag, value = field.metadata["flag"], given[field.name]
+            if value is True:
+                yield flag
+            elif isinstance(value, list):
+                yield from (f"{flag}={member}" for member in value)
+            elif value is not None and field.name != "out":
+                yield f"{flag}={value}"

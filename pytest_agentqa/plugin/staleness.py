@@ -9,8 +9,7 @@ import pytest
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.text import some_of
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.plugin.preconditions import is_dataset_entry
-from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
+from pytest_agentqa.plugin.runtime import CASE, Runtime, is_dataset_entry, runtime_of
 from pytest_agentqa.project.watch import MAX_FILES, Watch
 
 WATCHER = pytest.StashKey["Watcher"]()
@@ -36,11 +35,13 @@ def _our_output(runtime: Runtime) -> list[Path]:
     written = [runtime.settings.out, getattr(config.option, "xmlpath", None), getattr(config.option, "log_file", None)]
     if html := getattr(config.option, "htmlpath", None):
         written += [html, Path(html).parent / "assets" / "style.css"]
-    places = [config.invocation_params.dir / each for each in written if each]
-    return [each for each in places if not runtime.root.is_relative_to(each.resolve())]
+    places = [config.invocation_params.dir / place for place in written if place]
+    return [place for place in places if not runtime.root.is_relative_to(place.resolve())]
 
 
 class Watcher:
+    """Compares the project's files, after each trial, with what they were at the start."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._watch: Watch | None = None
@@ -55,7 +56,7 @@ class Watcher:
             given: Any = shared
             self._watch = Watch(runtime.root, settings.stale_ignore, **given)
         elif self._watch is None:
-            more = [each for pattern in settings.stale_watch for each in _matches(runtime.root, pattern)]
+            more = [path for pattern in settings.stale_watch for path in _matches(runtime.root, pattern)]
             places = [runtime.root, *filter(None, [settings.target]), *more]
             self._watch = Watch.of(runtime.root, places, settings.stale_ignore)
             for place in _our_output(runtime):

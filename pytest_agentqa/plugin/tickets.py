@@ -61,5 +61,6 @@ class TicketSummary:
 
 
 def _ticks(lines: list[dict[str, Any]]) -> str:
-    left = [clip(" ".join(each["text"].split()), 100) for each in lines if not each["ticked"]]
-    return f"{len(lines) - len(left)} of {len(lines)} ticked" + f"; not: {some_of(left, 3)}" * bool(left)
+    left = [clip(" ".join(line["text"].split()), 100) for line in lines if not line["ticked"]]
+    count = f"{len(lines) - len(left)} of {len(lines)} ticked"
+    return f"{count}; not: {some_of(left, 3)}" if left else count

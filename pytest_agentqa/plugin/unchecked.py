@@ -15,8 +15,8 @@ import pytest
 import pytest_agentqa
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.features.signing.document import needs_signing
-from pytest_agentqa.plugin.runtime import CASE, TRIAL
+from pytest_agentqa.plugin.pytest_compat import fixtures_used_by
+from pytest_agentqa.plugin.runtime import CASE, TRIAL, VERIFIED_LATER
 
 _UNCHECKED = (
     "The test took steps, but made no check and ran no assert, so it would pass whatever the app did. "
@@ -101,14 +101,13 @@ def _can_fail(code: CodeType) -> bool:
 
 
 def _is_verified_later(item: pytest.Item) -> bool:
-    """By the signing verifier, by one that is not ours, or in the teardown of one of the project's fixtures."""
-    if needs_signing(item.stash[CASE].scenario):
+    """By a feature, by a verifier that is not ours, or in the teardown of one of the project's fixtures."""
+    if VERIFIED_LATER in item.stash:
         return True
     verifiers = item.ihook.pytest_agentqa_after_trial.get_hookimpls()
     if any(not verifier.plugin_name.startswith("agentqa.") for verifier in verifiers):
         return True
-    assert isinstance(item, pytest.Function)
-    fixtures = (inspect.unwrap(definitions[-1].func) for definitions in item._fixtureinfo.name2fixturedefs.values())
+    fixtures = (inspect.unwrap(definition.func) for definition in fixtures_used_by(item).values())
     with_teardown = [
         fixture for fixture in fixtures if inspect.isgeneratorfunction(fixture) or inspect.isasyncgenfunction(fixture)
     ]

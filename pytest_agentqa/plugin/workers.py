@@ -19,6 +19,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class _Sender:
+    """In a worker on another machine: attaches a trial's files to its last report."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
@@ -41,6 +43,8 @@ class _Sender:
 
 
 class _Receiver:
+    """In the main process: tells workers where the run's folder is, and writes the files that they send."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 

@@ -28,7 +28,7 @@ class TrialFiles(Source):
         if not (document or named) and _COMMENTED_HEADER.search(read_text(path)):
             return []  # The template from `agentqa init`, unedited.
         for key in document.keys() - {"scenario"}:
-            hint = "Put it under a [[scenario]] line." if key in Scenario.model_fields else nearest(key, ["scenario"])
+            hint = "Put it under a [[scenario]] line." if key in Scenario.known_keys() else nearest(key, ["scenario"])
             raise UsageError(f'unknown key "{key}". {hint}')
         tables = document.get("scenario")
         if not (tables and isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):

@@ -12,10 +12,11 @@ from support.model import act, submit
 
 from pytest_agentqa import demo
 from pytest_agentqa.cli import main
-from pytest_agentqa.core.case import Scenario
-from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.case import scenario_with
+from pytest_agentqa.core.settings import settings_with
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.plugin import hookspecs
+from pytest_agentqa.plugin.builtins import scenario_key_models, settings_tables
 from pytest_agentqa.plugin.configuration import read_settings
 from pytest_agentqa.tools.browser.toolset import Browser
 
@@ -24,7 +25,8 @@ PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text()
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
-FIELDS = dataclasses.fields(Settings)
+FIELDS = dataclasses.fields(settings_with(settings_tables()))
+SCENARIO = scenario_with(scenario_key_models())
 
 
 def blocks(page, language):
@@ -44,7 +46,7 @@ def test_examples_load_and_names_exist(page, tmp_path):
         ast.parse(code)
     for code in blocks(page, "toml"):
         for scenario in tomllib.loads(code).get("scenario", []):
-            Scenario.read(scenario, page)
+            SCENARIO.model_validate(scenario)
         (tmp_path / "pyproject.toml").write_text(code)
         read_settings(tmp_path, {}, {})
     assert set(re.findall(r"--agent-qa-[a-z-]+", text)) <= {field.metadata["flag"] for field in FIELDS}
@@ -60,7 +62,7 @@ def test_the_references_are_whole():
     assert sorted(re.findall(r"^\| `(\w+)` \|", PAGES["docs/settings.md"], re.MULTILINE)) == sorted(
         field.name for field in FIELDS
     )
-    assert [key for key in Scenario.model_fields if f"`{key}`" not in PAGES["docs/trials.md"]] == []
+    assert [key for key in SCENARIO.model_fields if f"`{key}`" not in PAGES["docs/trials.md"]] == []
     assert [name for name in Browser.steps() if f"`{name}(" not in PAGES["docs/browser.md"]] == []
     assert [name for name in vars(hookspecs) if name.startswith("pytest_") and name not in PAGES["docs/hooks.md"]] == []
     assert [page for page in PAGES if page != "README.md" and page not in PAGES["README.md"]] == []

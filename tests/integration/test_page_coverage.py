@@ -4,8 +4,8 @@ import pytest
 from support.club_app import ENVIRONMENT, Club, by_form
 from support.servers import Response, redirect
 
-from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.features.coverage.inventory import Inventory
+from pytest_agentqa.features.coverage.settings import CoverageSettings
 
 
 def links(*paths):
@@ -129,7 +129,7 @@ def test_the_inventory_lists_pages_and_runs_no_other_test(site, project):
     ],
 )
 def test_endless_addresses_are_sampled(address_of):
-    inventory = Inventory("http://localhost", Settings())
+    inventory = Inventory("http://localhost", CoverageSettings())
     for number in range(1, 300):
         inventory.add(address_of(number), "link")
     assert 5 <= len(inventory.entries) <= 50

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
 from pytest_agentqa.core.guards import origin_of
-from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.features.coverage.settings import CoverageSettings
 from pytest_agentqa.tools.personas.words import LOGOUT_WORDS
 
 _VERBS = (
@@ -21,7 +21,7 @@ _ID = re.compile(r"(?<![^/=])(?=[\w-]*\d)(?:[\da-fA-F-]{8,}|\w{16,})(?![^/&])|\d
 _REPEATED = re.compile(r"((?:/[^/]+){1,4}?)\1+(?=/|$)")
 _WORD = re.compile(r"[^\W\d]+(?:[-/.][^\W\d]+)*")
 _LONGEST = 2000
-_KIN = 10
+_FAMILY_FACTOR = 10
 """How many times the usual sample is taken of addresses that differ in a word, not a number."""
 
 
@@ -46,28 +46,33 @@ def matches(address: str, globs: Iterable[str]) -> bool:
     spellings = (unquote(address), path.rstrip("/"), f"{path.rstrip('/')}/")
     # In an address, ? and [ are only themselves.
     literal = [re.sub(r"[?\[]", r"[\g<0>]", glob) for glob in globs]
-    return any(fnmatchcase(each, glob) for each in spellings for glob in literal)
+    return any(fnmatchcase(spelling, glob) for spelling in spellings for glob in literal)
 
 
 def pattern_of(address: str) -> str:
     path, _, query = address.partition("?")
     pairs = sorted(set(parse_qsl(query, keep_blank_values=True)))
-    # Several parameters are most often filters, whose combinations have no end.
-    key, value = pairs[0] if len(pairs) == 1 else ("*" * bool(pairs), "")
+    pattern = _REPEATED.sub(r"\1", _ID.sub("#", path))
+    if len(pairs) > 1:  # Most often filters, whose combinations have no end.
+        return f"{pattern}?*"
+    key, value = pairs[0] if pairs else ("", "")
     # A plain word may name a page, as in index.php?page=about.
     wanted = f"{key}={value}" if _WORD.fullmatch(value) else key
-    return _REPEATED.sub(r"\1", _ID.sub("#", path)) + f"?{_ID.sub('#', wanted)}" * bool(wanted)
+    return f"{pattern}?{_ID.sub('#', wanted)}" if wanted else pattern
 
 
 def _family_of(address: str) -> str:
-    path, mark, _ = pattern_of(address).partition("?")
-    return (
-        f"{path}?" if mark else f"{path.rstrip('/').rpartition('/')[0]}/*" if path.rstrip("/").count("/") > 1 else path
-    )
+    path, has_query, _ = pattern_of(address).partition("?")
+    if has_query:
+        return f"{path}?"
+    parent = path.rstrip("/").rpartition("/")[0]
+    return f"{parent}/*" if "/" in parent else path
 
 
 class Inventory:
-    def __init__(self, app_url: str, settings: Settings) -> None:
+    """The addresses found so far: those to visit, and those left out."""
+
+    def __init__(self, app_url: str, settings: CoverageSettings) -> None:
         self.entries: dict[str, Entry] = {}
         self.skipped: dict[str, str] = {}
         self.overflowed = False
@@ -94,18 +99,22 @@ class Inventory:
         if address not in self.entries and not self._admits(address, source, words, persona):
             return
         entry = self.entries.setdefault(address, Entry(address))
-        entry.sources += [source] * (source not in entry.sources)
+        if source not in entry.sources:
+            entry.sources.append(source)
         if page and page != address and page not in entry.linked_from.setdefault(persona, []):
             entry.linked_from[persona].append(page)
 
     def _admits(self, address: str, source: str, words: str, persona: str) -> bool:
         if address in self.skipped or address in self.unsampled:
             return False
-        if reason := self._objection(address, source, words):
+        if reason := self._reason_to_skip(address, source, words):
             self.skipped[address] = reason
             return False
         samples = self._settings.coverage_samples
-        limits = {(persona, f"family {_family_of(address)}"): samples * _KIN, (persona, pattern_of(address)): samples}
+        limits = {
+            (persona, f"family {_family_of(address)}"): samples * _FAMILY_FACTOR,
+            (persona, pattern_of(address)): samples,
+        }
         if source in ("link", "sitemap") and any(self._taken[key] >= limit for key, limit in limits.items()):
             self.unsampled.add(address)
             return False
@@ -115,7 +124,7 @@ class Inventory:
         self._taken.update(limits.keys())
         return True
 
-    def _objection(self, address: str, source: str, words: str) -> str:
+    def _reason_to_skip(self, address: str, source: str, words: str) -> str:
         if matches(address, self._settings.coverage_skip):
             return 'it is in "coverage_skip"'
         if LOGOUT_WORDS.search(unquote(address)) or LOGOUT_WORDS.match(words):

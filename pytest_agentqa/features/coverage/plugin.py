@@ -2,15 +2,20 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_agentqa.core.case import Case, Criterion, Scenario
-from pytest_agentqa.core.receipt import Step
+from pytest_agentqa.core.receipt import Check, Observation, Step
 from pytest_agentqa.core.settings import ANONYMOUS, Settings
+from pytest_agentqa.core.toolset import Toolset, step
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.features.coverage import Coverage
+from pytest_agentqa.features.coverage.settings import CoverageSettings
 from pytest_agentqa.plugin.runtime import runtime_of
+
+if TYPE_CHECKING:
+    from pytest_agentqa.features.coverage.table import Table
 
 COVERAGE = "coverage"
 _CRITERIA = {
@@ -22,10 +27,25 @@ _ROWS_SHOWN = 20
 _PROBLEMS_SHOWN = 3
 
 
+class Coverage(Toolset):
+    name = "coverage"
+    table: "Table"
+    """Filled in at setup: a crawl outlasts any one step."""
+
+    @step("check", offered=False)
+    async def none(self, kind: str) -> Observation:
+        problems = self.table.problems(kind)
+        return Observation(observed="\n".join(problems) or self.table.totals(), check=Check(held=not problems))
+
+
+def pytest_agentqa_toolsets() -> list[type[Toolset]]:
+    return [Coverage]
+
+
 def pytest_agentqa_cases(settings: Settings, root: Path) -> list[Case]:
-    if not settings.coverage:
+    if not settings.get(CoverageSettings).coverage:
         return []
-    declared = any(each.allowed or each.denied for each in settings.personas.values())
+    declared = any(persona.allowed or persona.denied for persona in settings.personas.values())
     kinds = [kind for kind in _CRITERIA if declared or kind != "unexpected"]
     case = Case(
         name="pages",
@@ -49,7 +69,9 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
     table = trial.bench.toolset(Coverage).table = runtime_of(item.config).wait(work)
     trial.details[COVERAGE] = table.as_json()
     problems = [line for kind in _CRITERIA for line in table.problems(kind)]
-    trial.notes += [table.drawn(_ROWS_SHOWN), table.totals(), *problems]
-    more = [f"And {len(problems) - _PROBLEMS_SHOWN} more."] * (len(problems) > _PROBLEMS_SHOWN)
-    trial.inputs.record_failure(" ".join([*(f"{each}." for each in problems[:_PROBLEMS_SHOWN]), *more]))
-    trial.inputs.record_incomplete(table.doubt())
+    trial.notes += [table.as_text(_ROWS_SHOWN), table.totals(), *problems]
+    shown = [f"{problem}." for problem in problems[:_PROBLEMS_SHOWN]]
+    if len(problems) > _PROBLEMS_SHOWN:
+        shown.append(f"And {len(problems) - _PROBLEMS_SHOWN} more.")
+    trial.inputs.record_failure(" ".join(shown))
+    trial.inputs.record_incomplete(table.why_incomplete())

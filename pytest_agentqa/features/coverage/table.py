@@ -14,7 +14,7 @@ from pytest_agentqa.tools.personas.probe import PageResult
 from pytest_agentqa.tools.personas.words import LOGIN_WORDS
 
 _MOST_NAMED = 5
-_FRONT_DOOR = re.compile(r"(/[a-z]{2}(-[A-Za-z]{2})?(?=/))?/(#!?/)?(home/?|index(\.\w+)?)?")
+_HOME_PAGE = re.compile(r"(/[a-z]{2}(-[A-Za-z]{2})?(?=/))?/(#!?/)?(home/?|index(\.\w+)?)?")
 
 
 @dataclass(frozen=True)
@@ -25,64 +25,68 @@ class Visit:
     unexpected: bool = False
 
 
-def _by_itself(sight: PageResult) -> Visit:
-    code = sight.status
-    if sight.failure or code >= 500:
-        return Visit("broken", code, sight.failure or f"HTTP {code}")
-    if sight.refusal:
-        return Visit("denied", code, sight.refusal)
-    if sight.absence:
-        return Visit("missing", code, sight.absence)
+def _visit_of(result: PageResult) -> Visit:
+    code = result.status
+    if result.failure or code >= 500:
+        return Visit("broken", code, result.failure or f"HTTP {code}")
+    if result.refusal:
+        return Visit("denied", code, result.refusal)
+    if result.absence:
+        return Visit("missing", code, result.absence)
     # 405: it is there, for another method.
     if code >= 400 and code != 405:
         return Visit("broken", code, f"HTTP {code}")
-    if sight.faults or (sight.empty and code != 405):
-        hint = '; if its own POST only reads, list that in "read_only_requests"' * sight.held_back
-        return Visit("broken", code, (clip("; ".join(sight.faults), 300) or "empty page") + hint)
-    return Visit("reached", code, f"redirected to {sight.url.partition('?')[0]}" if sight.moved else "")
+    if result.faults or (result.empty and code != 405):
+        detail = clip("; ".join(result.faults), 300) or "empty page"
+        if result.held_back:
+            detail += '; if its own POST only reads, list that in "read_only_requests"'
+        return Visit("broken", code, detail)
+    return Visit("reached", code, f"redirected to {result.url.partition('?')[0]}" if result.moved else "")
 
 
 class Table:
+    """A row for each address, and a column for each persona."""
+
     def __init__(
-        self, inventory: Inventory, sights: Mapping[str, Mapping[str, PageResult]], personas: Mapping[str, Persona]
+        self, inventory: Inventory, results: Mapping[str, Mapping[str, PageResult]], personas: Mapping[str, Persona]
     ) -> None:
         self.inventory = inventory
         self._personas = personas
         starts = [address for address, entry in inventory.entries.items() if "start" in entry.sources]
-        landings = [sights[ANONYMOUS][start].url for start in starts if ANONYMOUS in sights]
+        landings = [results[ANONYMOUS][start].url for start in starts if ANONYMOUS in results]
         self._entrances = {*starts, *map(address_of, landings)}
         self._rows = {
-            address: self._row(address, {name: sights[name][address] for name in personas})
+            address: self._row(address, {name: results[name][address] for name in personas})
             for address in sorted(inventory.entries)
         }
 
-    def _row(self, address: str, sights: Mapping[str, PageResult]) -> dict[str, Visit]:
-        row = {name: _by_itself(sight) for name, sight in sights.items()}
-        there = any(visit.status == "reached" and not sights[name].moved for name, visit in row.items())
+    def _row(self, address: str, results: Mapping[str, PageResult]) -> dict[str, Visit]:
+        row = {name: _visit_of(result) for name, result in results.items()}
+        there = any(visit.status == "reached" and not results[name].moved for name, visit in row.items())
         for name, visit in row.items():
             # Some apps keep people out with a 404, or by sending them elsewhere. Their own links must work, though.
             hidden = visit.status == "missing" and not self.inventory.entries[address].linked_from.get(name)
-            sent_away = visit.status == "reached" and self._is_sent_away(address, sights[name])
+            sent_away = visit.status == "reached" and self._is_sent_away(address, results[name])
             if there and (hidden or sent_away):
                 visit = replace(visit, status="denied")
-            row[name] = replace(visit, unexpected=self._is_unexpected(name, address, visit, sights[name]))
+            row[name] = replace(visit, unexpected=self._is_unexpected(name, address, visit, results[name]))
         return row
 
-    def _is_sent_away(self, address: str, sight: PageResult) -> bool:
+    def _is_sent_away(self, address: str, result: PageResult) -> bool:
         """An entrance sends each persona on to a home of their own, and keeps nobody out by that."""
-        is_entrance = address in self._entrances or _FRONT_DOOR.fullmatch(address) or LOGIN_WORDS.search(address)
-        return sight.moved and not (is_entrance or self._is_led_in(address, sight))
+        is_entrance = address in self._entrances or _HOME_PAGE.fullmatch(address) or LOGIN_WORDS.search(address)
+        return result.moved and not (is_entrance or self._is_led_in(address, result))
 
-    def _is_led_in(self, address: str, sight: PageResult) -> bool:
+    def _is_led_in(self, address: str, result: PageResult) -> bool:
         """Being led on from /admin to /admin/start is being let in."""
-        below = self.inventory.is_own(sight.url) and address_of(sight.url).startswith(f"{address.rstrip('/')}/")
+        below = self.inventory.is_own(result.url) and address_of(result.url).startswith(f"{address.rstrip('/')}/")
         return below and address != "/"
 
-    def _is_unexpected(self, name: str, address: str, visit: Visit, sight: PageResult) -> bool:
+    def _is_unexpected(self, name: str, address: str, visit: Visit, result: PageResult) -> bool:
         if visit.status == "denied":
             return self._expectation(name, address) == "allowed"
-        shown = address_of(sight.url) if self.inventory.is_own(sight.url) else ""
-        led_in = self._is_led_in(address, sight)
+        shown = address_of(result.url) if self.inventory.is_own(result.url) else ""
+        led_in = self._is_led_in(address, result)
         expected = self._expectation(name, shown) or (self._expectation(name, address) if led_in else "")
         return visit.status == "reached" and expected == "denied"
 
@@ -102,10 +106,10 @@ class Table:
                 if visit.status == kind or (kind == "unexpected" and visit.unexpected)
             }
             if found:
-                lines.append(f"{address} {_complaint(found, kind)}; {self._whence(address)}")
+                lines.append(f"{address} {_describe(found, kind)}; {self._found_at(address)}")
         return lines
 
-    def _whence(self, address: str) -> str:
+    def _found_at(self, address: str) -> str:
         pages = self._linking(address)
         sources = ", ".join(self.inventory.entries[address].sources)
         return f"linked from {some_of(pages, _MOST_NAMED)}" if pages else f"found by: {sources}"
@@ -113,7 +117,7 @@ class Table:
     def _linking(self, address: str) -> list[str]:
         return sorted({page for pages in self.inventory.entries[address].linked_from.values() for page in pages})
 
-    def doubt(self) -> str:
+    def why_incomplete(self) -> str:
         """Why finding no problem would prove too little."""
         if self.inventory.overflowed:
             return 'The app has more pages than "coverage_pages" allows. Raise it, or list some in "coverage_skip".'
@@ -136,22 +140,23 @@ class Table:
         left = f"{len(self.inventory.skipped)} skipped, {len(self.inventory.unsampled)} more of the same patterns"
         return "\n".join([f"{plural(len(self._rows), 'page')} visited; {left}", *lines])
 
-    def drawn(self, most: int) -> str:
-        """As text, with the rows that are wrong first."""
+    def as_text(self, most: int) -> str:
+        """The rows that are wrong come first."""
 
         def is_fine(address: str) -> bool:
-            return all(
-                each.status in ("reached", "denied") and not each.unexpected for each in self._rows[address].values()
-            )
+            visits = self._rows[address].values()
+            return all(visit.status in ("reached", "denied") and not visit.unexpected for visit in visits)
 
         rows = [
-            [clip(address, 60), *(each.status + "!" * each.unexpected for each in self._rows[address].values())]
+            [clip(address, 60), *map(_cell, self._rows[address].values())]
             for address in sorted(self._rows, key=lambda address: (is_fine(address), "?" in address))[:most]
         ]
         rows.insert(0, ["page", *self._personas])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join(lines + [f"({len(self._rows) - most} more in the report)"] * (len(self._rows) > most))
+        if len(self._rows) > most:
+            lines.append(f"({len(self._rows) - most} more in the report)")
+        return "\n".join(lines)
 
     def as_json(self) -> Json:
         pages = [
@@ -175,14 +180,13 @@ class Table:
         }
 
 
-def _complaint(visits: Mapping[str, Visit], kind: str) -> str:
+def _cell(visit: Visit) -> str:
+    return f"{visit.status}!" if visit.unexpected else visit.status
+
+
+def _describe(visits: Mapping[str, Visit], kind: str) -> str:
     if kind == "unexpected":
-        return (
-            "is "
-            + " and ".join(
-                f"{'open' if visit.status == 'reached' else 'closed'} to {name}" for name, visit in visits.items()
-            )
-            + ", against what is declared"
-        )
+        access = (f"{'open' if visit.status == 'reached' else 'closed'} to {name}" for name, visit in visits.items())
+        return f"is {' and '.join(access)}, against what is declared"
     details = "; ".join(dict.fromkeys(visit.detail for visit in visits.values()))
     return f"is {kind} for {', '.join(visits)} ({details})"

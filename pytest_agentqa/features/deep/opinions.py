@@ -1,4 +1,4 @@
-"""A deep trial's instruments. What the pilot says through them is reported, and never decides the verdict."""
+"""The pilot's tools in a deep trial. What it says through them is reported, and never decides the verdict."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def _one_of(choices: Sequence[str], value: object, otherwise: str) -> str:
     return word if word in choices else otherwise
 
 
-def _said(value: object) -> str:
+def _clipped(value: object) -> str:
     return clip(str(value or "").strip(), _LONGEST)
 
 
@@ -53,7 +53,7 @@ class RecordFriction(PilotTool):
         self._rows: list[Json] = []
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
-        description, evidence = _said(arguments.get("description")), str(arguments.get("evidence") or "").strip()
+        description, evidence = _clipped(arguments.get("description")), str(arguments.get("evidence") or "").strip()
         if not description or len(self._rows) >= MOST_FRICTION:
             raise ToolError("Not noted: that is enough friction." if description else "Give a description.")
         cited = _cited(str(arguments.get("receipt", "")).strip(), evidence, receipts)
@@ -65,7 +65,7 @@ class RecordFriction(PilotTool):
                 "category": _one_of(get_args(friction.Category), arguments.get("category"), "other"),
                 "description": description,
                 "url": cited.url or "",
-                "evidence": _said(without_refs(evidence)) if cited.shows(evidence) else "",
+                "evidence": _clipped(without_refs(evidence)) if cited.shows(evidence) else "",
                 "severity": _one_of(get_args(friction.Severity), arguments.get("severity"), "medium"),
                 "blocks_pilot": str(arguments.get("blocks_pilot")).lower() == "true",
                 "ownership": owner,
@@ -82,16 +82,16 @@ class RecordFriction(PilotTool):
 
 
 def _cited(name: str, evidence: str, receipts: Sequence[Receipt]) -> Receipt:
-    cited = next((each for each in receipts if each.id == name), None)
+    cited = next((receipt for receipt in receipts if receipt.id == name), None)
     if cited is None:
         raise ToolError(f"Not noted: there is no receipt {name!r}. Cite the step at which you saw it.")
     if not evidence or cited.status in ("blocked", "refused"):
         return cited
     # A page's view is given once, so the passage may be in another receipt of the same page.
-    for each in (cited, *reversed(receipts)):
-        if each.url == cited.url and each.shows(evidence):
-            return each
-    elsewhere = ", ".join(each.id for each in receipts if each.shows(evidence))
+    for receipt in (cited, *reversed(receipts)):
+        if receipt.url == cited.url and receipt.shows(evidence):
+            return receipt
+    elsewhere = ", ".join(receipt.id for receipt in receipts if receipt.shows(evidence))
     advice = f"It is in {elsewhere}." if elsewhere else "Copy one short line exactly, with no words of your own."
     raise ToolError(f"Not noted: {name} does not show that evidence. {advice}")
 
@@ -126,14 +126,14 @@ class SubmitOpinion(SubmitVerdict):
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
         # Kept even if it is handed back, since this may be the last turn. With no step behind it, it is no opinion.
-        tried = any(each.by == "pilot" for each in receipts)
+        tried = any(receipt.by == "pilot" for receipt in receipts)
         identity = " ".join(self._case.scenario.user_identity.split())
         self._opinion = {
             "identity_headline": clip(re.split(r"(?<=\w{3}[.!?]) ", identity)[0], 200),
-            "pilot_verdict": _said(arguments.get("verdict")),
+            "pilot_verdict": _clipped(arguments.get("verdict")),
             "recommend": _one_of(_RECOMMENDATIONS, arguments.get("recommend") if tried else None, "unclear"),
             "criteria_scores": self._scores(arguments.get("criteria_scores") if tried else None),
-            "pilot_blockers_summary": _said(arguments.get("pilot_blockers_summary")),
+            "pilot_blockers_summary": _clipped(arguments.get("pilot_blockers_summary")),
         }
         return super().use(arguments, receipts, unseen)
 
@@ -144,12 +144,12 @@ class SubmitOpinion(SubmitVerdict):
         """One for each declared criterion, and none for any other."""
         if isinstance(given, dict):
             given = [{"criterion": name, "score": score} for name, score in given.items()]
-        entries = [each for each in given if isinstance(each, dict)] if isinstance(given, list) else []
-        by_name = {" ".join(str(each.get("criterion")).split()): each for each in entries}
+        entries = [entry for entry in given if isinstance(entry, dict)] if isinstance(given, list) else []
+        by_name = {" ".join(str(entry.get("criterion")).split()): entry for entry in entries}
         scores = []
         for criterion in self._case.criteria:
             text = " ".join(criterion.text.split())
             entry = by_name.get(criterion.id) or by_name.get(text, {})
             score = _one_of(_SCORES, entry.get("score"), "untested")
-            scores.append({"criterion": text, "score": score, "note": _said(entry.get("note"))})
+            scores.append({"criterion": text, "score": score, "note": _clipped(entry.get("note"))})
         return scores

@@ -14,7 +14,7 @@ def pytest_agentqa_before_trial(trial: Trial) -> None:
     if is_deep(trial.case.scenario):
         from pytest_agentqa.features.deep.opinions import RecordFriction, SubmitOpinion
 
-        others = [each for each in trial.runner.pilot_tools if not each.ends]
+        others = [tool for tool in trial.runner.pilot_tools if not tool.ends]
         trial.runner.pilot_tools[:] = [*others, RecordFriction(), SubmitOpinion(trial.case)]
 
 

@@ -25,7 +25,7 @@ async def sign(page: Page, *, tick: bool) -> Observation:
         raise Missing("The page has no button that signs.")
     form = await _around(page, button)
     fields = await form.locator("input:is([type=text], :not([type])):visible").all()
-    empty = [each for each in fields if await each.is_editable() and not await each.input_value()]
+    empty = [field for field in fields if await field.is_editable() and not await field.input_value()]
     boxes = await form.get_by_role("checkbox", disabled=False).all()
     pads = await form.locator("canvas:visible").all()
     for field in empty:
@@ -35,7 +35,13 @@ async def sign(page: Page, *, tick: bool) -> Observation:
     for pad in pads:
         await _scribble(page, pad)
     await button.click(timeout=_MILLISECONDS)
-    done = [f'typed "{SIGNER}"'] * bool(empty) + ["ticked every box"] * bool(boxes and tick) + ["drew"] * bool(pads)
+    done = []
+    if empty:
+        done.append(f'typed "{SIGNER}"')
+    if boxes and tick:
+        done.append("ticked every box")
+    if pads:
+        done.append("drew")
     account = ", ".join([*done, "pressed the button"])
     return Observation(observed=account, own_input=(account,))
 

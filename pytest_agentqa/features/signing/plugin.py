@@ -6,25 +6,37 @@ from urllib.parse import urljoin
 import pytest
 
 from pytest_agentqa.core.errors import HarnessError, UsageError
+from pytest_agentqa.core.toolset import Toolset
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.features.signing.document import (
     DocumentStatus,
     Signing,
+    SigningKeys,
     must_end_as,
-    must_refuse,
     needs_signing,
     speaks_of_signing,
-    starts_as,
 )
-from pytest_agentqa.features.signing.refusal import Answer
 from pytest_agentqa.features.signing.toolset import Signer
-from pytest_agentqa.features.signing.verifier import Verifier, state_of, status_of
+from pytest_agentqa.features.signing.verifier import Answer, Verifier, status_of
 from pytest_agentqa.plugin.mail import open_inbox
-from pytest_agentqa.plugin.preconditions import is_dataset_entry
-from pytest_agentqa.plugin.runtime import runtime_of
+from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE, VERIFIED_LATER, is_dataset_entry, runtime_of
 from pytest_agentqa.tools.inbox.toolset import Inbox
 
 _PREPARED = pytest.StashKey[tuple[Signing, object]]()
+
+
+def pytest_agentqa_toolsets() -> list[type[Toolset]]:
+    return [Signer]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> None:
+    for item in session.items:
+        if case := item.stash.get(CASE, None):
+            if needs_signing(case.scenario):
+                item.stash[VERIFIED_LATER] = True
+            if needs_signing(case.scenario) or speaks_of_signing(case.scenario):
+                item.stash[RUNS_ALONE] = True  # It reads the shared inbox.
 
 
 def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
@@ -33,18 +45,22 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
     scenario, runtime, prepare = trial.case.scenario, runtime_of(item.config), item.ihook.pytest_agentqa_signing
     if not (needs_signing(scenario) or (speaks_of_signing(scenario) and prepare.get_hookimpls())):
         return
-    if must_refuse(scenario) and scenario.signing_expect not in (None, must_end_as(scenario)):
-        raise UsageError(f'"signing_expect" cannot be "{scenario.signing_expect}" with {state_of(scenario)}.')
+    keys = scenario.get(SigningKeys)
+    if keys.must_refuse and keys.signing_expect not in (None, keys.starts_as):
+        raise UsageError(
+            f'"signing_expect" cannot be "{keys.signing_expect}" with {keys.as_written}, '
+            f"since the document must stay {keys.starts_as}. Remove one of the two."
+        )
     url = runtime.wait(trial.bench.app_url) if prepare.get_hookimpls() else ""
-    state = scenario.signing_token_state or "fresh"
-    signing = prepare(item=item, url=url, state=state, validator_reject=scenario.signing_validator_reject)
+    signing = prepare(item=item, url=url, state=keys.token_state, validator_reject=keys.signing_validator_reject)
     if not isinstance(signing, Signing):
         raise UsageError(
-            f"Nothing provides {state_of(scenario)}. Write a pytest_agentqa_signing hook that returns a Signing."
+            f"Nothing provides {keys.as_written}. Write a pytest_agentqa_signing hook that returns a Signing."
         )
-    if (status := status_of(signing)) != starts_as(scenario):
+    if (status := status_of(signing)) != keys.starts_as:
         raise HarnessError(
-            f"For {state_of(scenario)} the document must start {starts_as(scenario)}, but it is {status}."
+            f"For {keys.as_written} the document must start {keys.starts_as}, but it is {status}. "
+            "Fix the pytest_agentqa_signing hook."
         )
     open_inbox(item, needed=False)
     runtime.wait(partial(trial.bench.toolset(Signer).invite, signing.link and urljoin(url, signing.link)))
@@ -56,10 +72,12 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
 def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
     if _PREPARED not in item.stash:
         return
-    scenario, (signing, signature) = trial.case.scenario, item.stash[_PREPARED]
+    signing, signature = item.stash[_PREPARED]
+    keys, expected = trial.case.scenario.get(SigningKeys), must_end_as(trial.case.scenario)
     signer = trial.bench.toolset(Signer)
     verifier = Verifier(
-        scenario,
+        keys,
+        expected,
         signing,
         signature,
         try_own=lambda: runtime_of(item.config).wait(partial(signer.try_to_sign, signer.link)),
@@ -67,15 +85,15 @@ def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
     )
     finding = verifier.verify(trial.ledger.receipts)
     trial.details["signing_outcomes"] = {
-        "state": scenario.signing_token_state or "fresh",
-        "validator_reject": scenario.signing_validator_reject,
-        "expected": must_end_as(scenario),
+        "state": keys.token_state,
+        "validator_reject": keys.signing_validator_reject,
+        "expected": expected,
         "final_status": finding.final_status,
         "status": {"": "pass", "failure": "fail"}.get(finding.kind, "not_verified"),
         "reason": finding.reason,
     }
     # A trial that could not run left its document alone, which is no fault of the app's.
-    never_ran = trial.inputs.run_error and finding.final_status == "pending" and not must_refuse(scenario)
+    never_ran = trial.inputs.run_error and finding.final_status == "pending" and not keys.must_refuse
     if finding.kind and not never_ran:
         inputs = trial.inputs
         record = {

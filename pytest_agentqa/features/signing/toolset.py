@@ -12,7 +12,7 @@ from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.features.signing import page as signing_page
-from pytest_agentqa.features.signing.refusal import Answer
+from pytest_agentqa.features.signing.verifier import Answer
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.inbox.toolset import Inbox
 from pytest_agentqa.tools.personas.toolset import Personas
@@ -76,7 +76,7 @@ class Signer(Toolset):
         return await _work(self.bench.toolset(Browser), lambda page: signing_page.decline(page, reason))
 
     async def try_to_sign(self, link: str) -> Answer:
-        """The host's own attempt, in a browser apart, since the pilot may have made none."""
+        """Our own attempt, in a separate browser, since the pilot may have made none."""
         browser = Browser(self.bench)
         browser.on_start.append(self.bench.toolset(Personas).apply_login)
         try:

@@ -20,7 +20,7 @@ def pytest_configure(config: pytest.Config) -> None:
     runtime = runtime_of(config)
     if _asks_for_trials(runtime.settings) or _names_base(config):
         try:
-            config.pluginmanager.register(Requests(runtime), "agentqa.requests")
+            config.pluginmanager.register(RequestedTrials(runtime), "agentqa.requested_trials")
         except UsageError as error:
             raise pytest.UsageError(str(error)) from None
 
@@ -34,7 +34,9 @@ def _names_base(config: pytest.Config) -> bool:
     return config.option.agentqa_base is not None
 
 
-class Requests:
+class RequestedTrials:
+    """Collects the tickets and the mission that flags ask for, and reports the code changes."""
+
     def __init__(self, runtime: Runtime) -> None:
         from pytest_agentqa.project.changes import changes_in
         from pytest_agentqa.sources.mission.contract import read_contract
@@ -43,7 +45,7 @@ class Requests:
         config, settings = runtime.config, runtime.settings
         contract = read_contract(settings.contract) if settings.contract else None
         # A contract's tickets run in full, so that it can't leave a criterion out.
-        tickets = [self._find(each) for each in (*settings.ticket, *(contract.ticket if contract else ()))]
+        tickets = [self._find(reference) for reference in (*settings.ticket, *(contract.ticket if contract else ()))]
         tickets = list(dict.fromkeys(tickets))
         self._paths = list(dict.fromkeys([*(config.option.file_or_dir or ()), *map(str, tickets)]))
         config.option.file_or_dir = self._paths
@@ -69,7 +71,7 @@ class Requests:
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         changes = self._changes
-        unsupported = [f"{each.path} ({each.unsupported})" for each in changes.files if each.unsupported]
+        unsupported = [f"{file.path} ({file.unsupported})" for file in changes.files if file.unsupported]
         if changes.files:
             terminalreporter.write_line(
                 printable(f"Tried with the {changes.scope}: {plural(len(changes.files), 'file')}")

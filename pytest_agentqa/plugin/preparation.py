@@ -1,6 +1,7 @@
-"""--agent-qa-fresh-db: the project's own reset runs before each trial and its fixtures."""
+"""Before a trial of an app: the database is reset under --agent-qa-fresh-db, and its personas are logged in."""
 
 import os
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -8,16 +9,19 @@ import pytest
 
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.guards import origin_of
+from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.plugin.preconditions import is_dataset_entry
-from pytest_agentqa.plugin.runtime import CASE, Runtime, runtime_of
+from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.plugin.pytest_compat import fixture_request
+from pytest_agentqa.plugin.runtime import Runtime, is_app_trial, runtime_of
 from pytest_agentqa.project.server import with_our_python
+from pytest_agentqa.tools.personas.toolset import Personas
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     """Runs after skip marks are read, and before the fixtures, which may seed what the reset would wipe."""
     runtime = runtime_of(item.config)
-    if not (runtime.settings.fresh_db and CASE in item.stash) or is_dataset_entry(item.stash[CASE]):
+    if not (runtime.settings.fresh_db and is_app_trial(item)):
         return
     if int(runtime.worker.get("workercount", 1)) > 1:
         raise UsageError("--agent-qa-fresh-db would reset the database under another trial. Run one trial at a time.")
@@ -27,11 +31,11 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
             "or write a pytest_agentqa_reset hook."
         )
     if runtime.settings.reset:
-        runtime.wait(partial(_run, runtime, runtime.settings.reset))
+        runtime.wait(partial(_run_reset, runtime, runtime.settings.reset))
     item.ihook.pytest_agentqa_reset(item=item)
 
 
-async def _run(runtime: Runtime, written: str) -> None:
+async def _run_reset(runtime: Runtime, written: str) -> None:
     from pytest_agentqa.process import run
 
     command, environment = with_our_python(written, runtime.environment)
@@ -56,3 +60,30 @@ async def _run(runtime: Runtime, written: str) -> None:
         raise HarnessError(
             f'The database was not reset: "reset" ({written}) {what}. It wrote:\n{clip(output, 1500) or "(nothing)"}'
         )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
+    scenario = trial.case.scenario
+    first = scenario.login_persona
+    _log_in(item, trial, scenario.personas if first is None else [first, *scenario.personas])
+    if first is None:
+        return
+    seen: Observation
+    if trial.case.criteria:
+        switch = Step(name="persona.switch", args={"to": first})
+        seen = runtime_of(item.config).wait(partial(trial.toolbox.call, switch, "setup"))
+    else:
+        # With no evaluator to tell, there is no receipt: it would let a test that does nothing pass.
+        seen = runtime_of(item.config).wait(partial(trial.bench.toolset(Personas).switch, first))
+    if seen.status != "done":
+        raise HarnessError(f'The persona "{first}" could not begin: {seen.observed}')
+    trial.details["persona"] = first
+
+
+def _log_in(item: pytest.Item, trial: Trial, names: Iterable[str]) -> None:
+    personas = trial.bench.toolset(Personas)
+    for name, persona in {name: personas.declared(name) for name in names}.items():
+        if persona.fixture:
+            personas.provided[name] = fixture_request(item).getfixturevalue(persona.fixture)
+        runtime_of(item.config).wait(partial(personas.login, name))
