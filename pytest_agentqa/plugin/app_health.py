@@ -20,8 +20,8 @@ def pytest_agentqa_after_trial(item: pytest.Item, trial: Trial) -> None:
             trial.inputs.record_interruption(f"The app at {app} stopped answering during the trial.")
         # The traceback of a 5xx is in the log.
         met_5xx = any(fault.startswith("5") for receipt in trial.ledger.receipts for fault in receipt.faults)
-        if (died or met_5xx) and server.last_words:
-            trial.notes.append(f"The app's log, {server.log}, ends:\n{server.last_words}")
+        if (died or met_5xx) and server.log_tail:
+            trial.notes.append(f"The app's log, {server.log}, ends:\n{server.log_tail}")
     for toolset in trial.bench.toolsets.values():
         if isinstance(toolset, Browser) and toolset.running:
             try:

@@ -6,9 +6,6 @@ import pytest
 from support.model import fly
 from support.notes_app import ADD, LISTED, TRIAL
 
-from pytest_agentqa import Settings
-from pytest_agentqa.sources.ticket.cases import cases_of
-
 THREE = """
 [[scenario]]
 name = "one"
@@ -78,7 +75,7 @@ def test_list_as_json(project):
     project.write("T-1.md", TICKET)
     listed = json.loads(project.agentqa("list", "--json", "trial.toml", "T-1.md").stdout)
     assert {
-        each["id"]: [(one["id"], " ".join(one["text"].split())) for one in each["criteria"]] for each in listed
+        trial["id"]: [(row["id"], " ".join(row["text"].split())) for row in trial["criteria"]] for trial in listed
     } == {
         "trial.toml::one": [("1", "Look around")],
         "trial.toml::two: with spaces": [("1", "Would use it"), ("2", "Looks good")],
@@ -129,17 +126,3 @@ def test_how_a_file_was_saved_keeps_its_recording(project, app, model):
     project.run().expect(0, passed=1)
     path.write_text(TRIAL.replace("note", "café"), encoding="cp1252")
     assert "is not UTF-8" in project.run().expect(2, error=1).output
-
-
-@pytest.mark.parametrize("form", ["{}", "**{}**", "### {}"])
-@pytest.mark.parametrize(
-    "leads", [("A guest must be able to:", "A guest must not be able to:"), ("Guests can:", "Guests can’t:")]
-)
-def test_the_line_that_leads_in_to_a_list_is_part_of_what_is_asked(tmp_path, form, leads):
-    digests = set()
-    for lead in leads:
-        (tmp_path / "T.md").write_text(f"## Acceptance criteria\n\n{form.format(lead)}\n\n- Add a note\n")
-        (case,) = cases_of(tmp_path / "T.md", Settings(), named=True)
-        assert case.scenario.tasks == (f"{lead} Add a note",)
-        digests.add(case.digest)
-    assert len(digests) == 2

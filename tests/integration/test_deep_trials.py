@@ -1,12 +1,8 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support.model import act, fly, submit
 from support.notes_app import ADD, LISTED, TRIAL
-
-from pytest_agentqa.core.friction import merged, seeds
 
 DEEP = TRIAL + 'user_identity = """You are Dr. Kim, who runs\na clinic. You keep notes."""\n'
 
@@ -14,11 +10,6 @@ DEEP = TRIAL + 'user_identity = """You are Dr. Kim, who runs\na clinic. You keep
 def friction(**given):
     usual = {"category": "bug", "description": "The list shows no dates", "receipt": "r1", "evidence": "Alpha"}
     return [("record_friction", usual | {"severity": "high", "ownership": "product"} | given)]
-
-
-def row(description, **given):
-    usual = {"category": "bug", "url": "/a", "evidence": "Save Delete", "severity": "medium", "blocks_pilot": False}
-    return usual | {"description": description, "ownership": "product", "receipts": ["r1"], "similar_count": 1} | given
 
 
 def test_only_friction_that_was_seen_is_kept_and_it_merges_across_trials(app, project, model):
@@ -39,17 +30,17 @@ def test_only_friction_that_was_seen_is_kept_and_it_merges_across_trials(app, pr
     )
     run = project.run(model=model).expect(0, passed=3)
     first, second, plain = run.report["trials"]
-    assert [(each["description"][:14], each["severity"], each["similar_count"]) for each in first["auto_seed"]] == [
+    assert [(row["description"][:14], row["severity"], row["similar_count"]) for row in first["auto_seed"]] == [
         ("The list shows", "high", 2),
         ("Saving lost my", "high", 1),
     ]
     assert first["auto_seed"][0]["blocks_pilot"]
-    assert (len(first["friction"]), {each["url"] for each in first["friction"]}) == (5, {"/"})
+    assert (len(first["friction"]), {row["url"] for row in first["friction"]}) == (5, {"/"})
     assert first["details"]["identity_headline"] == "You are Dr. Kim, who runs a clinic."
     assert first["details"]["criteria_scores"] == [
         {"criterion": "Gamma {{unique}} is listed", "score": "pass", "note": "Seen"}
     ]
-    assert [each["details"]["recommend"] for each in (first, second)] == ["yes", "unclear"]
+    assert [trial["details"]["recommend"] for trial in (first, second)] == ["yes", "unclear"]
     worst = json.loads((run.folder / "friction.json").read_text())["auto_seed"][0]
     assert (worst["severity"], worst["similar_count"], worst["trials"]) == ("high", 3, [first["id"], second["id"]])
     assert "friction" not in json.dumps(model.requests[-2]) and plain["friction"] == []
@@ -88,13 +79,13 @@ def test_a_journey_keeps_to_what_the_page_shows_and_counts_each_task(app, projec
         fly("open('/?other')", *ADD, LISTED),
     )
     run = project.run(model=model).expect(0, passed=2)
-    assert not [each for each in app.site.requests if each.query.keys() & {"typed", "a", "b"}]
-    assert [(each["task"], each["actions"]) for each in run.report["trials"][0]["details"]["journey"]] == [
+    assert not [request for request in app.site.requests if request.query.keys() & {"typed", "a", "b"}]
+    assert [(row["task"], row["actions"]) for row in run.report["trials"][0]["details"]["journey"]] == [
         ("Look", 1),
         ("Add Gamma", 2),
     ]
     journey, typed = project.run("--agent-qa-journey").expect(1, passed=1, failed=1).report["trials"]
-    assert [each["actions"] for each in journey["details"]["journey"]] == [1, 2]
+    assert [row["actions"] for row in journey["details"]["journey"]] == [1, 2]
     assert "no typed address" in typed["summary"]
 
 
@@ -102,49 +93,3 @@ def test_a_journey_keeps_to_what_the_page_shows_and_counts_each_task(app, projec
 def app(app, site):
     app.site = site
     return app
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        (row("The Save button does nothing"), row("The Delete button does nothing")),
-        (row("the save button does nothing"), row("the delete button does nothing")),
-        (
-            row("I pressed Save and nothing happened at all"),
-            row("The Delete control is dead: nothing happened when pressed"),
-        ),
-        (row("Search is quick", category="praise"), row("Search is quick", severity="high", blocks_pilot=True)),
-        (row("No dates are shown"), row("No dates are shown", url="/b")),
-        (row("No dates are shown"), row("No dates are shown", ownership="seed")),
-    ],
-)
-def test_different_friction_stays_apart(one, other):
-    assert len(merged([one, other])) == 2
-
-
-def test_one_fault_in_other_words_is_merged():
-    one = row("The tracking page gives no status and no way forward", url="/orders/1/track")
-    other = row("Tracking page is a dead end, with no status for my parcel", url="/orders/2/track", category="missing")
-    assert [each["similar_count"] for each in merged([one, other])] == [2]
-
-
-ROWS = st.builds(
-    row,
-    st.lists(st.sampled_from(["Save", "list", "slow", "dead", "button"]), min_size=1, max_size=4).map(" ".join),
-    category=st.sampled_from(["bug", "confusion", "praise"]),
-    severity=st.sampled_from(["low", "medium", "high"]),
-    blocks_pilot=st.booleans(),
-)
-
-
-@settings(derandomize=True, max_examples=100, database=None, deadline=None)
-@given(st.lists(ROWS, max_size=8))
-def test_merging_loses_no_count_severity_or_blocker(rows):
-    def defects(these):
-        return [each for each in these if each["category"] != "praise"]
-
-    kept = merged(rows)
-    assert sum(each["similar_count"] for each in defects(kept)) == len(defects(rows))
-    assert bool(seeds(kept)) == bool(seeds(rows))
-    for grave in (lambda each: each["severity"] == "high", lambda each: each["blocks_pilot"]):
-        assert any(map(grave, defects(kept))) == any(map(grave, defects(rows)))

@@ -18,7 +18,7 @@ COUNTING = """
 """
 
 
-def test_trials_fly_at_once_and_each_is_prepared_once(project, model, site):
+def test_trials_run_at_once_and_each_is_prepared_once(project, model, site):
     together = threading.Barrier(3, timeout=30)
 
     def pilot(request):
@@ -54,7 +54,7 @@ def test_each_folders_trials_go_to_its_own_base_url(project, model, new_site):
         project.write(f"{name}/conftest.py", fixture)
         project.write(f"{name}/trial.toml", '[[scenario]]\nname = "greets"\ncriteria = ["It greets"]')
     run = project.run("--agent-qa-jobs=2", "a", "b", model=model.will(*[fly("check('heading')")] * 2))
-    assert [each["criteria"][0]["quote"] for each in run.report["trials"]] == ['heading "a"', 'heading "b"']
+    assert [trial["criteria"][0]["quote"] for trial in run.report["trials"]] == ['heading "a"', 'heading "b"']
 
 
 def test_the_entry_that_ctrl_c_cuts_off_is_reported_as_it_stood(project):
@@ -121,6 +121,6 @@ def test_what_is_skipped_or_cut_off_by_exitfirst_does_not_run(project):
 
 def test_under_xdist_each_entry_runs_once(project):
     project.write("app.py", COUNTING)
-    dataset(project, {each: says(each, "ValidJSON") for each in "abcdef"})
+    dataset(project, {name: says(name, "ValidJSON") for name in "abcdef"})
     run = project.run("-p", "xdist", "-n", "2").expect(1, failed=6)
     assert sorted((project.root / "ran").read_text()) == list("abcdef") and "0.00 over 6" in run.output

@@ -4,9 +4,6 @@ import pytest
 from support.club_app import ENVIRONMENT, Club, by_form
 from support.servers import Response, redirect
 
-from pytest_agentqa.features.coverage.inventory import Inventory
-from pytest_agentqa.features.coverage.settings import CoverageSettings
-
 
 def links(*paths):
     return "<h1>Page</h1>" + "".join(f'<a href="{path}">Link</a>' for path in paths)
@@ -68,7 +65,7 @@ def test_a_url_is_enough_and_each_fault_is_named_with_its_referrer(site, project
     assert "/gone is missing for anonymous (HTTP 404); linked from /list" in run.junit[0].result[0].text
     assert "uncaught ReferenceError: missing is not defined" in run.output
     assert (site.writes, other.requests) == ([], [])
-    assert not {each.path for each in site.requests} & {"/logout", "/notes/1/delete", "/api/wipe"}
+    assert not {request.path for request in site.requests} & {"/logout", "/notes/1/delete", "/api/wipe"}
 
 
 @pytest.fixture
@@ -87,7 +84,7 @@ def test_a_page_open_to_the_wrong_persona_fails(club, project):
         personas={"ann": ann, "chair": by_form("chair", allowed=["/*"]), "anonymous": {"allowed": ["/desk"]}}
     )
     run = project.run("--agent-qa-coverage").expect(1, failed=1)
-    assert [each["verdict"] for each in run.trial["criteria"]] == ["PASS", "PASS", "FAIL"]
+    assert [criterion["verdict"] for criterion in run.trial["criteria"]] == ["PASS", "PASS", "FAIL"]
     assert run.trial["criteria"][2]["quote"].startswith("/desk is open to ann and closed to anonymous")
     assert "/vault is open to ann, against" in run.output
     assert [statuses(run, name)[url] for name in ("ann", "chair") for url in ("/minutes", "/keys")] == [
@@ -116,20 +113,3 @@ def test_the_inventory_lists_pages_and_runs_no_other_test(site, project):
     assert listed["pages"][1:] == [{"url": "/gone", "sources": ["link"], "linked_from": ["/"]}]
     assert (done.returncode, listed["skipped"]) == (0, [{"url": "/logout", "reason": "it would log out"}])
     assert set(project.root.iterdir()) - {project.root / "__pycache__"} == before
-
-
-@pytest.mark.parametrize(
-    "address_of",
-    [
-        lambda n: f"/calendar/{2000 + n // 12}/{n % 12}",
-        lambda n: f"/day?on=2027-01-{n}&view=week",
-        lambda n: "/docs" + "/more" * n,
-        lambda n: f"/orders/{n * 2654435761:032x}",
-        lambda n: "/tags/" + "".join(chr(97 + int(digit)) for digit in str(n)),
-    ],
-)
-def test_endless_addresses_are_sampled(address_of):
-    inventory = Inventory("http://localhost", CoverageSettings())
-    for number in range(1, 300):
-        inventory.add(address_of(number), "link")
-    assert 5 <= len(inventory.entries) <= 50

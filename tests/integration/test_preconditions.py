@@ -2,29 +2,17 @@
 
 import pytest
 from support.model import fly
+from support.plugin_projects import copy_into
 
 from pytest_agentqa import demo
 
-COUNTING = """
-import pytest
-
-@pytest.fixture
-def seeded():
-    print("seed", file=open("log", "a"))
-
-@pytest.mark.trial
-@pytest.mark.parametrize("number", [1, 2, pytest.param(3, marks=pytest.mark.skip)])
-def test_it(seeded, qa_http, number):
-    qa_http.request("GET", "/")
-    qa_http.check(200)
-"""
 OPEN = ("signing.read_inbox()", "signing.open_signing_link()")
 
 
 def test_the_reset_runs_before_each_trial_and_its_fixtures(site, project):
     site["/"] = "Up"
     project.configure(url=site.url)
-    project.write("test_it.py", COUNTING)
+    copy_into(project, "seeded")
     assert "has nothing to run" in project.run("--agent-qa-fresh-db").expect(1, error=2, skipped=1).output
     project.configure(reset="echo No database >&2; exit 3")
     assert "status 3. It wrote:\nNo database" in project.run("--agent-qa-fresh-db").expect(1, error=2, skipped=1).output
@@ -55,8 +43,8 @@ def test_a_state_that_nothing_provides_is_an_error(app, project, model):
             return Signing(link="/", status=lambda: "pending") if state == "already_signed" else None
         """,
     )
-    summaries = [each["summary"] for each in project.run(model=model).expect(1, error=5).report["trials"]]
-    assert ["Nothing provides" in each for each in summaries] == [True, False, True, True, False]
+    summaries = [trial["summary"] for trial in project.run(model=model).expect(1, error=5).report["trials"]]
+    assert ["Nothing provides" in summary for summary in summaries] == [True, False, True, True, False]
     assert "must start signed, but it is pending" in summaries[1]
     assert model.requests == []
 
@@ -91,9 +79,9 @@ def test_the_store_overrules_a_contented_pilot_and_evaluator(shop, model):
         declining,
     )
     trials = shop.run("lax.trial.toml", model=model).expect(1, failed=3, passed=1).report["trials"]
-    assert {each["criteria"][0]["verdict"] for each in trials} == {"PASS"}
-    outcomes = [each["details"]["signing_outcomes"] for each in trials]
-    assert [(each["expected"], each["final_status"], each["status"]) for each in outcomes] == [
+    assert {trial["criteria"][0]["verdict"] for trial in trials} == {"PASS"}
+    outcomes = [trial["details"]["signing_outcomes"] for trial in trials]
+    assert [(outcome["expected"], outcome["final_status"], outcome["status"]) for outcome in outcomes] == [
         *[("pending", "signed", "fail")] * 2,
         ("signed", "declined", "fail"),
         ("declined", "declined", "pass"),
@@ -110,13 +98,13 @@ def test_a_page_with_a_pad_is_signed_and_one_that_asks_why_is_declined(site, qa_
     for do in (qa_tools("signing").sign_document, lambda: qa_tools("signing").decline_signing("Too dear")):
         qa_browser.open("/")
         do()
-    signed, declined = (each.form for each in site.writes)
+    signed, declined = (write.form for write in site.writes)
     assert (signed["name"], signed["sure"], int(signed["strokes"]) > 3) == ("Sam Signer", "on", True)
     assert declined == {"why": "Too dear"}
 
 
 def test_a_replay_fails_when_a_link_that_is_called_expired_still_signs(shop):
-    """The recording was flown by a real model. Its checks all hold here."""
+    """The recording was made by a real model. Its checks all hold here."""
     source = shop.root / "shop/features/agreements.py"
     source.write_text(source.read_text().replace('agreement["expires"] < time.time()', "False"))
     page = shop.root / "shop/templates/agreement.html"
@@ -133,25 +121,5 @@ def test_a_replay_fails_when_a_link_that_is_called_expired_still_signs(shop):
 def test_a_server_that_signs_what_its_page_refuses_fails(site, project):
     site["/sign"] = "This link has expired"
     project.configure(url=site.url)
-    project.write(
-        "conftest.py",
-        """
-        from pytest_agentqa import Signing
-
-        def pytest_agentqa_signing():
-            history = ["pending"]
-            return Signing(link="/sign", status=lambda: history[-1], attempt=lambda: history.append("signed"))
-        """,
-    )
-    project.write(
-        "test_expired.py",
-        """
-        import pytest
-
-        @pytest.mark.trial(signing_token_state="expired")
-        def test_it(qa_tools, qa_browser):
-            qa_tools("signing").open_signing_link()
-            qa_browser.check(text="has expired")
-        """,
-    )
+    copy_into(project, "signs_when_expired")
     assert "but it is signed" in project.run().expect(1, failed=1).trial["summary"]

@@ -1,0 +1,6 @@
+def greets(receipt):
+    assert "Hello" in receipt
+
+
+def visit(http):
+    http.request("GET", "/")

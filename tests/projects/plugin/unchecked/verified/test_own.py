@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.trial
+def test_own(qa_http):
+    qa_http.request("GET", "/")

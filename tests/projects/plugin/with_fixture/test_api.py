@@ -1,0 +1,3 @@
+def test_api(qa_http):
+    qa_http.request("GET", "/")
+    qa_http.check(200)
