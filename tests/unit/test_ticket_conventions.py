@@ -414,7 +414,8 @@ def test_a_recorded_criterion_keeps_its_name_unless_it_has_a_twin(tmp_path, befo
 
     recorded = {case.name: case for case in cases(before)}
     for name, case in recorded.items():
-        write_whole(recordings.path_for(case.path, name), recordings.dump(record(case, name, [], {}, {})))
+        recording, _ = record(case, name, [], {}, {})
+        write_whole(recordings.path_for(case.path, name), recordings.dump(recording))
     now = cases(after)
     assert len({case.name for case in now}) == after.count("- ")
     assert [case.digest == recorded[case.name].digest for case in now if case.name in recorded] == [True] * kept
