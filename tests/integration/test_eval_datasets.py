@@ -226,6 +226,12 @@ def test_in_production_wrap_returns_its_data_and_imports_only_the_standard_libra
     assert set(project.command("-c", code).stdout.split()) - sys.stdlib_module_names == {"pytest_agentqa"}
 
 
+def test_the_public_names_load_neither_pytest_nor_a_browser(project):
+    code = "import sys; from pytest_agentqa import BrowserSteps, Runnable, Trial; print(*sys.modules)"
+    loaded = set(project.command("-c", code).stdout.split())
+    assert "pytest_agentqa.api" in loaded and not loaded & {"_pytest", "playwright", "litellm"}
+
+
 def test_a_trace_becomes_an_entry_that_passes(project):
     project.write(
         "app.py",

@@ -1,5 +1,6 @@
 """Entries run ahead of their turn, and each still goes through pytest's own phases."""
 
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -25,30 +26,17 @@ SPY = """
         pathlib.Path("../browser_loaded").write_text(str("playwright" in sys.modules))
 """
 GUARD = "def guard(request):\n    yield\n    assert request.node.name != '20'"
+# Each of these may keep entries from running ahead, and so has a run to itself.
 FAILING = {
-    "setup": "def pytest_runtest_setup(item): assert item.name != '20'",
-    "call": "def pytest_runtest_call(item): assert item.name != '20'",
-    "teardown": "@pytest.hookimpl(trylast=True)\ndef pytest_runtest_teardown(item): assert item.name != '20'",
-    "body": "def pytest_pyfunc_call(pyfuncitem): assert pyfuncitem.name != '20'",
     "class fixture": f"@pytest.fixture(scope='class', autouse=True)\n{GUARD}",
     "late fixture": f"""@pytest.fixture
 {GUARD}
 def pytest_collection_modifyitems(items): items[20].fixturenames = [*items[20].fixturenames, "guard"]""",
-    "late mark": """def pytest_agentqa_before_trial(item):
-    if item.name == "20": item.add_marker(pytest.mark.xfail(strict=True))""",
     "own item": """@pytest.hookimpl(wrapper=True)
 def pytest_pycollect_makeitem(name):
     items = yield
     if name == "20": items[0].add_marker("skip")
     return items""",
-    "new body": "def pytest_collection_modifyitems(items): items[20].obj = lambda: pytest.fail('no')",
-    "new method": "def pytest_collection_modifyitems(items): items[20].runtest = lambda: pytest.fail('no')",
-    "verifier": "def pytest_agentqa_after_trial(item): assert item.name != '20'",
-    "report": """@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    report = yield
-    if (item.name, call.when) == ("20", "call"): report.outcome, report.longrepr = "failed", "no"
-    return report""",
 }
 
 
@@ -61,15 +49,20 @@ def thirty(project):
     return project
 
 
-@pytest.mark.parametrize("hook", FAILING)
-def test_a_projects_own_hook_can_fail_any_entry(thirty, hook):
-    thirty.write("app.py", APP.replace("< 29", "< 0") if hook.endswith(("fixture", "item")) else APP)
-    thirty.write("conftest.py", f"import pytest\n{FAILING[hook]}")
-    run = thirty.run()
-    assert [trial["id"].partition("::")[2] for trial in run.report["trials"] if trial["verdict"] != "PASS"] == [
-        "7",
-        "20",
-    ]
+def not_passed(run):
+    return [int(trial["id"].partition("::")[2]) for trial in run.report["trials"] if trial["verdict"] != "PASS"]
+
+
+def test_a_projects_own_hooks_can_fail_any_entry(thirty):
+    thirty.write("conftest.py", (Path(__file__).parents[1] / "projects" / "evals" / "failing_hooks.py").read_text())
+    assert not_passed(thirty.run()) == [7, *range(20, 29)]
+
+
+@pytest.mark.parametrize("way", FAILING)
+def test_a_projects_own_fixture_or_item_can_fail_any_entry(thirty, way):
+    thirty.write("app.py", APP.replace("< 29", "< 0"))
+    thirty.write("conftest.py", f"import pytest\n{FAILING[way]}")
+    assert not_passed(thirty.run()) == [7, 20]
 
 
 def test_no_entry_passes_once_the_source_has_changed(thirty):
