@@ -250,7 +250,7 @@ def test_each_hop_of_a_redirect_passes_the_guards(qa_http, site, new_site):
         qa_http.request("POST", "/go", json={"a": 1})
     assert [request.json for request in site.writes] == [{"a": 1}] * 2
     qa_http.request("POST", "/on", follow=False)
-    qa_http.check(303, header={"location": "/x"})
+    qa_http.check(303, header={"location": f"{other.url}/x"})
     assert other.requests == []
     site["/loop"] = redirect("/loop")
     assert "no answer after 10 redirects" in qa_http.request("GET", "/loop").observed
