@@ -24,7 +24,7 @@ from pytest_agentqa.plugin.builtins import register_tools
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
 
 if TYPE_CHECKING:
-    from pytest_agentqa.tools.mcp.app.declarations import ServerTool
+    from pytest_agentqa.tools.mcp.app.protocol import ServerTool
     from pytest_agentqa.tools.mcp.page.listing import PageTool
     from pytest_agentqa.tools.mcp.tool import Tool
 

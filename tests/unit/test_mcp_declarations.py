@@ -8,8 +8,7 @@ from support.mcp_kit import view
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.plugin.configuration import read_settings
 from pytest_agentqa.tools.mcp import schemas
-from pytest_agentqa.tools.mcp.app.declarations import Resource, ServerTool
-from pytest_agentqa.tools.mcp.app.protocol import Breach
+from pytest_agentqa.tools.mcp.app.protocol import Breach, Resource, ServerTool
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,8 @@ from playwright.async_api import Error, Page
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.tools.browser.network.traffic import Traffic
-from pytest_agentqa.tools.mcp.app.declarations import DOMAIN_KEYS
 from pytest_agentqa.tools.mcp.app.log import Log
-from pytest_agentqa.tools.mcp.app.protocol import INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
+from pytest_agentqa.tools.mcp.app.protocol import DOMAIN_KEYS, INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
 from pytest_agentqa.tools.mcp.tool import NoAnswer, compact
 
 Handler = Callable[[Json], Awaitable[Json | None]]

@@ -5,7 +5,10 @@ import json
 import os
 import re
 import shlex
+import shutil
+import subprocess
 import sys
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -15,10 +18,15 @@ from urllib.parse import urljoin
 
 import anyio
 import httpx2
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp import Client, MCPError, types
 from mcp.client import advertise
+from mcp.client.stdio import get_default_environment
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
 from pydantic import BaseModel, ValidationError
 
 from pytest_agentqa.core.data import Json
@@ -28,13 +36,22 @@ from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.core.settings import McpServer
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.process import happens_within
-from pytest_agentqa.tools.mcp.app.declarations import EXTENSION, MIME_TYPE, ServerTool
+from pytest_agentqa.process import ChildProcess, happens_within
 from pytest_agentqa.tools.mcp.app.log import Log
-from pytest_agentqa.tools.mcp.app.protocol import HOST_INFO, INTERNAL_ERROR, Breach, Progress, RpcError
-from pytest_agentqa.tools.mcp.app.stdio import StdioTransport
+from pytest_agentqa.tools.mcp.app.protocol import (
+    EXTENSION,
+    HOST_INFO,
+    INTERNAL_ERROR,
+    MIME_TYPE,
+    Breach,
+    RpcError,
+    ServerTool,
+)
 from pytest_agentqa.tools.mcp.tool import NoAnswer, compact
 
+MAX_MESSAGE_BYTES = 32_000_000
+_GRACE_SECONDS = 1
+_LAST_STDERR_SECONDS = 0.01
 MAX_PAGES = 100
 _CREDENTIAL = re.compile(r"auth|token|key|secret|passw|cookie", re.IGNORECASE)
 _SHORTEST_CREDENTIAL = 8
@@ -109,7 +126,7 @@ class Connection:
         raise Breach(f"The MCP server {self.name} lists its tools on more than {MAX_PAGES} pages.")
 
     async def call(
-        self, tool: ServerTool, input: Json, wrote: Callable[[Write], object], progress: Progress | None = None
+        self, tool: ServerTool, input: Json, wrote: Callable[[Write], object], progress: ProgressFnT | None = None
     ) -> Json:
         """Under the guards, for which a call that is not read-only is the write `CALL /name`."""
         guards, address = self._bench.guards, f"{origin_of(self._server.url) or 'http://localhost'}/{tool.name}"
@@ -134,7 +151,7 @@ class Connection:
                 guards.landed[write.kind] += status == 200 or write.broke
                 wrote(write)
 
-    async def request(self, method: str, params: Json, progress: Progress | None = None) -> Json:
+    async def request(self, method: str, params: Json, progress: ProgressFnT | None = None) -> Json:
         limit = self._bench.settings.tool_timeout
         # A string that was cut inside an emoji can't be encoded, which would end the transport.
         params = json.loads(compact(params).encode(errors="replace"))
@@ -156,7 +173,7 @@ class Connection:
         self._log.add("server → host", "(contents)" if method == "resources/read" else compact(result))
         return result
 
-    async def _send(self, method: str, params: Json, progress: Progress | None) -> BaseModel:
+    async def _send(self, method: str, params: Json, progress: ProgressFnT | None) -> BaseModel:
         if (client := self._client) is None:
             raise anyio.ClosedResourceError
         if method == "tools/call":
@@ -252,3 +269,89 @@ def _in_words(error: BaseException) -> str:
         # Its own text has values cut short, in which a secret would not be recognised.
         return "; ".join(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:3])
     return str(error) or type(error).__name__
+
+
+class StdioTransport:
+    """A server's process. The SDK's own skips invalid output, loses the exit status, and leaves its children."""
+
+    def __init__(self, server: McpServer, folder: Path, log: Log) -> None:
+        self.bad_output = ""
+        """What it did wrong on its standard output. Nothing more is read after that."""
+        self._server = server
+        self._folder = folder
+        self._log = log
+        self._last_lines: deque[str] = deque(maxlen=12)
+        self._process = ChildProcess(scope="descendants", grace=_GRACE_SECONDS, longest_line=MAX_MESSAGE_BYTES)
+
+    async def ending(self) -> str:
+        """How it ended, if it has."""
+        if not await happens_within(self._process.exited, _GRACE_SECONDS):
+            return ""
+        await asyncio.sleep(_LAST_STDERR_SECONDS)
+        return f"exited with status {self._process.status}. {self.stderr_tail}"
+
+    @property
+    def stderr_tail(self) -> str:
+        return "On stderr it wrote:\n" + "\n".join(self._last_lines) if self._last_lines else "Its stderr is empty."
+
+    @asynccontextmanager
+    async def streams(self) -> AsyncIterator[tuple[Any, Any]]:
+        await self._start()
+        read, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+        outgoing, to_write = anyio.create_memory_object_stream[SessionMessage]()
+        tasks = [asyncio.create_task(work) for work in (self._read(read), self._write(to_write), self._keep_stderr())]
+        try:
+            with read, incoming, outgoing, to_write:
+                yield incoming, outgoing
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._process.stop()
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _start(self) -> None:
+        name, *arguments = tuple(self._server.command)
+        env = get_default_environment() | self._server.env
+        problem = f"The MCP server {name} could not be started"
+        program = shutil.which(str(self._folder / name) if Path(name).name != name else name, path=env["PATH"])
+        if not program:
+            raise HarnessError(f'{problem}: there is no such executable program. Install it, or fix its "command".')
+        argv = [program, *arguments]
+        # The sh that starts each child process may drop a variable with a name such as "log.level".
+        unusual = [f"{key}={value}" for key, value in self._server.env.items() if not key.isidentifier()]
+        if unusual and os.name == "posix":
+            argv = ["/usr/bin/env", *unusual, *argv]
+        try:
+            await self._process.start(argv, cwd=self._folder, env=env, stdin=subprocess.PIPE)
+        except (OSError, ValueError) as error:
+            raise HarnessError(f"{problem}: {error}") from None
+
+    async def _read(self, messages: MemoryObjectSendStream[Any]) -> None:
+        with messages:
+            try:
+                async for line in self._process.stdout:
+                    if line.strip() and (message := self._parsed(line)):
+                        await messages.send(message)
+                    if self.bad_output:
+                        return
+            except ValueError:
+                self.bad_output = f"sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes."
+
+    def _parsed(self, line: bytes) -> SessionMessage | None:
+        try:
+            return SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
+        except ValueError:
+            shown = clip(self._log.add("server stdout", line.decode(errors="replace").strip()).text, 200)
+            self.bad_output = f"printed what is no MCP message on its stdout: {shown}\nA server must log to stderr."
+            return None
+
+    async def _write(self, messages: MemoryObjectReceiveStream[Any]) -> None:
+        async for sent in messages:
+            self._process.write(sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+
+    async def _keep_stderr(self) -> None:
+        while not self._process.stderr.at_eof():
+            with suppress(ValueError):  # A line past the limit is dropped.
+                if line := (await self._process.stderr.readline()).decode(errors="replace").rstrip():
+                    self._last_lines.append(clip(self._log.add("server stderr", line).text, 300))

@@ -15,12 +15,10 @@ from pytest_agentqa.process import happens_within
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.app.bridge import Bridge
 from pytest_agentqa.tools.mcp.app.connection import Connection, resolved
-from pytest_agentqa.tools.mcp.app.declarations import Resource, ServerTool
 from pytest_agentqa.tools.mcp.app.host_page import HostPage
 from pytest_agentqa.tools.mcp.app.log import TOOL_CALL, Entry, Log
-from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, RpcError, Theme
-from pytest_agentqa.tools.mcp.app.services import ViewRequests
-from pytest_agentqa.tools.mcp.app.view import Appearance, View, ViewCall
+from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, Resource, RpcError, ServerTool, Theme
+from pytest_agentqa.tools.mcp.app.view import Appearance, View, ViewCall, ViewRequests
 from pytest_agentqa.tools.mcp.caller import ToolCaller
 from pytest_agentqa.tools.mcp.calls import Call
 from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer

@@ -7,29 +7,20 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from string import Template
-from typing import Any, Protocol, Self
+from typing import Self
 from urllib.parse import quote
 
 from playwright.async_api import ConsoleMessage, Frame, Page
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.tools.browser.driver import Driver
-from pytest_agentqa.tools.mcp.app.declarations import Resource
+from pytest_agentqa.tools.mcp.app.bridge import Bridge
+from pytest_agentqa.tools.mcp.app.protocol import Resource
 
 _HERE = Path(__file__).parent
 _LOOPBACK = "127.0.0.1"
 # A view can reach into the proxy, which therefore must be no way out of its own policy.
 _PROXY_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; frame-src 'self'"
-
-
-class ViewListener(Protocol):
-    page: Page
-
-    async def on_message(self, message: Any) -> None: ...
-
-    def on_violation(self, directive: str, blocked: str) -> None: ...
-
-    def on_console_error(self, text: str) -> None: ...
 
 
 class _DocumentServer:
@@ -80,7 +71,7 @@ class _DocumentServer:
 class HostPage:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
-        self.listener: ViewListener | None = None
+        self.bridge: Bridge | None = None
         self._host, self._view = _DocumentServer(), _DocumentServer()
 
     @classmethod
@@ -103,14 +94,14 @@ class HostPage:
     def is_showing(self, page: Page) -> bool:
         return not page.is_closed() and page.url.startswith(f"{self._host.url}/")
 
-    def prepare(self, name: str, resource: Resource, listener: ViewListener) -> Callable[[], Awaitable[object]]:
+    def prepare(self, name: str, resource: Resource, bridge: Bridge) -> Callable[[], Awaitable[object]]:
         """Returns what opens the host's page."""
         path = f"/view/{quote(name, safe='')}"
         view = self._view.put(path, resource.html, resource.policy)
         proxy = self._view.put("/proxy", _page_around(view, "proxy.html", resource), _PROXY_POLICY)
         url = self._host.put(path, _page_around(proxy, "host.html", resource), f"frame-src {self._view.url}")
-        self.listener = listener
-        return lambda: listener.page.goto(url, wait_until="commit")
+        self.bridge = bridge
+        return lambda: bridge.page.goto(url, wait_until="commit")
 
     def close(self) -> None:
         self._host.close()
@@ -119,16 +110,16 @@ class HostPage:
     async def _on_report(self, source: Json, kind: str, text: str) -> None:
         """Every frame can reach the binding, so only the host's page is believed about messages."""
         frame: Frame = source["frame"]
-        if not (self.listener and frame.page is self.listener.page and self.is_showing(frame.page)):
+        if not (self.bridge and frame.page is self.bridge.page and self.is_showing(frame.page)):
             return
         if kind == "message" and frame.parent_frame is None:
-            await self.listener.on_message(json.loads(text))
+            await self.bridge.on_message(json.loads(text))
         elif kind == "violation":
-            self.listener.on_violation(**json.loads(text))
+            self.bridge.on_violation(**json.loads(text))
 
     def _on_console(self, message: ConsoleMessage) -> None:
-        if self.listener and message.type == "error" and message.page and self.is_showing(message.page):
-            self.listener.on_console_error(message.text)
+        if self.bridge and message.type == "error" and message.page and self.is_showing(message.page):
+            self.bridge.on_console_error(message.text)
 
 
 def _page_around(source: str, template: str, resource: Resource) -> str:

@@ -10,7 +10,7 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.tools.browser.checks.expectation import is_no_page
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.mcp.app.connection import Connection
-from pytest_agentqa.tools.mcp.app.declarations import ServerTool
+from pytest_agentqa.tools.mcp.app.protocol import ServerTool
 from pytest_agentqa.tools.mcp.app.toolset import App
 from pytest_agentqa.tools.mcp.app.view import ViewCall
 from pytest_agentqa.tools.mcp.rules import (

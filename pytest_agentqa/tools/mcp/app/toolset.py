@@ -13,12 +13,11 @@ from pytest_agentqa.core.settings import McpServer
 from pytest_agentqa.core.toolset import TrialContext, step
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.app.log import Log
-from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, Theme
+from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, ServerTool, Theme
 from pytest_agentqa.tools.mcp.caller import ToolCaller, no_such_tool
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.mcp.app.connection import Connection
-    from pytest_agentqa.tools.mcp.app.declarations import ServerTool
     from pytest_agentqa.tools.mcp.app.host import AppHost
 
 Method = TypeVar("Method", bound=Callable[..., Awaitable[Observation]])
@@ -68,10 +67,10 @@ class App(ToolCaller):
         if "host" in vars(self):
             await self.host.close()
 
-    async def offered(self) -> list["ServerTool"]:
+    async def offered(self) -> list[ServerTool]:
         return [tool for tool in await self.all_tools(await self.host.connection()) if "model" in tool.visibility]
 
-    async def all_tools(self, connection: "Connection") -> list["ServerTool"]:
+    async def all_tools(self, connection: "Connection") -> list[ServerTool]:
         view = self.host.view
         own = await view.own_tools(self.bench.settings.wait) if view and view.connection is connection else []
         return await connection.tools() + own
@@ -202,7 +201,7 @@ class App(ToolCaller):
         except Breach as breach:
             return Observation(observed=str(breach), check=Check(held=False))
 
-    async def _tool(self, connection: "Connection", name: str) -> "ServerTool | Observation":
+    async def _tool(self, connection: "Connection", name: str) -> ServerTool | Observation:
         """Or the failed step that says why there is none."""
         self.calls.latest = None
         tools = await self.all_tools(connection)

@@ -1,8 +1,13 @@
 """The tools of the tab in front: waited for, called under the guards, and observed."""
 
 import asyncio
+import json
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from playwright.async_api import CDPSession, Error, Frame
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Observation
@@ -10,13 +15,14 @@ from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.calls import Call, Calls
-from pytest_agentqa.tools.mcp.page.invoking import Invoker
-from pytest_agentqa.tools.mcp.page.listing import PageTool, tools_on
+from pytest_agentqa.tools.mcp.page.listing import PageTool, page_function, tools_on
 from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer
 
 _NO_EFFECT = "nothing on the page changed, and no write was sent"
 _POLL_SECONDS = 0.05
 _FORM_SECONDS = 0.1
+_LOST = Answer("", lost=True)
+_ITSELF = "function () { return JSON.stringify(this); }"
 
 
 class Tab:
@@ -87,3 +93,108 @@ class Tab:
         for task in self._awaited:
             task.cancel()
         await asyncio.gather(*self._awaited, return_exceptions=True)
+
+
+class Invoker:
+    """Calls a page's tool. DevTools comes first, since only it has the page's own error and outlives a navigation."""
+
+    def __init__(self) -> None:
+        self._sessions: dict[Frame, CDPSession] = {}
+        self._responses: defaultdict[str, asyncio.Future[Json]] = defaultdict(asyncio.Future)
+
+    async def call(self, tool: PageTool, input: Json, started: asyncio.Event) -> Answer:
+        """Cancelling this cancels the tool."""
+        try:
+            cdp, document = await self._reach(tool.frame)
+            asked = {"frameId": document["id"], "toolName": tool.declared["name"], "input": input}
+            invocation = {"invocationId": (await cdp.send("WebMCP.invokeTool", asked))["invocationId"]}
+        except Error:
+            # The browser does not know the tool, so it is a polyfill's.
+            started.set()
+            return await _call_in_page(tool, input)
+        started.set()
+        try:
+            response = await self._responses[invocation["invocationId"]]
+        except asyncio.CancelledError:
+            with suppress(Error, TimeoutError):
+                await asyncio.wait_for(cdp.send("WebMCP.cancelInvocation", invocation), 1)
+            raise
+        with suppress(Error):
+            if response.get("output") == [] and not await _is_current(cdp, document):
+                return _LOST
+            if tool.is_form and response.get("errorText") and response["status"] == "Error":
+                # The values of a refused call would stay in the form, and spoil the next.
+                await tool.frame.evaluate(page_function(), {"action": "reset", "name": tool.declared["name"]})
+            if (thrown := response.get("exception", {})).get("className") == "Object":
+                asked = {"objectId": thrown["objectId"], "functionDeclaration": _ITSELF, "returnByValue": True}
+                response["exception"] = (await cdp.send("Runtime.callFunctionOn", asked))["result"]
+        return _answer(response)
+
+    async def _reach(self, frame: Frame) -> tuple[CDPSession, Json]:
+        """Its session, and what DevTools knows of it. Only the top frame of each process has a session."""
+        top: Frame | None = frame
+        while top and not await self._attach(top):
+            top = top.parent_frame
+        if top:
+            known = await _frames_of(self._sessions[top])
+            theirs = [other for other in known if other["url"] + other.get("urlFragment", "") == frame.url]
+            ours = [other for other in _descendants(top) if other.url == frame.url]
+            if found := known[0] if frame is top else dict(zip(ours, theirs, strict=False)).get(frame):
+                return self._sessions[top], found
+        raise Error("DevTools does not know the frame.")
+
+    async def _attach(self, frame: Frame) -> bool:
+        with suppress(Error):
+            if frame not in self._sessions:
+                self._sessions[frame] = await frame.page.context.new_cdp_session(frame)
+                self._sessions[frame].on("WebMCP.toolResponded", self._on_response)
+            await self._sessions[frame].send("WebMCP.enable")
+            return True
+        self._sessions.pop(frame, None)
+        return False
+
+    def _on_response(self, event: Json) -> None:
+        if not (response := self._responses[event["invocationId"]]).done():
+            response.set_result(event)
+
+
+async def _call_in_page(tool: PageTool, input: Json) -> Answer:
+    asked = {"action": "call", "name": tool.declared["name"], "input": json.dumps(input)}
+    try:
+        return _answer(json.loads(await tool.frame.evaluate(page_function(), asked)))
+    except Error:
+        return _LOST
+
+
+def _answer(response: Json) -> Answer:
+    if response.get("status") == "Canceled":
+        raise NoAnswer("The call was cancelled.")
+    if thrown := response.get("exception"):
+        message = str(thrown.get("description") or thrown.get("value"))
+        return Answer(message.partition("\n    at ")[0], error=True)
+    if response.get("errorText") or response.get("status") == "Error":
+        return Answer(response.get("errorText", ""), error=True)
+    output = response.get("output")
+    return Answer("") if output in (None, "undefined") else Answer.of(output)
+
+
+async def _frames_of(cdp: CDPSession) -> list[Json]:
+    return list(_frames_in((await cdp.send("Page.getFrameTree"))["frameTree"]))
+
+
+async def _is_current(cdp: CDPSession, document: Json) -> bool:
+    """For a tool whose page has gone, the browser answers with an empty list."""
+    return any(frame["loaderId"] == document["loaderId"] for frame in await _frames_of(cdp))
+
+
+def _frames_in(tree: Json) -> Iterator[Json]:
+    yield tree["frame"]
+    for child in tree.get("childFrames", ()):
+        yield from _frames_in(child)
+
+
+def _descendants(frame: Frame) -> Iterator[Frame]:
+    yield frame
+    for child in frame.child_frames:
+        if not child.is_detached():
+            yield from _descendants(child)
