@@ -25,7 +25,7 @@ from pytest_agentqa.plugin.runtime import Runtime, runtime_of
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.mcp.app.protocol import ServerTool
-    from pytest_agentqa.tools.mcp.page.listing import PageTool
+    from pytest_agentqa.tools.mcp.page.tab import PageTool
     from pytest_agentqa.tools.mcp.tool import Tool
 
 T = TypeVar("T")

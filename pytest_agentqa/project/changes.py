@@ -43,7 +43,7 @@ def _changes(checkout: Checkout, repo: Repo, base: str | None) -> Changes:
     try:
         head = repo.head()
     except KeyError:  # There is no commit yet.
-        return _with_problem_if_empty(Changes(scope=_UNCOMMITTED, files=comparison.against(None)))
+        return _unless_empty(Changes(scope=_UNCOMMITTED, files=comparison.against(None)))
     found = Changes(scope=_UNCOMMITTED, head=head.decode(), base=head.decode())
     try:
         if base:
@@ -58,10 +58,10 @@ def _changes(checkout: Checkout, repo: Repo, base: str | None) -> Changes:
         problem = f"There is no trustworthy base: {reason}. Name one with --agent-qa-base."
         return found if found.files else found.but(base="", problem=problem)
     found = found.but(scope=f"changes since {name}", base=start.decode(), files=comparison.against(start))
-    return _with_problem_if_empty(found)
+    return _unless_empty(found)
 
 
-def _with_problem_if_empty(changes: Changes) -> Changes:
+def _unless_empty(changes: Changes) -> Changes:
     return changes if changes.files else changes.but(problem=f"There are no {changes.scope}.")
 
 
@@ -82,7 +82,7 @@ class _Comparison:
         new = [path for path in {*self._on_disk, *self._nested, *index} - old.keys() if not ignores(path)]
         sparse = tuple(path for path, entry in index.items() if stat.S_ISDIR(entry.mode))
         differing = [
-            path for path, known in old.items() if not (path.startswith(sparse) or self._is_unchanged(path, *known))
+            path for path, known in old.items() if not (path.startswith(sparse) or self._matches(path, *known))
         ]
         ours = (path for path in sorted([*differing, *new], key=_source_first) if not _is_made_by_tools(path))
         return tuple(change for path in ours for change in self._change(path, old.get(path)))
@@ -104,7 +104,7 @@ class _Comparison:
             else:
                 into[path] = mode, sha.decode()
 
-    def _is_unchanged(self, path: str, mode: int, known: str) -> bool:
+    def _matches(self, path: str, mode: int, known: str) -> bool:
         entry = self._checkout.index.get(path)
         if mode == S_IFGITLINK:
             with suppress(NotGitRepository, KeyError, OSError), Repo(f"{self._top}/{path}") as submodule:

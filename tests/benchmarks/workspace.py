@@ -12,8 +12,7 @@ from pathlib import Path
 
 from pytest_agentqa import Settings, process
 from pytest_agentqa.tools.shell import sandbox
-from pytest_agentqa.tools.shell.selection import select_files
-from pytest_agentqa.tools.shell.workspace import Workspace
+from pytest_agentqa.tools.shell.workspace import Workspace, select_files
 
 
 def timed(work):

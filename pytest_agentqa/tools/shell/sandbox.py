@@ -12,8 +12,7 @@ from pathlib import Path
 
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.shell.selection import walk
-from pytest_agentqa.tools.shell.workspace import Workspace
+from pytest_agentqa.tools.shell.workspace import Workspace, walk
 
 _BASICS = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--ro-bind", "/", "/")
 _OWN_DEVICES = ("--dev", "/dev", "--proc", "/proc")

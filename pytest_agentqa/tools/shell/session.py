@@ -21,8 +21,7 @@ from pytest_agentqa.tools.shell.command_kind import Classifier
 from pytest_agentqa.tools.shell.history import History, Ran, is_incidental
 from pytest_agentqa.tools.shell.permission import by_own_code, is_listed, permitted
 from pytest_agentqa.tools.shell.sandbox import environment_for
-from pytest_agentqa.tools.shell.selection import select_files
-from pytest_agentqa.tools.shell.workspace import SCRATCH, Workspace, edits_in, is_code
+from pytest_agentqa.tools.shell.workspace import SCRATCH, Workspace, edits_in, is_code, select_files
 
 _MOST_NAMED = 8
 _CONFINED = 'A command crashed under bubblewrap. If it needs a file that is hidden there, add it to "sandbox_paths".'

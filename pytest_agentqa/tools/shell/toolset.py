@@ -45,7 +45,7 @@ class Shell(Toolset):
     @step("look", offered=False)
     async def workspace(self) -> Observation:
         """What is at the top of the workspace, and what the pilot may run. Nothing is copied yet."""
-        from pytest_agentqa.tools.shell.selection import names_at_top
+        from pytest_agentqa.tools.shell.workspace import names_at_top
 
         commands = self.bench.settings.commands
         names = clip(" ".join(names_at_top(self.bench.root, self.bench.settings)), 600)

@@ -45,12 +45,8 @@ class AppHost:
     @property
     def view(self) -> View | None:
         """The one that is open, unless the browser has gone elsewhere."""
-        view = self._view
-        return (
-            view
-            if view and view.ready.is_set() and self.host_page and self.host_page.is_showing(view.bridge.page)
-            else None
-        )
+        view, page = self._view, self.host_page
+        return view if view and view.ready.is_set() and page and page.is_showing(view.bridge.page) else None
 
     def choose_appearance(self, theme: Theme | None, mode: DisplayMode | None) -> Appearance:
         """For the next view. The theme lasts; a display mode is one view's."""

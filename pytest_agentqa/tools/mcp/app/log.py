@@ -1,9 +1,8 @@
 """What passes between a trial's views, its servers and the host."""
 
-import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pytest_agentqa.core.text import clip, printable
 
@@ -20,7 +19,6 @@ class Entry:
     text: str
     asked: bool
     """Something that a view asked of the host, as against traffic and diagnostics."""
-    at: float = field(default_factory=time.monotonic)
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.text}"

@@ -8,7 +8,7 @@ from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.tools.browser.toolset import Browser
-from pytest_agentqa.tools.mcp.page.listing import PageTool
+from pytest_agentqa.tools.mcp.page.tab import PageTool
 from pytest_agentqa.tools.mcp.page.toolset import WebMcp
 from pytest_agentqa.tools.mcp.rules import (
     CLOCK_TICK_SECONDS,

@@ -13,8 +13,7 @@ from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.caller import ToolCaller
 
 if TYPE_CHECKING:
-    from pytest_agentqa.tools.mcp.page.listing import PageTool
-    from pytest_agentqa.tools.mcp.page.tab import Tab
+    from pytest_agentqa.tools.mcp.page.tab import PageTool, Tab
 
 _VIEW_CHARACTERS = 5000
 
