@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.toolset import TrialContext
 
 if TYPE_CHECKING:
@@ -33,18 +32,6 @@ class Identity:
         for cookie in cookies:
             self._set(cookie)
         self.hide_cookies()
-
-    def cookies(self) -> list[Json]:
-        return [
-            {
-                "name": cookie.name,
-                "value": cookie.value or "",
-                "domain": _plain_domain(cookie.domain),
-                "path": cookie.path,
-                "secure": cookie.secure,
-            }
-            for cookie in self.jar
-        ]
 
     def hide_header(self, name: str, value: str) -> None:
         """The credential is hidden without its scheme too, as an app would echo it."""
@@ -86,7 +73,3 @@ class Identity:
                 rest={},
             )
         )
-
-
-def _plain_domain(domain: str) -> str:
-    return "localhost" if domain == "localhost.local" else domain

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Observation
@@ -11,7 +12,6 @@ from pytest_agentqa.tools.browser.checks.expectation import is_no_page
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.mcp.app.connection import Connection
 from pytest_agentqa.tools.mcp.app.protocol import ServerTool
-from pytest_agentqa.tools.mcp.app.toolset import App
 from pytest_agentqa.tools.mcp.app.view import ViewCall
 from pytest_agentqa.tools.mcp.rules import (
     CLOCK_TICK_SECONDS,
@@ -26,6 +26,9 @@ from pytest_agentqa.tools.mcp.rules import (
     valid_input,
 )
 from pytest_agentqa.tools.mcp.tool import Answer
+
+if TYPE_CHECKING:
+    from pytest_agentqa.tools.mcp.app.toolset import App
 
 _PICTURES = ("img", "canvas", "video")
 
@@ -44,7 +47,7 @@ def server_rules(tool: ServerTool, tools: Sequence[ServerTool], settings: Settin
 
 
 class ServerRules(Rules[ServerTool]):
-    def __init__(self, toolset: App, connection: Connection) -> None:
+    def __init__(self, toolset: "App", connection: Connection) -> None:
         super().__init__(toolset.bench)
         self._toolset = toolset
         self._host = toolset.host

@@ -9,7 +9,6 @@ from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.page.tab import PageTool
-from pytest_agentqa.tools.mcp.page.toolset import WebMcp
 from pytest_agentqa.tools.mcp.rules import (
     CLOCK_TICK_SECONDS,
     DECLARED_RULE,
@@ -22,6 +21,9 @@ from pytest_agentqa.tools.mcp.rules import (
     valid_input,
 )
 from pytest_agentqa.tools.mcp.tool import Answer
+
+if TYPE_CHECKING:
+    from pytest_agentqa.tools.mcp.page.toolset import WebMcp
 
 _STORAGE = "() => { try { return JSON.stringify([{...localStorage}, {...sessionStorage}]) } catch { return '' } }"
 
@@ -39,7 +41,7 @@ def page_rules(tool: PageTool, settings: Settings) -> dict[str, str]:
 
 
 class PageRules(Rules[PageTool]):
-    def __init__(self, toolset: WebMcp) -> None:
+    def __init__(self, toolset: "WebMcp") -> None:
         super().__init__(toolset.bench)
         self._toolset = toolset
         self._seen = Observation()
