@@ -14,7 +14,8 @@ from support.provider_mocks import provider_fixture as provider_fixture
 PROJECTS = Path(__file__).parents[1] / "projects"
 
 
-def test_litellm_is_loaded_late_and_leaves_no_trace(provider, tmp_path):
+def test_litellm_is_loaded_late_and_leaves_no_trace(provider, tmp_path, monkeypatch):
+    monkeypatch.delenv("TIKTOKEN_CACHE_DIR", raising=False)
     (tmp_path / ".env").write_text("FROM_DOT_ENV=1\n")
     provider.will(Say("Hi", signature="c2lnbmVk"))
     command = [

@@ -7,7 +7,6 @@ import inspect
 import logging
 import os
 import re
-import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -84,9 +83,10 @@ def _load() -> Any:
         litellm.suppress_debug_info = True
         # Else the first call to Anthropic would fetch this table, after the variables are gone.
         importlib.import_module("litellm.anthropic_beta_headers_manager")._load_beta_headers_config()
-        # That module points TIKTOKEN_CACHE_DIR at its own tokenizers. With that undone, this one would be fetched.
-        if "litellm.litellm_core_utils.default_encoding" in sys.modules:
-            importlib.import_module("tiktoken").get_encoding("o200k_base")
+        # Else a call would import this, and leave TIKTOKEN_CACHE_DIR pointing at litellm's own tokenizers.
+        importlib.import_module("litellm.litellm_core_utils.default_encoding")
+        # With that variable undone, this one would be fetched.
+        importlib.import_module("tiktoken").get_encoding("o200k_base")
     return litellm
 
 
