@@ -39,7 +39,7 @@ class RequestedTrials:
 
     def __init__(self, runtime: Runtime) -> None:
         from pytest_agentqa.project.changes import changes_in
-        from pytest_agentqa.sources.mission.contract import read_contract
+        from pytest_agentqa.sources.mission import read_contract
 
         self._runtime, self._mission = runtime, None
         config, settings = runtime.config, runtime.settings

@@ -5,8 +5,7 @@ from support.repositories import write
 
 from pytest_agentqa.core.changes import Changes
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.sources.mission import Mission
-from pytest_agentqa.sources.mission.contract import read_contract
+from pytest_agentqa.sources.mission import Mission, read_contract
 from pytest_agentqa.sources.ticket.lookup import TicketFinder
 
 
