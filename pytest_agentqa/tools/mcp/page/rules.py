@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from typing import TYPE_CHECKING
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked
