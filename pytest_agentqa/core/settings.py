@@ -86,7 +86,7 @@ class Settings(Table):
     serve_timeout: float = setting(60, "Seconds to wait for the served app to answer.", gt=0)
 
     mode: Literal["auto", "replay", "live"] = setting(
-        "auto", "auto: replay, else fly and record. replay: never a model. live: fly afresh.", flag="--agent-qa-mode"
+        "auto", "auto: replay, else record. replay: never a model. live: record again.", flag="--agent-qa-mode"
     )
     strict: bool = setting(False, "Fail every trial that would xfail, and every healed one.", flag="--agent-qa-strict")
     out: Path | None = setting(None, "This run's folder; .agentqa/runs/<id> by default.", flag="--agent-qa-out")
