@@ -11,11 +11,10 @@ from pytest_agentqa.cli.project import project_root, require_own_evaluator
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result
-from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.core.text import as_json, clip, plural, printable
 from pytest_agentqa.engine.context import TrialModels
 from pytest_agentqa.engine.redaction import redactor_for
 from pytest_agentqa.evals.scorers.scorer import Form, answered
-from pytest_agentqa.evals.types import as_json
 from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.llm import RunModels
 from pytest_agentqa.plugin.configuration import read_environment, read_settings

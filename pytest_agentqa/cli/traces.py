@@ -15,12 +15,12 @@ import click
 from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, UsageError
-from pytest_agentqa.core.text import plural, printable
+from pytest_agentqa.core.text import as_json, plural, printable
 from pytest_agentqa.engine.redaction import redactor_for
 from pytest_agentqa.evals.app import App, plain
 from pytest_agentqa.evals.capture import Capture
 from pytest_agentqa.evals.dataset import MAX_BYTES
-from pytest_agentqa.evals.types import NamedData, as_json, as_text, collapse
+from pytest_agentqa.evals.types import NamedData, as_text, collapse
 from pytest_agentqa.evals.usercode import Crashed, UserCodeRunner
 from pytest_agentqa.files import about_file, read_json, read_text, write_whole
 from pytest_agentqa.plugin.configuration import read_environment, read_settings

@@ -13,6 +13,7 @@ from pytest_agentqa.core.settings import Settings
 
 READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _PORTS = {"http": 80, "https": 443}
+HELD_BACK = "was held back for the audit."
 _LOGIN_PATH = re.compile(r"/((log|sign)[-_]?(in|out)|sessions?|token|authenticate)/?$", re.IGNORECASE)
 _GRAPHQL_MUTATION = re.compile(r"(?:^|[^\w]|\\[nrt])mutation\b")
 
@@ -98,7 +99,7 @@ class Guards:
         write = Write(method=method.upper(), path=urlsplit(url).path)
         if self.auditing and not (self.at_login_form or _LOGIN_PATH.search(write.path)):
             self.held_back += 1
-            raise HeldBack(f"{write.method} {write.path} was held back for the audit.")
+            raise HeldBack(f"{write.method} {write.path} {HELD_BACK}")
         if self.is_read_only(url):
             by_default = self.settings.allow_writes is None
             why = f"{origin_of(url)} is not on this computer" if by_default else "the app is read-only"

@@ -116,10 +116,10 @@ class Settings(Table):
     confidence: float = setting(0.8, "The least confidence at which a judgment counts.", ge=0.5, le=1)
     budget_usd: float | None = setting(None, "The whole run's cap in dollars.", flag="--agent-qa-budget", ge=0)
     budget_tokens: int | None = setting(None, "The whole run's cap in tokens.", ge=0)
-    requests_per_second: float | None = setting(None, "Limit on model requests.", gt=0)
-    requests_per_minute: float | None = setting(None, "Limit on model requests.", gt=0)
-    tokens_per_second: float | None = setting(None, "Limit on model tokens.", gt=0)
-    tokens_per_minute: float | None = setting(None, "Limit on model tokens.", gt=0)
+    requests_per_second: float | None = setting(None, "The most model requests in a second.", gt=0)
+    requests_per_minute: float | None = setting(None, "The most model requests in a minute.", gt=0)
+    tokens_per_second: float | None = setting(None, "The most model tokens in a second.", gt=0)
+    tokens_per_minute: float | None = setting(None, "The most model tokens in a minute.", gt=0)
 
     # The browser
     browser: str | None = setting(None, "The path of Chromium, Chrome or Edge.")

@@ -1,6 +1,7 @@
 """Small rules about text that several folders share."""
 
 import hashlib
+import json
 import re
 from collections.abc import Sequence
 
@@ -24,6 +25,10 @@ def file_name(name: str) -> str:
     """A name that is safe on any disk, and differs whenever the names do."""
     safe = re.sub(r"[^\w.-]+", "-", name).strip("-.").encode()[:100].decode(errors="ignore")
     return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def plural(count: int, noun: str) -> str:

@@ -116,7 +116,7 @@ class Behaviour:
                 f"was recorded to end with {recorded.ends or 'success'}, and ended with {receipt.ending or 'success'}."
             )
         if receipt.changes_files and not recorded.changes_files:
-            return "was recorded to change no file, and now does."
+            return f"was recorded to change no file, and now does. Its receipt, {receipt.id}, names the files."
         return self._other_redirect(recorded, receipt)
 
     def _other_redirect(self, recorded: RecordedStep, receipt: Receipt) -> str:

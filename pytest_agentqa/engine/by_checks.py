@@ -18,7 +18,8 @@ def judge_by_checks(criterion_id: str, receipts: Sequence[Receipt], *, effect: b
         return _citing(failed, Judgment(criterion=criterion_id, answer="contradicts", reason=reason))
     sound = [receipt for receipt in own if counts(receipt, receipts) and receipt.shows(_quote_from(receipt))]
     if not sound:
-        return Judgment(criterion=criterion_id, answer="insufficient", reason="None of its checks proves anything.")
+        reason = "None of its checks proves anything." if own else "No check was run for it."
+        return Judgment(criterion=criterion_id, answer="insufficient", reason=reason)
     judgment = Judgment(
         criterion=criterion_id, answer="supports", reason="Its checks held.", effect=effect, covered=True
     )

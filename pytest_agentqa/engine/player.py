@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from pytest_agentqa.core.guards import HELD_BACK
 from pytest_agentqa.core.placeholders import fill
 from pytest_agentqa.core.receipt import Receipt, without_refs
 from pytest_agentqa.core.recording import RecordedCriterion, Recording, picture_path
@@ -16,7 +17,7 @@ _LEFTOVER = "Either the action is broken, or an earlier run left that data: rese
 
 Heal = Callable[[int], Awaitable[int | None]]
 """Given the number of a broken step, repairs it and says at which step to go on."""
-_ASKING = ("fill", "select", "set_checked", "press")
+_INPUT_STEPS = ("fill", "select", "set_checked", "press")
 
 
 class Player:
@@ -61,7 +62,7 @@ class Player:
     def sent_write(self, number: int) -> bool:
         """Whether this step's write reached the app. In an audit, that makes it a login."""
         receipt = self._played.get(number)
-        return bool(receipt and receipt.writes and "held back" not in receipt.observed)
+        return bool(receipt and receipt.writes and HELD_BACK not in receipt.observed)
 
     def failed_check(self) -> str:
         """A recorded check that failed and has no required criterion to fail with it."""
@@ -96,7 +97,7 @@ class Player:
                 continue
             receipt = self._played.get(number)
             if not (receipt and receipt.check):
-                return "The replay did not get as far as its checks."
+                return f"The replay stopped at step {max(self._played, default=0)}, before this criterion's checks."
             # Before any action there is nothing to compare with.
             if recorded.must_change and receipt.check.held_before and not receipt.check.first_look:
                 return f"Expected the action to make {recorded.step} true, but it was true already. {_LEFTOVER}"
@@ -164,6 +165,6 @@ def _follows_a_write(criterion: RecordedCriterion, player: Player) -> bool:
             return True
         elif step.criteria:
             checked = True
-        elif step.do in _ASKING:
+        elif step.do in _INPUT_STEPS:
             moved_on = checked
     return False

@@ -57,6 +57,7 @@ class TrialRunner:
             self._evaluator(name)
         pilot = Pilot(self._toolbox, self._models.get("pilot"), self.pilot_tools)
         self.mode = "live"
+        self._bench.live = True  # It was not known until now, if the recording is outdated.
         try:
             ending = await pilot.run()
         except HarnessError as error:

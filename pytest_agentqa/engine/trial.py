@@ -65,9 +65,7 @@ class Trial:
                     await self.runner.run_script()
                 elif self._needs_pilot:
                     await self._replay_or_run_live()
-        except AgentQAError as error:
-            self.inputs.record_run_error(str(error))
-        except OSError as error:
+        except (AgentQAError, OSError) as error:
             self.inputs.record_run_error(str(error))
         self.ended = time.monotonic()
 

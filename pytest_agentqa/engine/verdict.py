@@ -13,7 +13,7 @@ class Circumstances:
     """What is known of a trial beside its criteria."""
 
     failure: str = ""
-    """The test's own assert failed, or a replay met a new server or page error."""
+    """The product is wrong, whatever the criteria say: an assert failed, say, or a replay met a new error."""
     run_error: str = ""
     """It could not run."""
     interruption: str = ""
@@ -21,7 +21,9 @@ class Circumstances:
     incomplete: str = ""
     """The proof is incomplete, whatever its criteria say."""
     stale: str = ""
+    """What changed during the run."""
     recorded: bool = False
+    """It was proven before, so being undecided now is red."""
     healed: bool = False
     strict: bool = False
 
@@ -115,7 +117,9 @@ def _flaw_in(judgment: Judgment, receipts: Sequence[Receipt], confidence: float,
     if not quoted:
         return f"The evaluator quoted {judgment.quote!r}, which is not in what {judgment.receipt} observed."
     if judgment.confidence < confidence:
-        return f"The evaluator's confidence of {judgment.confidence:g} is below {confidence:g}."
+        return (
+            f'The evaluator\'s confidence of {judgment.confidence:g} is below the "confidence" setting, {confidence:g}.'
+        )
     return ""
 
 
@@ -131,7 +135,7 @@ def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequenc
             "None of its checks proves anything. These don't count: typed text read back, a test runner's output, "
             "and an absence with no other check beside it."
         )
-    return "None of its checks proves anything."
+    return "None of its checks held." if own else "No check was run for it."
 
 
 def _gap_in_effect(judgment: Judgment, proofs: Sequence[Receipt], receipts: Sequence[Receipt]) -> str:

@@ -19,7 +19,7 @@ _STORED_NAMES = {"run_error": "obstacle", "interruption": "hindrance", "incomple
 
 
 class VerdictInputs:
-    """Nothing that is recorded here can make a trial pass. Of each kind of reason, the first is kept."""
+    """Nothing here can make a trial pass. Of each kind of reason, the first that is not empty is kept."""
 
     def __init__(self, case: Case, receipts: Sequence[Receipt], settings: Settings, guards: Guards) -> None:
         self._case = case

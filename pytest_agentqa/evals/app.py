@@ -16,11 +16,11 @@ from pydantic_core import to_jsonable_python
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.text import clip
+from pytest_agentqa.core.text import as_json, clip
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.evals.capture import Capture, is_async
 from pytest_agentqa.evals.figure import Figure
-from pytest_agentqa.evals.types import Entry, NamedData, as_json
+from pytest_agentqa.evals.types import Entry, NamedData
 from pytest_agentqa.evals.usercode import Crashed, LoopBlocked, UserCodeRunner, resolve, user_code_runner
 
 MAX_OUTPUT = 2_000_000

@@ -1,11 +1,11 @@
 """A dataset's entry, the app that runs it, and what an evaluator of its output gets and gives."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.text import as_json
 
 ArgumentsT = TypeVar("ArgumentsT")
 
@@ -84,10 +84,6 @@ def collapse(items: Sequence[NamedData]) -> Any:
         by_name.setdefault(name, []).append(value)
     values = {name: found[0] if len(found) == 1 else found for name, found in by_name.items()}
     return next(iter(values.values())) if len(values) == 1 else values
-
-
-def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def as_text(value: Any) -> str:

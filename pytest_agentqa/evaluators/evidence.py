@@ -87,7 +87,7 @@ class EvidenceJudge:
             for judgment in misquoted
         ]
         if complaints:
-            again = {"role": "user", "content": " ".join([*complaints, "Send the whole JSON again, mended."])}
+            again = {"role": "user", "content": " ".join([*complaints, "Send the whole JSON again, corrected."])}
             reply = await model.complete([*messages, reply.message, again], schema=SCHEMA)
             corrected, complaints = _read(reply.text, criteria)
             for first in misquoted:

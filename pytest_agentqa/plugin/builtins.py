@@ -77,7 +77,10 @@ APP_PLUGINS = (
     "pytest_agentqa.features.signing.plugin",
     "pytest_agentqa.plugin.app_health",
 )
-"""Registered once a trial of an app is collected, or a qa_* fixture is used."""
+"""Registered once a trial of an app is collected, or a qa_* fixture is used.
+
+That may be without --agent-qa, so it repeats what the fixtures need of the list above.
+"""
 
 # These two are needed outside pytest too, and the first before any plugin is registered, so they are not hooks.
 SETTINGS = (

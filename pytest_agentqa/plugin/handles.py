@@ -16,6 +16,7 @@ from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.steps import StepDefinition, steps_of
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.fixture_types import PilotHandle, Steps
+from pytest_agentqa.plugin.pytest_compat import fixture_request
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, is_dataset_entry, runtime_of
 
 
@@ -25,10 +26,9 @@ class Unproven(AssertionError):
 
 def url_from_fixtures(item: pytest.Item) -> str | None:
     """Call it once `agentqa_url` is set up."""
-    assert isinstance(item, pytest.Function)
     if CASE in item.stash and is_dataset_entry(item.stash[CASE]):
         return None
-    request, settings = item._request, runtime_of(item.config).settings
+    request, settings = fixture_request(item), runtime_of(item.config).settings
     url = request.getfixturevalue("agentqa_url")
     if not (url or settings.url or settings.serve):
         with suppress(pytest.FixtureLookupError):
@@ -37,7 +37,7 @@ def url_from_fixtures(item: pytest.Item) -> str | None:
 
 
 class Handles:
-    """One test's trial, from which each of its qa_* fixtures is made."""
+    """Makes the item's Trial if it has none yet, and each of its qa_* fixtures from that."""
 
     def __init__(self, item: pytest.Item) -> None:
         self._runtime = runtime_of(item.config)

@@ -71,9 +71,7 @@ def test_a_model_that_only_tells_a_story(project, app, model):
 
 
 def test_a_pilot_that_claims_success_without_acting(project, app, model):
-    assert_unverified(
-        project.run("--runxfail", model=model.will(submit(), submit())), "None of its checks proves anything"
-    )
+    assert_unverified(project.run("--runxfail", model=model.will(submit(), submit())), "No check was run for it")
 
 
 @pytest.mark.parametrize(

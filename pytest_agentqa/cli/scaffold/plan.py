@@ -50,7 +50,10 @@ def settings_to_append(root: Path, app: App | None, tickets: list[str]) -> bytes
     try:
         tomllib.loads((before + addition).decode("utf-8-sig"))
     except ValueError:
-        raise UsageError(f"pyproject.toml is written so that no table can be added to it. Add this:\n{text}") from None
+        raise UsageError(
+            "[tool.agentqa] can't be added at the end of pyproject.toml. "
+            "If `tool` is an inline table there, write it as [tool.NAME] sections, and run this again."
+        ) from None
     return addition
 
 

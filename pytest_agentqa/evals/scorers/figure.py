@@ -14,11 +14,12 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.model import image_part
 from pytest_agentqa.core.receipt import Artifact, Receipt
+from pytest_agentqa.core.text import as_json
 from pytest_agentqa.evals.figure import FIGURE, Figure, figure_from, read_figure
 from pytest_agentqa.evals.scorers.rubric import UNSURE, choice_of
 from pytest_agentqa.evals.scorers.scorer import Options, ask, prompt
 from pytest_agentqa.evals.scorers.similarity import is_number
-from pytest_agentqa.evals.types import Evaluable, Evaluation, NamedData, as_json, as_text
+from pytest_agentqa.evals.types import Evaluable, Evaluation, NamedData, as_text
 
 MOST_FIGURES = 4
 _ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".json")
@@ -65,7 +66,7 @@ class FigureJudge(Options):
         else:
             figures, others = [read_figure(artifact.path, context.folder) for artifact in _figures_in(receipt)], {}
         if len(figures) > MOST_FIGURES:
-            raise UsageError(f"One question can be about {MOST_FIGURES} figures at most, not {len(figures)}.")
+            raise UsageError(f"A question has {len(figures)} figures, and the limit is {MOST_FIGURES}. Split it.")
         parts = [_text(prompt(FIGURE))]
         if background := self.context or (evaluable and evaluable.eval_metadata.get("context")):
             parts.append(_text(f"Background: {as_text(background)}"))

@@ -13,9 +13,10 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.json_schema import misspelt_keyword, unchecked_format
+from pytest_agentqa.core.text import as_json
 from pytest_agentqa.evals.scorers import similarity
 from pytest_agentqa.evals.scorers.scorer import DryRun, Form, Scorer, remembered
-from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json, as_text
+from pytest_agentqa.evals.types import Evaluable, Evaluation, as_text
 
 _EQUAL = Evaluation(1, "It equals the expectation.")
 

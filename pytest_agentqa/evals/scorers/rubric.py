@@ -11,8 +11,9 @@ from pydantic import Field, create_model
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import EvaluatorContext
+from pytest_agentqa.core.text import as_json
 from pytest_agentqa.evals.scorers.scorer import Form, Scorer, about, ask, prompt
-from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json
+from pytest_agentqa.evals.types import Evaluable, Evaluation
 
 UNSURE: Final = "unsure"
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w+)\}|\{(?:eval_input|eval_output|expectation)[.\[]")

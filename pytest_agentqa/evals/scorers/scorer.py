@@ -13,8 +13,8 @@ from pytest_agentqa.core.data import Data, Json, explain
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.model import Model, Role
-from pytest_agentqa.core.text import clip
-from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json
+from pytest_agentqa.core.text import as_json, clip
+from pytest_agentqa.evals.types import Evaluable, Evaluation
 from pytest_agentqa.files import write_whole
 
 CACHE_FORMAT = 1

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, TypeGuard
 
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.evals.types import as_json
+from pytest_agentqa.core.text import as_json
 
 ALMOST = math.nextafter(1, 0)
 MOST_UNMATCHED = 100

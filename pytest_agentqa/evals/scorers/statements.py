@@ -8,9 +8,10 @@ from pydantic import Field
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.extensions import EvaluatorContext
+from pytest_agentqa.core.text import as_json
 from pytest_agentqa.evals.scorers.rubric import UNSURE, Judge
 from pytest_agentqa.evals.scorers.scorer import Form, FormT, about, ask, prompt
-from pytest_agentqa.evals.types import Evaluable, Evaluation, as_json
+from pytest_agentqa.evals.types import Evaluable, Evaluation
 
 
 class _Checked(Form):

@@ -31,7 +31,7 @@ def _calls(text: str, tools: tuple[str, ...]) -> list[tuple[str, Json]]:
         # A call of a tool that there is not would be left out of its list in silence.
         listed = sum(len(span.value) for span in spans(text) if isinstance(span.value, list))
         if rest or len(written) < max(listed, 1) or not all(isinstance(call.arguments, dict) for call in written):
-            raise UsageError(f"This JSON is not a list of tool calls. {_ONE_CALL_A_LINE}")
+            raise UsageError(f"This JSON is not a list of calls to {', '.join(tools)}. {_ONE_CALL_A_LINE}")
         return [(call.name, call.arguments) for call in written]
     calls: list[tuple[str, Json]] = []
     for call in _python_calls(text):

@@ -13,10 +13,10 @@ from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
-from pytest_agentqa.core.text import clip, printable
+from pytest_agentqa.core.text import as_json, clip, printable
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp.caller import no_such_tool
-from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact, manifest_of
+from pytest_agentqa.tools.mcp.tool import Answer, Tool, manifest_of
 
 _OWN_WORD = "A tool's own word, or an echo of its input, proves nothing. Check the page or a read-only tool."
 
@@ -49,8 +49,8 @@ class Calls:
         return self.latest
 
     def answer(self, call: Call, answer: Answer) -> None:
-        withhold_credentials(self._bench, answer.output, compact(call.input))
-        key = self._toolset, call.tool.name, compact(call.input)
+        withhold_credentials(self._bench, answer.output, as_json(call.input))
+        key = self._toolset, call.tool.name, as_json(call.input)
         call.answer, call.sighting = answer, self._bench.timeline.note(key, answer, reads=bool(call.tool.read_only))
 
     def account_of(self, call: Call, limit: int = FULL) -> Observation:
@@ -84,7 +84,7 @@ class Calls:
         findings = _findings(expected, answer, error=error)
         if not error:  # A refusal is the product's doing, though it repeats the input.
             findings = self._captures.with_echoes(
-                findings, answer.output, compact(call.input), of_a_write=not read_only
+                findings, answer.output, as_json(call.input), of_a_write=not read_only
             )
         check = check_of(
             self._bench,

@@ -7,11 +7,11 @@ from typing import Generic, TypeVar
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.core.text import plural
+from pytest_agentqa.core.text import as_json, plural
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp import schemas
 from pytest_agentqa.tools.mcp.caller import no_such_tool
-from pytest_agentqa.tools.mcp.tool import Answer, Tool, compact
+from pytest_agentqa.tools.mcp.tool import Answer, Tool
 
 ToolT = TypeVar("ToolT", bound=Tool)
 DECLARED_RULE = "It has a description and a valid input schema."
@@ -28,7 +28,7 @@ def may_call(tool: Tool, settings: Settings) -> bool:
 
 def valid_input(tool: Tool, settings: Settings) -> Json:
     if tool.name in settings.conformance_calls:
-        return dict(json.loads(compact(settings.conformance_calls[tool.name])))  # TOML has dates, and JSON has none.
+        return dict(json.loads(as_json(settings.conformance_calls[tool.name])))  # TOML has dates, and JSON has none.
     return {} if schemas.flaw_in(tool.schema) else schemas.example_for(tool.schema)
 
 
@@ -96,7 +96,7 @@ class Rules(Generic[ToolT]):
         """A rule about what a tool does can't be settled by a call that it refused."""
         if answer and not answer.error:
             return None
-        said = f"Given {compact(valid_input(tool, self.settings))}, {tool.name} {self.describe(answer)}"
+        said = f"Given {as_json(valid_input(tool, self.settings))}, {tool.name} {self.describe(answer)}"
         if answer is None or tool.name in self.settings.conformance_calls:
             return broken(said)
         advice = 'Give it a valid input under "conformance_calls".'

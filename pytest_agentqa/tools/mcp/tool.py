@@ -11,7 +11,7 @@ from pytest_agentqa.checks.output import Output
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.settings import Settings
-from pytest_agentqa.core.text import clip
+from pytest_agentqa.core.text import as_json, clip
 
 MAX_ANSWER_CHARACTERS = 5_000_000
 _LONGEST_DESCRIPTION = 500
@@ -37,7 +37,7 @@ class Tool:
         traits = ", ".join([*(trait for trait, applies in declared.items() if applies), *self.traits])
         title = f"{self.name} ({traits})" if traits else self.name
         about = clip(" ".join(redact(self.description).split()), _LONGEST_DESCRIPTION)
-        return f"{title}: {about} Input: {compact(_in_brief(self.schema))}"
+        return f"{title}: {about} Input: {as_json(_in_brief(self.schema))}"
 
     def check_allowed(self, settings: Settings) -> None:
         if self.consequential and not any(fnmatchcase(self.name, pattern) for pattern in settings.allowed_tools):
@@ -75,20 +75,16 @@ class Answer:
         is_result = isinstance(blocks, list) and all(isinstance(block, dict) and "type" in block for block in blocks)
         if is_result:
             output = text_of(fields)
-        text = output if isinstance(output, str) else compact(output)
+        text = output if isinstance(output, str) else as_json(output)
         if len(text) > MAX_ANSWER_CHARACTERS:
             raise NoAnswer(f"The answer is over the limit of {MAX_ANSWER_CHARACTERS:,} characters.")
         structured = fields.get("structuredContent") if is_result else None
         wraps_the_text = isinstance(structured, dict) and list(structured) == ["result"]
-        return cls(text, error, structured=None if structured is None or wraps_the_text else compact(structured))
+        return cls(text, error, structured=None if structured is None or wraps_the_text else as_json(structured))
 
 
 class NoAnswer(Exception):
     """A call ended with nothing to check: the tool is unknown, or took too long, or said too much."""
-
-
-def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def text_of(holder: Json) -> str:
@@ -96,7 +92,7 @@ def text_of(holder: Json) -> str:
     content, structured = holder.get("content") or [], holder.get("structuredContent")
     texts = [_block_text(block) for block in (content if isinstance(content, list) else [content])]
     if structured is not None and not any(_repeats(text, structured) for text in texts):
-        texts.append(compact(structured))
+        texts.append(as_json(structured))
     return "\n".join(texts)
 
 

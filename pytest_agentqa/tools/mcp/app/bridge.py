@@ -10,10 +10,11 @@ from playwright.async_api import Error, Page
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.guards import origin_of
+from pytest_agentqa.core.text import as_json
 from pytest_agentqa.tools.browser.network.traffic import Traffic
 from pytest_agentqa.tools.mcp.app.log import Log
 from pytest_agentqa.tools.mcp.app.protocol import DOMAIN_KEYS, INVALID_PARAMS, METHOD_NOT_FOUND, RpcError
-from pytest_agentqa.tools.mcp.tool import NoAnswer, compact
+from pytest_agentqa.tools.mcp.tool import NoAnswer
 
 Handler = Callable[[Json], Awaitable[Json | None]]
 
@@ -38,12 +39,12 @@ class Bridge:
             self.stray = entry.text
         elif "method" in message:
             # The first id is 0, and a notification has none.
-            key = compact(message["id"]) if "id" in message else f"notification {next(self._ids)}"
+            key = as_json(message["id"]) if "id" in message else f"notification {next(self._ids)}"
             task = self._working[key] = asyncio.create_task(self._handle(message))
             with self._traffic.serving():
                 await asyncio.wait([task])
             self._working.pop(key, None)
-        elif (reply := self._asked.get(compact(message.get("id")))) and not reply.done():
+        elif (reply := self._asked.get(as_json(message.get("id")))) and not reply.done():
             reply.set_result(message)
 
     def on_violation(self, directive: str, blocked: str) -> None:
@@ -66,19 +67,19 @@ class Bridge:
 
     async def request(self, method: str, params: Json, seconds: float) -> Json:
         name = f"host-{next(self._ids)}"
-        reply = self._asked[compact(name)] = asyncio.Future()
+        reply = self._asked[as_json(name)] = asyncio.Future()
         await self._post({"id": name, "method": method, "params": params})
         try:
             message = await asyncio.wait_for(reply, seconds)
         except TimeoutError:
             raise NoAnswer(f"The view gave no answer to {method} in {seconds:g} s.") from None
         if not isinstance(result := message.get("result"), dict):
-            raise RpcError(INVALID_PARAMS, compact(message.get("error")))
+            raise RpcError(INVALID_PARAMS, as_json(message.get("error")))
         return result
 
     async def in_host_page(self, function: str, argument: Any = None) -> Any:
         with suppress(Error):  # The page may have gone.
-            return await self.page.evaluate(f"text => window.host?.{function}(JSON.parse(text))", compact(argument))
+            return await self.page.evaluate(f"text => window.host?.{function}(JSON.parse(text))", as_json(argument))
         return None
 
     async def close(self) -> None:
@@ -101,7 +102,7 @@ class Bridge:
             await self._post({"id": message["id"]} | reply)
 
     async def _cancel(self, params: Json) -> None:
-        if task := self._working.get(compact(params.get("requestId"))):
+        if task := self._working.get(as_json(params.get("requestId"))):
             task.cancel()
 
     async def _post(self, message: Json) -> None:
@@ -111,7 +112,7 @@ class Bridge:
 
 def _in_brief(message: Any) -> str:
     if not isinstance(message, dict) or not message.keys() & {"method", "result", "error"}:
-        return compact(message)
+        return as_json(message)
     head = [f"#{message['id']}"] if "id" in message else []
     head += [str(message.get("method") or ("error" if "error" in message else "result"))]
-    return " ".join([*head, compact(message.get("params") or message.get("result") or message.get("error") or {})])
+    return " ".join([*head, as_json(message.get("params") or message.get("result") or message.get("error") or {})])

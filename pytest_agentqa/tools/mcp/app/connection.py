@@ -34,7 +34,7 @@ from pytest_agentqa.core.errors import HarnessError, HeldBack, UsageError
 from pytest_agentqa.core.guards import is_local, origin_of
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.core.settings import McpServer
-from pytest_agentqa.core.text import clip
+from pytest_agentqa.core.text import as_json, clip
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.process import ChildProcess, happens_within
 from pytest_agentqa.tools.mcp.app.log import Log
@@ -47,7 +47,7 @@ from pytest_agentqa.tools.mcp.app.protocol import (
     RpcError,
     ServerTool,
 )
-from pytest_agentqa.tools.mcp.tool import NoAnswer, compact
+from pytest_agentqa.tools.mcp.tool import NoAnswer
 
 MAX_MESSAGE_BYTES = 32_000_000
 _GRACE_SECONDS = 1
@@ -154,8 +154,8 @@ class Connection:
     async def request(self, method: str, params: Json, progress: ProgressFnT | None = None) -> Json:
         limit = self._bench.settings.tool_timeout
         # A string that was cut inside an emoji can't be encoded, which would end the transport.
-        params = json.loads(compact(params).encode(errors="replace"))
-        self._log.add("host → server", f"{method} {compact(params)}")
+        params = json.loads(as_json(params).encode(errors="replace"))
+        self._log.add("host → server", f"{method} {as_json(params)}")
         try:
             async with asyncio.timeout(limit):
                 result = _plain(await self._send(method, params, progress))
@@ -170,7 +170,7 @@ class Connection:
             cause = clip(" ".join(self._bench.redact(_in_words(error)).split()), 400)
             raise Breach(f"The MCP server {self.name} gave an invalid answer to {method}: {cause}") from None
         # A view's HTML is kept as an artifact, and would swamp the log.
-        self._log.add("server → host", "(contents)" if method == "resources/read" else compact(result))
+        self._log.add("server → host", "(contents)" if method == "resources/read" else as_json(result))
         return result
 
     async def _send(self, method: str, params: Json, progress: ProgressFnT | None) -> BaseModel:
@@ -237,7 +237,7 @@ class Connection:
     async def _on_message(self, message: Any) -> None:
         if isinstance(message, BaseModel):
             notification = _plain(message)
-            self._log.add("server → host", f"{notification.get('method')} {compact(notification.get('params', {}))}")
+            self._log.add("server → host", f"{notification.get('method')} {as_json(notification.get('params', {}))}")
             if self.on_notification:
                 await self.on_notification(notification)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.tools.mcp.tool import Tool, compact
+from pytest_agentqa.core.text import as_json
+from pytest_agentqa.tools.mcp.tool import Tool
 
 Theme = Literal["light", "dark"]
 DisplayMode = Literal["inline", "fullscreen", "pip"]
@@ -151,7 +152,7 @@ def _checked_csp(uri: str, csp: Any) -> Json | None:
     lists = {key: csp[key] for key in (*DOMAIN_KEYS.values(), "resourceDomains") if csp.get(key) is not None}
     for key, domains in lists.items():
         if not (isinstance(domains, list) and all(map(_is_source, domains))):
-            raise Breach(f"_meta.ui.csp.{key} of {uri} must be a list of origins, and is {compact(domains)}.")
+            raise Breach(f"_meta.ui.csp.{key} of {uri} must be a list of origins, and is {as_json(domains)}.")
     return lists
 
 

@@ -12,7 +12,7 @@ from typing import get_args
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.receipt import Write
-from pytest_agentqa.core.text import clip
+from pytest_agentqa.core.text import as_json, clip
 from pytest_agentqa.tools.browser.page.tree import passing_node
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.mcp.app.bridge import Bridge
@@ -32,7 +32,7 @@ from pytest_agentqa.tools.mcp.app.protocol import (
 )
 from pytest_agentqa.tools.mcp.caller import ToolCaller, no_such_tool
 from pytest_agentqa.tools.mcp.calls import Call
-from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, compact, text_of
+from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, text_of
 
 PROTOCOL_VERSION = "2026-01-26"
 MAX_STATE_BYTES = 65_536
@@ -184,7 +184,7 @@ class View:
             await self.bridge.in_host_page("resize", min(height, _TALLEST))
 
     async def _keep_state(self, params: Json) -> None:
-        if len(compact(params.get("state")).encode(errors="replace")) > MAX_STATE_BYTES:
+        if len(as_json(params.get("state")).encode(errors="replace")) > MAX_STATE_BYTES:
             raise RpcError(INVALID_PARAMS, f"The state is over the limit of {MAX_STATE_BYTES:,} bytes.")
         self._state = params.get("state")
 
@@ -244,7 +244,7 @@ class ViewRequests:
 
         try:
             call = Call(tool := await self._tool(str(params.get("name"))), input)
-            self._log.add(TOOL_CALL, f"{tool.name} {compact(input)}", asked=True)
+            self._log.add(TOOL_CALL, f"{tool.name} {as_json(input)}", asked=True)
             result = await self._view.connection.call(tool, input, self._wrote, None if token is None else progress)
             self._caller.calls.answer(call, answer := Answer.of(result))
         except Blocked as blocked:
@@ -286,7 +286,7 @@ class ViewRequests:
     async def _log_message(self, params: Json) -> None:
         data = params.get("data")
         self._log.add(
-            "view log", f"{params.get('level')} {data if isinstance(data, str) else compact(data)}", asked=True
+            "view log", f"{params.get('level')} {data if isinstance(data, str) else as_json(data)}", asked=True
         )
 
     async def _display(self, params: Json) -> Json:
