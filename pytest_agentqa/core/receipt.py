@@ -115,6 +115,10 @@ class Observation(Data):
     """Values that later steps can use as {{name}}."""
     durable: Json = Field(default_factory=dict)
     """Arguments to record in place of those given, such as a lasting target for a ref. A table adds to one given."""
+    facts: dict[str, str] = Field(default_factory=dict)
+    """To record beside the target: what else it is known by. A replay hands them back as `bench.facts`."""
+    relocated: str = ""
+    """In a replay: the target that now finds what the recorded one did."""
     state: str = ""
     """A digest of where the step ended. Equal digests let the recorder drop a detour."""
     sent: SkipJsonSchema[tuple[str, ...]] = Field(default=(), exclude=True, repr=False)

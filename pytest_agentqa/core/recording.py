@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from pytest_agentqa.core.data import Data
 from pytest_agentqa.core.receipt import Step
@@ -38,6 +38,8 @@ class RecordedStep(Data):
     """How it ended, if not in plain success: "status 404", "exit code 2"."""
     redirects: str = ""
     """The path to which the app sent it on."""
+    facts: dict[str, str] = Field(default_factory=dict)
+    """What else its target was known by, should that no longer find it."""
 
     @property
     def step(self) -> Step:

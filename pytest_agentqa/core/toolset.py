@@ -38,6 +38,8 @@ class TrialContext(Protocol):
     """Whether the step under way may be skipped, and so should not wait long for its target."""
     where: "list[Where]"
     """Where the check under way must find each of its texts. Empty for anywhere."""
+    facts: dict[str, dict[str, str]]
+    """In a replay: the target of the step under way, with what else it was known by."""
     timeline: "Timeline"
     live: bool
     """Whether a pilot is expected to run this trial."""

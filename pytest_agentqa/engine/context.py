@@ -86,6 +86,7 @@ class TrialResources:
         self.actor: Actor = "test"
         self.optional = False
         self.where: list[Where] = []
+        self.facts: dict[str, dict[str, str]] = {}
         self.timeline = Timeline()
         self.live = False
         # A script may run the project's code, which can read the secrets for itself.

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from pytest_agentqa.core.guards import HELD_BACK
-from pytest_agentqa.core.placeholders import fill
-from pytest_agentqa.core.receipt import Receipt, without_refs
+from pytest_agentqa.core.placeholders import fill, templated
+from pytest_agentqa.core.receipt import Receipt, Step, without_refs
 from pytest_agentqa.core.recording import RecordedCriterion, Recording, picture_path
 from pytest_agentqa.core.result import Judgment
 from pytest_agentqa.engine.behaviour import Behaviour
@@ -43,9 +43,14 @@ class Player:
         number = 1
         while number <= len(self.recording.steps):
             step = self.recording.steps[number - 1].step
-            receipt = self._played[number] = await self._toolbox.call(step, "replay")
+            receipt = self._played[number] = await self._toolbox.call(
+                step, "replay", self.recording.steps[number - 1].facts
+            )
             failed = receipt.status == "failed" and self._is_required(receipt)
             if stop_at_failure and (failed or self.behaviour.difference()):
+                return
+            if receipt.relocated and {write.kind for write in receipt.writes} & {*self.behaviour.new_writes()}:
+                self.broken = f"Recorded step {number}, {step}, found {receipt.relocated}, which sent other writes."
                 return
             if receipt.ok or receipt.check or not stop_at_failure:
                 number += 1
@@ -63,6 +68,16 @@ class Player:
         """Whether this step's write reached the app. In an audit, that makes it a login."""
         receipt = self._played.get(number)
         return bool(receipt and receipt.writes and HELD_BACK not in receipt.observed)
+
+    def relocations(self) -> dict[int, Step]:
+        """By number: each step whose target was found again by its facts, as it would be recorded now."""
+        return {
+            number: receipt.step.but(
+                args=receipt.step.args | {"target": templated(receipt.relocated, self._toolbox.bench.variables)}
+            )
+            for number, receipt in self._played.items()
+            if receipt.relocated
+        }
 
     def failed_check(self) -> str:
         """A recorded check that failed and has no required criterion to fail with it."""

@@ -173,6 +173,7 @@ def _recorded_step(receipt: Receipt, values: Mapping[str, str]) -> RecordedStep:
         changes_files=receipt.changes_files,
         ends=receipt.ending,
         redirects=templated(general_path(receipt.redirected_to), values),
+        facts={name: templated(fact, values) for name, fact in receipt.facts.items()},
         **args,
     )
 

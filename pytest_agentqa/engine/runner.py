@@ -82,6 +82,10 @@ class TrialRunner:
         self._inputs.record_incomplete(player.broken)
         if new := player.behaviour.new_writes():
             self.notes.append(f"The app sent writes that the recording lacks: {some_of(new)}")
+        for number, step in player.relocations().items():
+            self.notes.append(
+                f"Step {number} found its target changed:\n- {recording.steps[number - 1].step}\n+ {step}"
+            )
         judgments = list(filter(None, map(player.judgment, recording.criteria)))
         for judgment in judgments:
             self._inputs.record_judgment(judgment)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import partial
 from typing import Any
@@ -37,7 +37,8 @@ class Toolbox:
         self.on_step: Callable[[str], None] = lambda doing: None
         self._one_at_a_time = asyncio.Lock()
 
-    async def call(self, step: Step, by: Actor) -> Receipt:
+    async def call(self, step: Step, by: Actor, facts: Mapping[str, str] | None = None) -> Receipt:
+        """`facts`: those that a recording keeps of the step's target."""
         async with self._one_at_a_time:
             self.on_step(self.bench.clean(str(step)))
             started = time.monotonic()
@@ -48,12 +49,14 @@ class Toolbox:
                 definition = self.registry.definition(step.name)
                 step, kind = definition.bind((), step.args), definition.spec.kind
                 criteria = self._criteria_of(step, by) if kind == "check" else ()
-                observation = await self._invoke(definition, step, by)
+                observation = await self._invoke(definition, step, by, facts or {})
                 if kind == "act" and not observation.only_looked:
                     self.bench.timeline.end_action(wrote=bool(observation.writes))
             except ToolError as error:
                 skipped = isinstance(error, Missing) and step.args.get("optional")
                 observation = Observation(observed=str(error), status="skipped" if skipped else error.status)
+            if facts:  # A healed recording keeps them.
+                observation = observation.but(facts=dict(facts))
             return self._seal(observation, step=step, kind=kind, by=by, criteria=criteria, started=started)
 
     async def close(self) -> None:
@@ -73,7 +76,7 @@ class Toolbox:
             raise ToolError(f"There is no criterion {given!r}. This trial has: {', '.join(known) or 'none'}.")
         return ids
 
-    async def _invoke(self, definition: StepDefinition, step: Step, by: Actor) -> Observation:
+    async def _invoke(self, definition: StepDefinition, step: Step, by: Actor, facts: Mapping[str, str]) -> Observation:
         for rule in self.rules:
             rule(definition, step, by)
         self.bench.actor = by
@@ -89,6 +92,7 @@ class Toolbox:
         }
         args = definition.validated(filled)
         self.bench.where = _read_where(filled.get("where"))
+        self.bench.facts = {str(filled.get("target")): map_strings(dict(facts), self.bench.fill)} if facts else {}
         limit = self.bench.settings.step_timeout
         if not self.bench.guards.app_url:  # The step may have to start the app.
             limit += self.bench.settings.serve_timeout
@@ -115,7 +119,7 @@ class Toolbox:
         seen: Json = observation.model_dump(exclude_defaults=True)
         for key in seen.keys() & _SHOWN_TEXT:
             seen[key] = map_strings(seen[key], self.bench.clean)
-        for key in seen.keys() & {"writes", "captured", "durable"}:
+        for key in seen.keys() & {"writes", "captured", "durable", "facts", "relocated"}:
             seen[key] = self.bench.redactor.deep(seen[key])
         seen["writes"] = [
             write for write in seen.get("writes", ()) if not _is_ignored(Write(**write), settings.ignore_errors)
