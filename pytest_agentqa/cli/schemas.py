@@ -30,6 +30,7 @@ _SCENARIO_KEYS = {
     "fixtures": "pytest fixtures to set up first.",
     "marks": "pytest marks for the item.",
     "device": "A Playwright device name, such as iPhone 13.",
+    "context": "Playwright's options for the browser, over those of the settings.",
     "pending": "Not built yet: skipped and counted. A string gives the reason.",
     "max_steps": "The most actions that the pilot may take.",
     "token_budget": "The most tokens that the pilot may use.",

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
+from pytest_agentqa.core.context_options import ContextOptions
 from pytest_agentqa.core.data import Data, Json, explain
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.receipt import Step
@@ -54,6 +55,7 @@ class Scenario(Data):
     fixtures: Texts = ()
     marks: Texts = ()
     device: str | None = None
+    context: ContextOptions | None = None
     pending: bool | Text = False
     max_steps: int = Field(default=50, gt=0)
     token_budget: int = Field(default=400_000, gt=0)

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Mapping
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 ISO_DATE = "%Y-%m-%d"
@@ -16,6 +16,8 @@ _UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
 UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
 """The {{unique}} of any run."""
 _SHORTEST_RECOGNISED = 3
+NOW = "clock.now"
+"""The variable that holds the moment, in the trial's time zone, from which {{today}} comes."""
 
 
 def date_in(name: str) -> tuple[int, str] | None:
@@ -31,8 +33,12 @@ def fresh_variables() -> dict[str, str]:
     return {"unique": unique, "unique.upper": unique.upper(), "unique.title": unique.capitalize()}
 
 
-def todays_dates() -> dict[str, str]:
-    today = date.today()
+def today_of(values: Mapping[str, str]) -> date:
+    return datetime.fromisoformat(values[NOW]).date() if NOW in values else date.today()
+
+
+def todays_dates(values: Mapping[str, str]) -> dict[str, str]:
+    today = today_of(values)
     formats = _DATE_FORMATS + (_AMBIGUOUS_FORMATS if today.day != today.month else ())
     return {"today" if pattern == ISO_DATE else f"today:{pattern}": written_date(today, pattern) for pattern in formats}
 
@@ -54,7 +60,7 @@ def fill(text: str, values: Mapping[str, str], *, quoted: bool = False) -> str:
             return re.sub(r"""(["'\\])""", r"\\\1", values[found[1]]) if quoted else values[found[1]]
         if when := date_in(found[1]):
             days, pattern = when
-            return written_date(date.today() + timedelta(days=days), pattern)
+            return written_date(today_of(values) + timedelta(days=days), pattern)
         return found[0]
 
     return PLACEHOLDER.sub(value_of, text)

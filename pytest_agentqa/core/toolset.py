@@ -29,6 +29,8 @@ class TrialContext(Protocol):
     environment: Mapping[str, str]
     """The process's variables over those of .env."""
     guards: Guards
+    context_options: dict[str, Any]
+    """Playwright's, from the settings, the `browser_context_args` fixture and the scenario."""
     variables: dict[str, str]
     outputs: list[tuple[str, Any]]
     """What a step got from the app, exactly, for an evaluator that compares values. It is never stored."""

@@ -4,18 +4,21 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from urllib.parse import unquote, urlsplit
 
 from pytest_agentqa.checks.places import Where
 from pytest_agentqa.checks.timeline import Timeline
 from pytest_agentqa.core.case import Case
+from pytest_agentqa.core.context_options import ContextOptions, ContextSettings, passwords_in, zone_named
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
 from pytest_agentqa.core.extensions import Evaluator
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.model import Embeddings, Model, Models, Reply, Role
-from pytest_agentqa.core.placeholders import PLACEHOLDER, fill, fresh_variables, names_in
+from pytest_agentqa.core.placeholders import NOW, PLACEHOLDER, fill, fresh_variables, names_in
 from pytest_agentqa.core.receipt import Actor, Artifact
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.core.settings import Settings
@@ -95,11 +98,27 @@ class TrialResources:
         self._run = run
         self._ledger = ledger
         self._find_app = find_app
+        self.context_options: Json = {}
+        self.set_context_options({})
+
+    def set_context_options(self, from_fixture: Json) -> None:
+        """The scenario's beat the fixture's, which beat those of the settings."""
+        own = self.case.scenario.context or ContextOptions()
+        self.context_options = self.settings.get(ContextSettings).context.given() | from_fixture | own.given()
+        self.variables[NOW] = datetime.now(zone_named(self.context_options.get("timezone_id"))).isoformat()
+        for name, password in passwords_in(self.context_options).items():
+            self.hide(name, password)
 
     async def app_url(self) -> str:
         if not self.guards.app_url:
-            self.guards.app_url = await self._find_app()
-            self.hide("url.password", password_in(self.guards.app_url))
+            url = await self._find_app()
+            self.hide("url.password", password_in(url))
+            # A page at an address with a login in it may not call fetch().
+            login, at, _ = urlsplit(url).netloc.rpartition("@")
+            self.guards.app_url = url.replace(login + at, "", 1)
+            if login:
+                credentials = {"username": unquote(login.partition(":")[0]), "password": password_in(url)}
+                self.context_options.setdefault("http_credentials", credentials)
             self.variables["url"] = origin_of(self.guards.app_url)
         return self.guards.app_url
 

@@ -23,7 +23,7 @@ def text_digest(receipt: Receipt, quote: str, variables: Mapping[str, str]) -> s
     told = [*lines, *without_refs(f"{receipt.view}\n{receipt.observed}").split("\n")]
     quoted = next((line for line in told if plain(without_refs(quote)) in plain(line)), "")
     lines = [line for line in lines if variables["unique"] in line.lower() or not UNIQUE_VALUE.search(line)]
-    text = templated("\n".join([*lines, quoted.lstrip(" +")]), {**variables, **todays_dates()})
+    text = templated("\n".join([*lines, quoted.lstrip(" +")]), {**variables, **todays_dates(variables)})
     steady = "\n".join(_ID_OF_OWN_ROW.sub("#", VOLATILE.sub("#", plain(line))) for line in text.split("\n"))
     return hashlib.sha256(steady.encode(errors="replace")).hexdigest()[:16]
 

@@ -43,7 +43,7 @@ def record(
     asked = case.model_dump_json()
     captured = {name for receipt in receipts for name in receipt.captured}
     values = {name: value for name, value in variables.items() if name not in captured}
-    values |= {name: date for name, date in todays_dates().items() if date not in asked}
+    values |= {name: date for name, date in todays_dates(variables).items() if date not in asked}
     steps = []
     typed: list[str] = []
     for receipt in kept:

@@ -84,6 +84,7 @@ That may be without --agent-qa, so it repeats what the fixtures need of the list
 
 # These two are needed outside pytest too, and the first before any plugin is registered, so they are not hooks.
 SETTINGS = (
+    "pytest_agentqa.core.context_options:ContextSettings",
     "pytest_agentqa.features.journey.settings:JourneySettings",
     "pytest_agentqa.features.coverage.settings:CoverageSettings",
 )

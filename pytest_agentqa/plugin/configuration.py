@@ -102,7 +102,7 @@ def _read(path: Path, reader: Callable[[Path], T]) -> T | None:
 def _from_text(text: str, kind: Any) -> Any:
     """In a variable, a list is JSON or is split at commas, and a table is JSON."""
     container = typing.get_origin(kind)
-    if container in (tuple, dict):
+    if container in (tuple, dict) or dataclasses.is_dataclass(kind):
         with suppress(ValueError):
             return json.loads(text)
     return [part.strip() for part in text.split(",") if part.strip()] if container is tuple else text

@@ -16,8 +16,10 @@ from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.steps import StepDefinition, steps_of
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.fixture_types import PilotHandle, Steps
-from pytest_agentqa.plugin.pytest_compat import fixture_request
+from pytest_agentqa.plugin.pytest_compat import fixture_request, fixture_visible_to
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, is_dataset_entry, runtime_of
+
+CONTEXT_FIXTURE = "browser_context_args"
 
 
 class Unproven(AssertionError):
@@ -36,6 +38,24 @@ def url_from_fixtures(item: pytest.Item) -> str | None:
     return str(url) if url else None
 
 
+def context_fixture_of(item: pytest.Item) -> pytest.FixtureDef[Any] | None:
+    """Only the project's own. pytest-playwright's would start a second Playwright, to say nothing."""
+    fixture = fixture_visible_to(item, CONTEXT_FIXTURE)
+    return fixture if fixture and not fixture.func.__module__.startswith("pytest_playwright") else None
+
+
+def trial_for(item: pytest.Item, case: Case, set_up: pytest.Item) -> Trial:
+    """`set_up`: the item whose fixtures say where the app is, and what browser it gets."""
+    trial = runtime_of(item.config).new_trial(item, case, url_from_fixtures(set_up))
+    if not is_dataset_entry(case) and context_fixture_of(set_up):
+        options = fixture_request(set_up).getfixturevalue(CONTEXT_FIXTURE)
+        try:
+            trial.bench.set_context_options(dict(options))
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"The fixture {CONTEXT_FIXTURE} must return Playwright's options: {error}.") from None
+    return trial
+
+
 class Handles:
     """Makes the item's Trial if it has none yet, and each of its qa_* fixtures from that."""
 
@@ -44,7 +64,7 @@ class Handles:
         self._is_trial = CASE in item.stash
         if TRIAL not in item.stash:
             case = item.stash[CASE] if self._is_trial else Case.of(Scenario(name=item.name), item.path)
-            item.stash[TRIAL] = self._runtime.new_trial(item, case, url_from_fixtures(item))
+            item.stash[TRIAL] = trial_for(item, case, item)
         self.trial: Trial = item.stash[TRIAL]
 
     def steps(self, toolset: str) -> Steps:

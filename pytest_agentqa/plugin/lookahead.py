@@ -13,7 +13,7 @@ import pytest
 
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.collection import CaseFile
-from pytest_agentqa.plugin.handles import url_from_fixtures
+from pytest_agentqa.plugin.handles import CONTEXT_FIXTURE, context_fixture_of, trial_for
 from pytest_agentqa.plugin.printed import OutputRouter, Printed
 from pytest_agentqa.plugin.pytest_compat import fixture_visible_to, fixtures_used_by
 from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE, TRIAL, is_dataset_entry, runtime_of
@@ -134,7 +134,7 @@ class Lookahead:
             return False
         if (shares := self._shares(item)) is None or shares != self._shares(current):
             return False
-        trial = item.stash[TRIAL] = self._runtime.new_trial(item, item.stash[CASE], url_from_fixtures(current))
+        trial = item.stash[TRIAL] = trial_for(item, item.stash[CASE], current)
         try:
             item.ihook.pytest_agentqa_before_trial(item=item, trial=trial)
         except (Exception, pytest.fail.Exception, pytest.skip.Exception):
@@ -168,6 +168,8 @@ class Lookahead:
         # It may say where the app is, though no item asks for it.
         if _kind(item) == "trial" and (base_url := fixture_visible_to(item, "base_url")):
             fixtures["base_url"] = base_url
+        if _kind(item) == "trial" and (context := context_fixture_of(item)):
+            fixtures[CONTEXT_FIXTURE] = context
         asked = {name for mark in item.iter_markers("usefixtures") for name in mark.args}
         shares: list[object] = [item.parent] if _kind(item) == "entry" else []
         for name, fixture in fixtures.items():

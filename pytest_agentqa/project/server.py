@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_agentqa.core.context_options import ContextSettings, zone_variable
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.guards import is_local
 from pytest_agentqa.core.settings import Settings
@@ -92,6 +93,7 @@ class Server:
         command, environment = with_our_python(str(self.settings.serve), self.environment)
         command = command.replace("{port}", port).replace("{smtp_port}", str(self.smtp_port))
         environment |= {"PORT": port, "PYTHONUNBUFFERED": "1"}
+        environment |= zone_variable(self.settings.get(ContextSettings).context.timezone_id)
         process = ChildProcess(scope="descendants", grace=_GRACE_SECONDS)
         await process.start(command, cwd=self.root, env=environment, stderr=subprocess.STDOUT)
         self._process = process

@@ -40,7 +40,7 @@ def redirect(to, **headers):
 class Site:
     """`site["/path"]` or `site["POST /path"]` is HTML, a Response, or a function from a Request to either."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.routes = {}
         self.requests = []
         site = self
@@ -73,7 +73,9 @@ class Site:
                 pass
 
         self._server = _Server(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def __setitem__(self, route, answer):

@@ -23,6 +23,8 @@ CONNECTION_REFUSED = re.compile("ERR_CONNECTION_REFUSED")
 UNREACHABLE = re.compile("ERR_(CONNECTION|NAME_NOT|ADDRESS|CERT|SSL|TIMED_OUT|UNSAFE_PORT)|Timeout")
 NO_PAGE = re.compile("Download is starting|ERR_(ABORTED|HTTP_RESPONSE_CODE|INVALID_AUTH|INVALID_RESPONSE)")
 """A download, an error with no body, or a redirect that was stopped: the browser doesn't say with what status."""
+OTHER_BROWSERS = re.compile("firefox|webkit|safari|librewolf|waterfox|epiphany|minibrowser|pw_run", re.IGNORECASE)
+"""By their file names. They would start, and never answer."""
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge", "msedge")

@@ -4,17 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
-from pytest_agentqa.core.errors import HarnessError
+from pytest_agentqa.core.context_options import DEFAULT_LOCALE, DEFAULT_ZONE
+from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.guards import Guards
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser import chromium
 from pytest_agentqa.tools.browser.network.interceptor import GuardedContext, RequestInterceptor
 from pytest_agentqa.tools.browser.page.reader import page_script
+from pytest_agentqa.tools.connection import CONNECTION_OPTIONS, connection_options
+
+VIDEO = ("record_video_dir", "record_video_size")
 
 
 class NoBrowser(HarnessError):
@@ -50,6 +55,9 @@ class Launcher:
             await self.playwright.stop()
 
     async def _launch(self) -> Browser:
+        advice = 'Run `agentqa install-browser`, or set "browser" to the path of Chromium, Chrome or Edge.'
+        if self._settings.browser and chromium.OTHER_BROWSERS.search(Path(self._settings.browser).name):
+            raise NoBrowser(f'"{self._settings.browser}" is not supported, since it is not built on Chromium. {advice}')
         problems = []
         for path in chromium.executables(self.playwright, self._settings):
             try:
@@ -57,7 +65,6 @@ class Launcher:
             except Error as error:
                 if path or "Executable doesn't exist" not in error.message:
                     problems.append(f"{path or 'Playwright’s Chromium'} did not start: {error.message.splitlines()[0]}")
-        advice = 'Run `agentqa install-browser`, or set "browser" to the path of Chromium, Chrome or Edge.'
         raise NoBrowser(f"{' '.join(problems) or 'No browser was found.'} {advice}")
 
 
@@ -75,8 +82,19 @@ async def launcher_for(bench: TrialContext) -> Launcher:
 
 
 async def open_context(bench: TrialContext, guards: Guards, *, script: str = "", **options: Any) -> GuardedContext:
-    """It has no page yet. `script` runs in every document, after our own. `options` are Playwright's."""
-    browser, interceptor = await (await launcher_for(bench)).browser()
-    context = await browser.new_context(**options)
+    """It has no page yet. `script` runs in every document, after our own. `options` beat the trial's own."""
+    launcher = await launcher_for(bench)
+    browser, interceptor = await launcher.browser()
+    usual = {"locale": DEFAULT_LOCALE, "timezone_id": DEFAULT_ZONE}
+    own = {key: value for key, value in bench.context_options.items() if key not in (*CONNECTION_OPTIONS, *VIDEO)}
+    options = usual | own | await connection_options(bench) | options
+    # Playwright would send them to third parties too.
+    headers = options.pop("extra_http_headers", {})
+    try:
+        context = await browser.new_context(**options)
+    except (Error, TypeError) as error:
+        if not browser.is_connected():
+            raise
+        raise UsageError(f'The browser refused its "context": {str(error).splitlines()[0]}') from None
     await context.add_init_script(f"{page_script()}\n{script}")
-    return GuardedContext(context, guards, interceptor)
+    return GuardedContext(context, guards, interceptor, headers)

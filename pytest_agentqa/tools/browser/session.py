@@ -7,15 +7,18 @@ from typing import Any, Self
 
 from playwright.async_api import Error, Page
 
+from pytest_agentqa.core.context_options import ContextOptions
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.chromium import close_tab
-from pytest_agentqa.tools.browser.launcher import launcher_for, open_context
+from pytest_agentqa.tools.browser.launcher import VIDEO, launcher_for, open_context
 from pytest_agentqa.tools.browser.network.interceptor import GuardedContext
+from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.network.traffic import Traffic
 from pytest_agentqa.tools.browser.page.reader import Leaving, Reader
 from pytest_agentqa.tools.browser.page.tree import BLANK, Node, Snapshot, passing_node
+from pytest_agentqa.tools.connection import holds_credentials
 
 SETTLE_SECONDS = 3
 _NAVIGATION_SECONDS = 30
@@ -37,8 +40,8 @@ class Session:
         self.tabs: list[Page] = []
         """In the order in which they were last in front."""
         self._bench = bench
-        self.private = False
-        """A password was typed, or a session cookie set."""
+        self.private = holds_credentials(bench)
+        """It was given credentials, a password was typed, or a session cookie set."""
         self._crashed = False
         self.context.on("page", self._on_page)
         guarded.on_blocked = self.traffic.on_blocked
@@ -46,14 +49,28 @@ class Session:
 
     @classmethod
     async def start(cls, bench: TrialContext, **options: Any) -> Self:
-        usual: dict[str, Any] = {"permissions": ["clipboard-write"]}
+        own = bench.context_options
+        usual: dict[str, Any] = {"permissions": ["clipboard-write", *(own.get("permissions") or ())]}
+        if own.get("record_video_dir"):
+            usual |= {key: own.get(key) for key in VIDEO} | {"record_video_dir": bench.root / own["record_video_dir"]}
         if device := bench.case.scenario.device:
             devices = (await launcher_for(bench)).playwright.devices
             if device not in devices:
                 raise UsageError(f'There is no device "{device}". {nearest(device, devices)}')
-            usual |= {key: value for key, value in devices[device].items() if key != "default_browser_type"}
+            # A device beats the project's options, and not the scenario's own.
+            kept = {"default_browser_type", *(bench.case.scenario.context or ContextOptions()).given()}
+            usual |= {key: value for key, value in devices[device].items() if key not in kept}
         session = cls(bench, await open_context(bench, bench.guards, **usual | options))
-        await session.guarded.new_page()
+        try:
+            await session.guarded.new_page()
+        except Error as error:
+            await session.ensure_alive()
+            await session.guarded.close()
+            if "ffmpeg" in error.message:
+                raise HarnessError('"record_video_dir" needs ffmpeg. Run: playwright install ffmpeg') from None
+            raise UsageError(f'The browser refused its "context": {cause_of(error)}') from None
+        if session.guarded.usual_headers:
+            await session.guarded.send_headers({}, bench.guards.app_url)
         return session
 
     @property

@@ -22,6 +22,7 @@ from pytest_agentqa.tools.browser.network.requests import address_of_link, cause
 from pytest_agentqa.tools.browser.page.durable import is_consent
 from pytest_agentqa.tools.browser.page.targets import is_target, parse
 from pytest_agentqa.tools.browser.page.tree import BLANK
+from pytest_agentqa.tools.connection import why_unreachable
 
 
 class Browser(Toolset):
@@ -86,9 +87,7 @@ class Browser(Toolset):
             except Error as error:
                 cause = cause_of(error)
                 if origin_of(url) == origin_of(app) and chromium.UNREACHABLE.search(cause):
-                    raise HarnessError(
-                        f'The app does not answer at {app} ({cause}). Start it, or check "url" and "serve".'
-                    ) from None
+                    raise HarnessError(why_unreachable(app, cause)) from None
                 if "Download is starting" not in cause:
                     raise
 

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from dataclasses import dataclass, field
-from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from urllib.parse import unquote_plus, urljoin, urlsplit
 
@@ -12,10 +11,13 @@ import httpx
 from pytest_agentqa.checks.breakage import SAYING, error_in_body, unrendered_in
 from pytest_agentqa.checks.captures import CREDENTIAL, withhold, withhold_credentials
 from pytest_agentqa.checks.output import MAX_BYTES, NOT_JSON, Output
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HarnessError
 from pytest_agentqa.core.guards import READING_METHODS, is_local, origin_of
 from pytest_agentqa.core.receipt import Status, Write
 from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.tools.connection import connection_options, headers_of_context, why_unreachable
+from pytest_agentqa.tools.http.client import basic_authorization, client_for
 from pytest_agentqa.tools.http.identity import Identity
 
 MAX_REDIRECTS = 10
@@ -109,9 +111,9 @@ class Sender:
 
     async def _hop(self, exchange: Exchange, request: httpx.Request, jar: CookieJar) -> httpx.Request | None:
         url, guards = str(request.url), self._bench.guards
-        # A proxy from the environment is for other computers.
-        client = await self._bench.shared(("http", is_local(url)), partial(_client, proxied=not is_local(url)))
-        sending = self._signed(request, jar, anonymous=exchange.anonymous)
+        options = await connection_options(self._bench)
+        client = await client_for(self._bench, url, options)
+        sending = self._signed(request, jar, options, anonymous=exchange.anonymous)
         exchange.last, exchange.status = request, None
         try:
             response = await client.send(sending, stream=True)
@@ -137,11 +139,15 @@ class Sender:
         self._bench.guards.check_origin(str(request.url))
         self._bench.guards.check_write(_method_of(request), str(request.url), request.content.decode(errors="replace"))
 
-    def _signed(self, request: httpx.Request, jar: CookieJar, *, anonymous: bool) -> httpx.Request:
+    def _signed(self, request: httpx.Request, jar: CookieJar, options: Json, *, anonymous: bool) -> httpx.Request:
         url = str(request.url)
-        at_home = origin_of(url) == origin_of(self._bench.guards.app_url) and not anonymous
+        at_home = origin_of(url) == origin_of(self._bench.guards.app_url)
         headers = httpx.Headers({"accept": "*/*", "user-agent": "pytest-agentqa"})
-        headers.update(self._identity.headers if at_home else {})
+        headers.update(headers_of_context(self._bench))
+        # These are not a user's login but the way to the app, so an anonymous request has them too.
+        headers.update(basic_authorization(options, url))
+        headers.update(options.get("extra_http_headers", {}) if at_home else {})
+        headers.update(self._identity.headers if at_home and not anonymous else {})
         headers.update(request.headers)
         signed = httpx.Request(request.method, request.url, headers=headers, content=request.content)
         # As in a browser, this computer counts as secure.
@@ -173,10 +179,7 @@ class Sender:
     def _unanswered(self, exchange: Exchange, error: Exception) -> None:
         request, limit = exchange.last or exchange.request, self._bench.settings.request_timeout
         if isinstance(error, httpx.ConnectError | httpx.ProxyError):
-            raise HarnessError(
-                f"The app does not answer at {origin_of(str(request.url))} ({error}). "
-                'Start it, or check "url" and "serve".'
-            ) from None
+            raise HarnessError(why_unreachable(origin_of(str(request.url)), str(error))) from None
         if isinstance(error, httpx.LocalProtocolError):
             exchange.writes.clear()
             exchange.without_answer(f"The request can't be sent: {error}", "refused")
@@ -210,14 +213,3 @@ def _method_of(request: httpx.Request) -> str:
     """Many frameworks let a header turn one method into another."""
     named = (request.headers[name].upper() for name in _OVERRIDES if name in request.headers)
     return next((method for method in named if method not in READING_METHODS), request.method)
-
-
-def _client(*, proxied: bool) -> httpx.AsyncClient:
-    """Connections are not kept: one that the app closed meanwhile would look like the app's fault."""
-    limits = httpx.Limits(max_keepalive_connections=0)
-    return httpx.AsyncClient(
-        timeout=None,
-        limits=limits,
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
-        transport=None if proxied else httpx.AsyncHTTPTransport(limits=limits),
-    )

@@ -18,6 +18,7 @@ from pytest_agentqa.tools.browser.launcher import launcher_for, open_context
 from pytest_agentqa.tools.browser.network.interceptor import GuardedContext
 from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.session import SETTLE_SECONDS
+from pytest_agentqa.tools.connection import connection_options, headers_of_context
 from pytest_agentqa.tools.personas.login import Login
 from pytest_agentqa.tools.personas.words import LOGIN_WORDS, LOGOUT_WORDS, SAYS_DENIED, SAYS_MISSING
 
@@ -91,7 +92,8 @@ class _NoLogoutGuards(Guards):
 
 
 class PageProbe:
-    def __init__(self, bench: TrialContext, login: Login, requests: APIRequestContext) -> None:
+    def __init__(self, bench: TrialContext, login: Login, requests: APIRequestContext, headers: dict[str, str]) -> None:
+        self._headers = headers | login.headers
         self.guards: Guards = _NoLogoutGuards(replace(bench.settings, allow_writes=False), bench.guards.app_url)
         self.requests = requests
         self._bench = bench
@@ -102,7 +104,7 @@ class PageProbe:
         self._guarded: GuardedContext | None = None
 
     def headers_for(self, url: str) -> dict[str, str]:
-        return self._login.headers if origin_of(url) == origin_of(self.guards.app_url) else {}
+        return self._headers if origin_of(url) == origin_of(self.guards.app_url) else {}
 
     async def fetch(self, url: str) -> PageResult:
         """With no browser. A redirect that the guards forbid is not followed."""
@@ -203,7 +205,9 @@ class PageProbe:
 async def visiting(bench: TrialContext, login: Login) -> AsyncIterator[PageProbe]:
     await bench.app_url()
     playwright = (await launcher_for(bench)).playwright
-    probe = PageProbe(bench, login, await playwright.request.new_context(storage_state=login.state))
+    options = await connection_options(bench)
+    headers = headers_of_context(bench) | options.pop("extra_http_headers", {})
+    probe = PageProbe(bench, login, await playwright.request.new_context(storage_state=login.state, **options), headers)
     try:
         yield probe
     finally:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from pytest_agentqa.core.context_options import zone_variable
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.shell.workspace import Workspace, walk
@@ -49,6 +50,7 @@ def environment_for(bench: TrialContext, workspace: Workspace) -> dict[str, str]
         "NO_COLOR": "1",
         "TERM": "dumb",
         "COLUMNS": "120",
+        **zone_variable(bench.context_options.get("timezone_id")),
     }
     asked = {name: bench.environment[name] for name in settings.command_env if name in bench.environment}
     for name, value in asked.items():

@@ -5,7 +5,6 @@ import tempfile
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from playwright.async_api import Error
 
@@ -15,6 +14,7 @@ from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.tree import Node
 from pytest_agentqa.tools.browser.session import Session
+from pytest_agentqa.tools.connection import holds_credentials
 
 _MASK = (
     "[data-agentqa-mask] { background: #000 !important; filter: brightness(0) !important; transition: none !important }"
@@ -44,7 +44,7 @@ async def screenshot(bench: TrialContext, session: Session, name: str, *, full_p
 async def comparable_screenshot(bench: TrialContext, session: Session, *, full_page: bool) -> Artifact:
     """After `screenshot`, which marks the secrets. It looks the same on each run while the page does."""
     own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
-    values = sorted([*own, *todays_dates().values()], key=len, reverse=True)
+    values = sorted([*own, *todays_dates(bench.variables).values()], key=len, reverse=True)
     varying = "|".join(
         [UNIQUE_VALUE.pattern, r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?", *(rf"\b{re.escape(value)}\b" for value in values)]
     )
@@ -83,9 +83,8 @@ def same_image(one: str, other: str) -> bool:
 def wants_trace(bench: TrialContext) -> bool:
     """A trace holds every keystroke and cookie, and can't be redacted."""
     private = bench.settings.secrets or bench.case.scenario.login_persona or bench.case.scenario.personas
-    in_address = "@" in urlsplit(bench.settings.url or "").netloc
     return bench.settings.trace == "on" or (
-        bench.settings.trace == "auto" and bench.live and not (private or in_address)
+        bench.settings.trace == "auto" and bench.live and not (private or holds_credentials(bench))
     )
 
 

@@ -17,7 +17,11 @@ from pytest_agentqa.tools.browser import chromium
 class GuardedContext:
     """A browser context whose requests must pass its guards. `launcher.open_context` makes one."""
 
-    def __init__(self, context: BrowserContext, guards: Guards, interceptor: "RequestInterceptor") -> None:
+    def __init__(
+        self, context: BrowserContext, guards: Guards, interceptor: "RequestInterceptor", headers: Mapping[str, str]
+    ) -> None:
+        """`headers` go to the app beside any that `send_headers` is given."""
+        self.usual_headers = headers
         self.context = context
         self.guards = guards
         self.id = ""
@@ -38,7 +42,7 @@ class GuardedContext:
     async def send_headers(self, headers: Mapping[str, str], app_url: str) -> None:
         """With each request to the app from now on, in place of any given before."""
         self._headers = self._headers or chromium.ExtraHeaders(self.context, self.id)
-        await self._headers.send(headers, app_url)
+        await self._headers.send({**self.usual_headers, **headers}, app_url)
 
     async def guard_sockets(self) -> None:
         """Once the app's address is known, which may be after the browser has started.
