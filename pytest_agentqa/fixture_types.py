@@ -66,7 +66,7 @@ class BrowserSteps(_Variables, Protocol[R]):
     def snapshot(self, target: str | None = None, page: int | None = None) -> R: ...
     def find(self, text: str) -> R: ...
     def screenshot(self, full_page: bool = False) -> R: ...
-    def capture(self, name: str, target: str | None = None, pattern: str | None = None) -> R: ...
+    def capture(self, name: str, target: str | None = None, pattern: str | None = None, every: bool = False) -> R: ...
     def check(
         self,
         target: str | None = None,
@@ -77,6 +77,7 @@ class BrowserSteps(_Variables, Protocol[R]):
         value: bool | str | None = None,
         url: str | None = None,
         enabled: bool | None = None,
+        that: str | None = None,
         criterion: Criteria = None,
         where: Places = None,
     ) -> R: ...
@@ -116,11 +117,17 @@ class HttpSteps(_Variables, Protocol[R]):
         matches: str | None = None,
         schema: bool | str | Json = False,
         wait: bool = False,
+        that: str | None = None,
         criterion: Criteria = None,
         where: Places = None,
     ) -> R: ...
     def capture(
-        self, name: str, json: str | None = None, header: str | None = None, pattern: str | None = None
+        self,
+        name: str,
+        json: str | None = None,
+        header: str | None = None,
+        pattern: str | None = None,
+        every: bool = False,
     ) -> R: ...
     def show(self, json: str | None = None) -> R: ...
     def api(self, find: str = "") -> R: ...
@@ -157,10 +164,18 @@ class ShellSteps(_Variables, Protocol[R]):
         stream: Literal["stdout", "stderr"] | None = None,
         file: str | None = None,
         exists: bool | None = None,
+        that: str | None = None,
         criterion: Criteria = None,
         where: Places = None,
     ) -> R: ...
-    def capture(self, name: str, json: str | None = None, pattern: str | None = None, file: str | None = None) -> R: ...
+    def capture(
+        self,
+        name: str,
+        json: str | None = None,
+        pattern: str | None = None,
+        file: str | None = None,
+        every: bool = False,
+    ) -> R: ...
 
 
 class InboxSteps(_Variables, Protocol[R]):
@@ -192,10 +207,11 @@ class _McpSteps(_Variables, Protocol[R]):
         json: Json | None = None,
         error: bool = False,
         tool: str | None = None,
+        that: str | None = None,
         criterion: Criteria = None,
         where: Places = None,
     ) -> R: ...
-    def capture(self, name: str, path: str | None = None, pattern: str | None = None) -> R: ...
+    def capture(self, name: str, path: str | None = None, pattern: str | None = None, every: bool = False) -> R: ...
 
 
 class WebMcpSteps(_McpSteps[R], Protocol[R]):

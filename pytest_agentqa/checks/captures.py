@@ -1,12 +1,14 @@
 """Values that are carried from one step to a later one: captures, and credentials that the product hands out."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from pytest_agentqa.checks.expectation import is_echo, regex
-from pytest_agentqa.checks.output import NOT_JSON, Output, entries, written
+from pytest_agentqa.checks.output import NOT_JSON, Output, as_text, entries
 from pytest_agentqa.checks.proof import Finding
-from pytest_agentqa.core.errors import Missing, ToolError
+from pytest_agentqa.checks.relations.captured import Captured, Taken, require_name
+from pytest_agentqa.core.errors import Missing
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
@@ -14,7 +16,6 @@ from pytest_agentqa.core.toolset import TrialContext
 SHORTEST_CREDENTIAL = 12
 CREDENTIAL = re.compile(r"(token|secret|passw(or)?d|api.?key|authorization|session.?id|jwt)$", re.IGNORECASE)
 _WEB_TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]*")
-_RESERVED = ("unique", "url", "today", "workspace")
 
 
 def withhold(bench: TrialContext, name: str, value: str) -> None:
@@ -34,6 +35,20 @@ def withhold_credentials(bench: TrialContext, output: Output, sent: str = "") ->
                 withhold(bench, key or "token", credential)
 
 
+@dataclass(frozen=True)
+class Source:
+    """What a capture is taken from, and what that can prove."""
+
+    output: Output
+    earlier: Sequence[Output] = ()
+    """The same thing before the latest action and the latest write."""
+    sent: str = ""
+    wrote: bool = False
+    first_look: bool = False
+    own_effect: bool = False
+    is_no_proof: bool = False
+
+
 class Captures:
     def __init__(self, bench: TrialContext) -> None:
         self.numbers: set[str] = set()
@@ -50,25 +65,58 @@ class Captures:
             for finding in findings
         ]
 
-    def take(self, name: str, output: Output, path: str | None, pattern: str | None) -> Observation:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name) or name in _RESERVED:
-            raise ToolError(f"The name must be one word, and none of: {', '.join(_RESERVED)}.")
-        there, found = output.at(path) if path else (True, output.text.strip())
-        value = found if isinstance(found, str) else written(found)
-        if there and pattern:
-            value = self._group(value, pattern)
-        if not there or found is None or not value:
+    def take(self, name: str, source: Source, path: str | None, pattern: str | None, *, every: bool) -> Observation:
+        require_name(name)
+        output = source.output
+        if (taken := self._taken_from(output, path, pattern, every=every)) is None:
             raise Missing(f"That is not in: {output.shown(self._bench.redact, 600) or '(nothing)'}")
-        if not isinstance(found, str) or value.isdecimal():
-            self.numbers.add(value)
-        if CREDENTIAL.search(name):
-            withhold(self._bench, name, value)
-        self._taken.append((output, value))
-        observed = f"{{{{{name}}}}} is {clip(self._bench.redact(value), 300)}"
-        return Observation(observed=observed, captured={name: value})
+        exact = bool(path) and not pattern
+        if isinstance(taken, str):
+            if taken.isdecimal() or (path and not isinstance(output.at(path)[1], str)):
+                self.numbers.add(taken)
+            if CREDENTIAL.search(name):
+                withhold(self._bench, name, taken)
+            self._taken.append((output, taken))
+        values = [taken] if isinstance(taken, str) else taken
+        found = Finding(True, expected=output.at(path)[1] if path and exact else " ".join(values), exact=exact)
+        captured = Captured(
+            taken,
+            self._bench.timeline.actions,
+            (output, repr(taken), path),
+            lambda: [self._taken_from(earlier, path, pattern, every=every) for earlier in source.earlier],
+            first_look=source.first_look,
+            own_effect=source.own_effect,
+            own_input=source.is_no_proof or (bool(values) and is_echo(found, source.sent, of_a_write=source.wrote)),
+        )
+        self._bench.timeline.keep(name, captured)
+        return observation_of_capture(self._bench, name)
 
-    def _group(self, text: str, pattern: str) -> str:
+    def _taken_from(self, output: Output, path: str | None, pattern: str | None, *, every: bool) -> Taken:
+        there, found = output.at(path) if path else (True, output.text.strip())
+        if not there or found is None:
+            return None
+        if not every:
+            return next(self._groups(as_text(found), pattern), None) if pattern else as_text(found) or None
+        if isinstance(found, list):
+            texts = list(map(as_text, found))
+        else:
+            texts = [as_text(found)] if pattern else [line for line in as_text(found).split("\n") if line.strip()]
+        return [value for text in texts for value in self._groups(text, pattern)] if pattern else texts
+
+    def _groups(self, text: str, pattern: str) -> Iterator[str]:
         """Secrets are taken whole or not at all, since a piece of one would not be recognised later."""
-        found = regex(pattern).search(text)
-        value = (found and found[found.lastindex or 0]) or ""
-        return value if self._bench.redact(value) in self._bench.redact(text) else ""
+        redacted = self._bench.redact(text)
+        values = (found[found.lastindex or 0] for found in regex(pattern).finditer(text))
+        return (value for value in values if value and self._bench.redact(value) in redacted)
+
+
+def observation_of_capture(bench: TrialContext, name: str) -> Observation:
+    value = as_text(bench.timeline.captures[name].taken)
+    return Observation(observed=f"{{{{{name}}}}} is {clip(bench.redact(value), 900)}", captured={name: value})
+
+
+async def check_that(bench: TrialContext, that: str) -> Observation:
+    """`check(that=...)`. What evaluates it is imported by the first."""
+    from pytest_agentqa.checks.relations.checking import check_relation
+
+    return await check_relation(bench, that)

@@ -173,19 +173,19 @@ def _places_in_json(value: Any, keys: list[str], row: list[str]) -> Iterator[Pla
         # A list of plain values within a list is a row of a table.
         for item in value:
             cells = (
-                [_as_text(cell) for cell in item if not isinstance(cell, dict | list)] if isinstance(item, list) else []
+                [as_text(cell) for cell in item if not isinstance(cell, dict | list)] if isinstance(item, list) else []
             )
             yield from _places_in_json(item, keys, cells + row)
     elif isinstance(value, dict):
-        own = [_as_text(item) for item in value.values() if not isinstance(item, dict | list)]
+        own = [as_text(item) for item in value.values() if not isinstance(item, dict | list)]
         for key, item in value.items():
             yield from _places_in_json(item, [key, *keys], own + row)
     else:
-        text = _as_text(value)
+        text = as_text(value)
         yield Place(text, keys[0] if keys else "", [other for other in row[:_WIDEST_ROW] if other != text], keys[1:])
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return value if isinstance(value, str) else written(value)
 
 

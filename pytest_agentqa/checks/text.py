@@ -9,19 +9,19 @@ _INVISIBLE = re.compile("[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2066-\u20
 # Only scripts that are written with spaces have word boundaries. Wider ranges take milliseconds to compile.
 _WORD = r"(?=[\x00-\u0dff\u10a0-\u10ff\u1e00-\u1fff])[^\W_]"
 _SPACE = r"[^\S\n]"
-_MINUS = "[-−–‒—﹣－]"
+MINUS = "[-−–‒—﹣－]"
 _SYMBOL = "[$¢£¤¥฿\u20a0-\u20c0＄￠￡￥￦]"
 _CODES = (
     "AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|KRW|MXN|MYR|NGN|NOK|"
     "NZD|PHP|PKR|PLN|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
 )
-_CURRENCY = rf"(?:[A-Z]{{0,3}}{_SYMBOL}|(?<![A-Za-z])(?:{_CODES}|kr\.?|zł|Kč|Ft|lei|Rs\.?|Rp|RM|R)(?![A-Za-z]))"
+CURRENCY = rf"(?:[A-Z]{{0,3}}{_SYMBOL}|(?<![A-Za-z])(?:{_CODES}|kr\.?|zł|Kč|Ft|lei|Rs\.?|Rp|RM|R)(?![A-Za-z]))"
 _NUMBER = r"\d{1,2}:\d\d(?!\d)|\d+(?:[.,'’٫٬]\d+|[\u00a0\u202f\u2009]\d{3}(?!\d))*"
 # An ordinary space groups digits only in what is plainly an amount, since it also parts a count from a number.
-_SPACED_NUMBER = rf"(?<![\d.,])\d{{1,3}}(?: \d{{3}})+(?:,\d+|(?={_SPACE}?{_CURRENCY}))"
+_SPACED_NUMBER = rf"(?<![\d.,])\d{{1,3}}(?: \d{{3}})+(?:,\d+|(?={_SPACE}?{CURRENCY}))"
 # After a word, a number or an amount, a dash joins a range or a code: 5-10, ORD-17, 5€-10€.
 _SIGN_BEFORE = (
-    rf"(?:^|[\s(\[{{:=,;\"'>|]|(?<![\d\s])\s?{_CURRENCY}|(?<!\d)\s{_CURRENCY}){_MINUS}(?:{_CURRENCY}{_SPACE}?)?\Z"
+    rf"(?:^|[\s(\[{{:=,;\"'>|]|(?<![\d\s])\s?{CURRENCY}|(?<!\d)\s{CURRENCY}){MINUS}(?:{CURRENCY}{_SPACE}?)?\Z"
 )
 _VALUE_BEGINS = rf"(?:^|[\n:|\t\",;]){_SPACE}*"
 _VALUE_ENDS = rf"{_SPACE}*(?:\Z|[\n|\t\",;])"
@@ -84,7 +84,7 @@ class Phrase:
             return True
         if _splits_a_number(before, found[0], after, spaced=self.as_claim):
             return False
-        if not re.match(rf"(?:{_CURRENCY}\s?)?\d", found[0]):
+        if not re.match(rf"(?:{CURRENCY}\s?)?\d", found[0]):
             return True
         if self.as_claim and _is_a_debit(before, found[0], after):
             return False
@@ -129,7 +129,7 @@ def _is_another_number(before: str, words: str, after: str) -> bool:
     """It has a minus or a suffix that was not asked for, or is in another country's dollars."""
     if re.search(_SIGN_BEFORE, before):
         return True
-    if re.search(r"\d[.,]\d\d\Z", words) and re.match(rf"{_MINUS}{_VALUE_ENDS}", after):
+    if re.search(r"\d[.,]\d\d\Z", words) and re.match(rf"{MINUS}{_VALUE_ENDS}", after):
         return True
     if re.fullmatch(r"\d+(?:\.\d+){2,}", words) and re.match(r"[-+.]\w", after):  # 2.4.1-dev is another version.
         return True
@@ -138,11 +138,11 @@ def _is_another_number(before: str, words: str, after: str) -> bool:
 
 def _is_a_debit(before: str, words: str, after: str) -> bool:
     """A whole value of "($10.00)" or "- $10.00". After other words, brackets and dashes are only punctuation."""
-    currency = rf"(?:{_SPACE}?{_CURRENCY}{_SPACE}?)?"
-    for opening, closing in ((r"\(", r"\)"), (f"{_MINUS}{_SPACE}", "")):
+    currency = rf"(?:{_SPACE}?{CURRENCY}{_SPACE}?)?"
+    for opening, closing in ((r"\(", r"\)"), (f"{MINUS}{_SPACE}", "")):
         head = re.search(rf"{_VALUE_BEGINS}{currency}{opening}{currency}\Z", before)
         tail = re.match(rf"{currency}{closing}{currency}{_VALUE_ENDS}", after)
         is_amount = re.fullmatch(rf"{currency}[\d\s.,'’]+{currency}", words)
-        if head and tail and is_amount and re.search(rf"{_CURRENCY}|[.,]\d", head[0] + words + tail[0]):
+        if head and tail and is_amount and re.search(rf"{CURRENCY}|[.,]\d", head[0] + words + tail[0]):
             return True
     return False

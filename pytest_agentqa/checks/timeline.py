@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+from pytest_agentqa.checks.relations.captured import Captured
 from pytest_agentqa.core.receipt import Check
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ class Timeline:
     """Toolsets note what they see. The toolbox keeps the clock, since it sees the actions of them all."""
 
     def __init__(self) -> None:
+        self.captures: dict[str, Captured] = {}
+        """By name, in the order in which they were taken."""
         self._now = Moment()
         self._latest: dict[Hashable, Any] = {}
         self._at_start_of_step: dict[Hashable, Any] = {}
@@ -66,6 +69,10 @@ class Timeline:
             if len(self._latest) > _KEYS_REMEMBERED:
                 del self._latest[next(iter(self._latest))]
         return Sighting(key, seen, self._now, first_look=reads and not self.actions)
+
+    def keep(self, name: str, captured: Captured) -> None:
+        self.captures.pop(name, None)
+        self.captures[name] = captured
 
     def note_before(self, key: Hashable, seen: Any) -> None:
         """How things stood just before the step under way acted."""

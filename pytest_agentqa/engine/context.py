@@ -132,7 +132,9 @@ class TrialResources:
 
     def asked(self) -> str:
         written = "\n".join([*self.case.scenario.tasks, *(criterion.text for criterion in self.case.criteria)])
-        return "\n".join([fill(written, self.variables), *self.variables.values()])
+        lists = {name for name, captured in self.timeline.captures.items() if isinstance(captured.taken, list)}
+        own = [value for name, value in self.variables.items() if name not in lists]
+        return "\n".join([fill(written, self.variables), *own])
 
     def keep(self, name: str, content: bytes | str) -> Artifact:
         if isinstance(content, str):

@@ -163,7 +163,12 @@ def _recorded_step(receipt: Receipt, values: Mapping[str, str]) -> RecordedStep:
     args = {key: value for key, value in args.items() if value is not None and key != "criterion"}
     args = dict(sorted(args.items(), key=lambda pair: pair[0] != "target"))
     if receipt.by != "replay":
-        args = {key: map_strings(value, partial(templated, values=values)) for key, value in args.items()}
+        # In `total == 100`, the number is no stand-in for a capture that happens to equal it.
+        own = {name: value for name, value in values.items() if name.startswith(("unique", "today"))}
+        args = {
+            key: map_strings(value, partial(templated, values=own if key == "that" else values))
+            for key, value in args.items()
+        }
     if receipt.criteria:
         args["criterion"] = receipt.criteria[0] if len(receipt.criteria) == 1 else list(receipt.criteria)
     return RecordedStep(

@@ -90,6 +90,10 @@ class Toolbox:
             )
             for key, value in step.args.items()
         }
+        if definition.spec.kind == "check" and "that" in step.args:
+            if step.args.keys() - {"that", "criterion"}:
+                raise ToolError("that= is a check by itself, about earlier captures. Put the rest in another check.")
+            filled["that"] = step.args["that"]  # A capture that was filled in would pass for a constant.
         args = definition.validated(filled)
         self.bench.where = _read_where(filled.get("where"))
         self.bench.facts = {str(filled.get("target")): map_strings(dict(facts), self.bench.fill)} if facts else {}

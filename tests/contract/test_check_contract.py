@@ -41,12 +41,12 @@ def product(site, tmp_path):
 
 def browser(request, product):
     steps = request.getfixturevalue("qa_browser")
-    return steps.open, lambda: steps.click("button"), steps.check
+    return steps.open, lambda: steps.click("button"), steps
 
 
 def http(request, product):
     steps = request.getfixturevalue("qa_http")
-    return lambda: steps.request("GET", "/state"), lambda: steps.request("POST", "/act"), steps.check
+    return lambda: steps.request("GET", "/state"), lambda: steps.request("POST", "/act"), steps
 
 
 def shell(request, product):
@@ -54,25 +54,25 @@ def shell(request, product):
     program = folder / "product"
     program.write_text(f'#!/bin/sh\ncd {folder}; if [ "$1" = act ]; then cp next state; else cat state; fi')
     program.chmod(0o755)
-    return lambda: steps.run([program]), lambda: steps.run([program, "act"]), steps.check
+    return lambda: steps.run([program]), lambda: steps.run([program, "act"]), steps
 
 
 def webmcp(request, product):
     steps, page = request.getfixturevalue("qa_webmcp"), request.getfixturevalue("qa_browser")
     page.open()
-    return lambda: steps.call("read"), lambda: page.click("button") and page.open(), steps.check
+    return lambda: steps.call("read"), lambda: page.click("button") and page.open(), steps
 
 
 def mcp_server(request, product):
     steps, read = request.getfixturevalue("qa_app"), "open({!r}).read()".format
     act = f"str(open({str(product.state)!r}, 'w').write({read(str(product.following))}))"
     steps.connect(server(product.state.parent, tool("read", read(str(product.state)), hints=READS), tool("act", act)))
-    return lambda: steps.call("read"), lambda: steps.call("act"), steps.check
+    return lambda: steps.call("read"), lambda: steps.call("act"), steps
 
 
 def users_own(request, product):
     steps = request.getfixturevalue("store")
-    return lambda: steps.check(absent="nothing that is there"), steps.act, steps.check
+    return lambda: steps.check(absent="nothing that is there"), steps.act, steps
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def store(request, tmp_path):
 def toolset(request, product, store, agentqa_trial):
     """After `goes(one, other)`, it has looked, acted and looked again."""
     configure(agentqa_trial, wait=0.05, under_test=(str(product.state.with_name("product")),))
-    look, act, check = request.param(request, product)
+    look, act, steps = request.param(request, product)
 
     def goes(before, after):
         product.state.write_text(before)
@@ -95,7 +95,7 @@ def toolset(request, product, store, agentqa_trial):
         for step in (look, act, look):
             step()
 
-    return SimpleNamespace(look=look, goes=goes, check=check)
+    return SimpleNamespace(look=look, goes=goes, check=steps.check, steps=steps)
 
 
 def holds(check, **expected):
@@ -194,3 +194,12 @@ def test_what_a_tools_own_word_proves(qa_app, tmp_path, calls, wanted, outcome):
     for name in names:
         qa_app.call(name, {"q": "tea"})
     assert qa_app.check(**wanted).outcome == outcome
+
+
+@pytest.mark.parametrize("toolset", [browser, http, shell, webmcp, mcp_server], indirect=True)
+def test_relations(toolset, product):
+    for before, shows_a_change in (("Sizes 10 9", True), ("Sizes 8 9", False)):
+        toolset.goes(before, "Sizes 9 10")
+        toolset.steps.capture("sizes", pattern=r"\d+", every=True)
+        assert toolset.check(that="sizes == sorted(sizes)").check.held_before != shows_a_change
+    assert not holds(toolset.check, that="sum(sizes) == 20")

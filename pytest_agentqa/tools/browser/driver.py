@@ -16,6 +16,7 @@ from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Aimed, L
 from pytest_agentqa.tools.browser.actions.observer import Observer
 from pytest_agentqa.tools.browser.checks import pictures
 from pytest_agentqa.tools.browser.checks.arrival import Arrival, signs_of_work
+from pytest_agentqa.tools.browser.checks.capturing import Capturer, Request
 from pytest_agentqa.tools.browser.checks.checking import ACTED_ON, Checker
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.network.fetches import Turn
@@ -33,6 +34,7 @@ class Driver:
         self.locator = Locator(bench, session, self.views)
         self.observer = Observer(bench, session, self.views)
         self.checker = Checker(bench, session, self.locator, self.views)
+        self._capturer = Capturer(bench, session, self.locator, self.views)
         self._arrival = Arrival(bench, session, self.locator, self.checker)
         self._bench = bench
         self._tracing = False
@@ -106,6 +108,10 @@ class Driver:
             return Observation(observed=f'"{unwanted.name}" was downloaded', check=Check(held=False))
         downloads.refuse_if_unread(expected, finder)
         return await self.checker.check(expected)
+
+    async def capture(self, request: Request) -> Observation:
+        await self._arrival.wait(whole=request.every)
+        return await self._capturer.capture(request)
 
     async def _settle(self, before: Snapshot) -> None:
         """A spinner that was there before the action is part of the page, and is not waited for."""

@@ -9,6 +9,7 @@ from urllib.parse import urljoin, urlsplit
 from playwright.async_api import Error
 from pydantic import StrictBool
 
+from pytest_agentqa.checks.captures import check_that
 from pytest_agentqa.core.errors import Blocked, HarnessError, NoApp, ToolError
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation, Step
@@ -16,6 +17,7 @@ from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser import chromium
 from pytest_agentqa.tools.browser.actions import gestures
 from pytest_agentqa.tools.browser.checks import pictures
+from pytest_agentqa.tools.browser.checks.capturing import Request
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.network.requests import address_of_link, cause_of
@@ -208,10 +210,12 @@ class Browser(Toolset):
         return await driver.observer.observe(Observation(observed="screenshot taken", artifacts=(picture, comparable)))
 
     @step("look")
-    async def capture(self, name: str, target: str | None = None, pattern: str | None = None) -> Observation:
-        """keeps its text, or a regex's group, as {{name}}"""
+    async def capture(
+        self, name: str, target: str | None = None, pattern: str | None = None, every: bool = False
+    ) -> Observation:
+        """keeps its text, or a regex's group, as {{name}}; every=True, a list of all matches"""
         driver = await self.driver()
-        captured = await driver.checker.capture(name, parse(target) if target else (), pattern)
+        captured = await driver.capture(Request(name, parse(target) if target else (), pattern, every))
         return await driver.observer.observe(captured)
 
     @step("check")
@@ -225,7 +229,11 @@ class Browser(Toolset):
         value: StrictBool | str | None = None,
         url: str | None = None,
         enabled: bool | None = None,
+        that: str | None = None,
     ) -> Observation:
+        if that is not None:
+            seen = await check_that(self.bench, that)
+            return await self.running.observer.observe(seen, with_view=True) if self.running else seen
         if isinstance(absent, str) and is_target(absent):
             if text or url:
                 raise ToolError("absent= takes words. For a target, check it by itself with absent=True.")

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from pytest_agentqa.checks.captures import Captures
+from pytest_agentqa.checks.captures import Captures, Source
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of, observation_of
 from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
+from pytest_agentqa.core.errors import HarnessError, Missing, ToolError, UsageError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
@@ -97,11 +97,26 @@ class Session:
             findings,
             lambda earlier: all_hold(_leniently(placed, earlier)),
             similar=self._wider_read(self._sighting),
-            own_effect=not exchange.read or (self._sighting.first_look and _asks_something(exchange)),
+            own_effect=self._is_own_effect,
         )
         subject = " then ".join(exchange.hops if exchange.status else ["no answer"])
         seen = observation_of(self._bench, subject, findings, check)
         return seen.but(faults=tuple(dict.fromkeys(faults)), durable=placed.durable)
+
+    def source(self, header: str | None) -> Source:
+        """The latest answer's body or header, for a capture."""
+        sighting, exchange = self._sighting, self.latest
+        if header and header not in exchange.headers:
+            raise Missing(f"There is no header {header}. There are: {', '.join(exchange.headers)}.")
+        output, *earlier = (
+            Output(answer.headers.get(header, "")) if header else answer.body
+            for answer in (exchange, *(sighting.earlier() or self._wider_read(sighting)))
+        )
+        return Source(output, earlier, exchange.sent, bool(exchange.writes), sighting.first_look, self._is_own_effect)
+
+    @property
+    def _is_own_effect(self) -> bool:
+        return not self.latest.read or (self._sighting.first_look and _asks_something(self.latest))
 
     def _wider_read(self, narrower: Sighting[Exchange]) -> list[Exchange]:
         """The same path, asked in a wider way with no action since, shows what a filter changes."""

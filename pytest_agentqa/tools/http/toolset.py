@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import StrictBool
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.errors import Missing, NoApp
+from pytest_agentqa.core.errors import NoApp
 from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.toolset import Toolset, step
 from pytest_agentqa.tools.http.identity import Identity
@@ -97,11 +97,15 @@ class Http(Toolset):
         matches: str | None = None,
         schema: StrictBool | str | Json = False,
         wait: bool = False,
+        that: str | None = None,
     ) -> Observation:
+        from pytest_agentqa.checks.captures import check_that
         from pytest_agentqa.checks.expectation import Expectation
         from pytest_agentqa.tools.http.checking import Expected
         from pytest_agentqa.tools.http.session import documented
 
+        if that is not None:
+            return await check_that(self.bench, that)
         captures = self._session.captures
         content = Expectation(self.bench, text, absent, equals, matches, json, missing, captures.numbers)
         api = await self._session.api(self._document) if schema and not isinstance(schema, dict) else None
@@ -112,16 +116,15 @@ class Http(Toolset):
 
     @step("look")
     async def capture(
-        self, name: str, json: str | None = None, header: str | None = None, pattern: str | None = None
+        self,
+        name: str,
+        json: str | None = None,
+        header: str | None = None,
+        pattern: str | None = None,
+        every: bool = False,
     ) -> Observation:
-        """keeps a value, or a regex's group, as {{name}}"""
-        from pytest_agentqa.checks.output import Output
-
-        exchange = self._session.latest
-        if header and header not in exchange.headers:
-            raise Missing(f"There is no header {header}. There are: {', '.join(exchange.headers)}.")
-        source = Output(exchange.headers[header]) if header else exchange.body
-        return self._session.captures.take(name, source, json, pattern)
+        """keeps a value, or a regex's group, as {{name}}; every=True, a list"""
+        return self._session.captures.take(name, self._session.source(header), json, pattern, every=every)
 
     @step("look")
     async def show(self, json: str | None = None) -> Observation:

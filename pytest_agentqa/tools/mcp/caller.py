@@ -35,15 +35,22 @@ class ToolCaller(Toolset):
         json: Json | None = None,
         error: bool = False,
         tool: str | None = None,
+        that: str | None = None,
     ) -> Observation:
         """the last call's answer (json= exact values by JMESPath), or with tool= its entry in the list"""
+        from pytest_agentqa.checks.captures import check_that
+
+        if that is not None:
+            return await check_that(self.bench, that)
         if tool is None:
             return self.calls.check(text, absent, json, error=error)
         return self.calls.check_entry(await self.offered(), tool, text, absent)
 
     @step("look")
-    async def capture(self, name: str, path: str | None = None, pattern: str | None = None) -> Observation:
-        return self.calls.capture(name, path, pattern)
+    async def capture(
+        self, name: str, path: str | None = None, pattern: str | None = None, every: bool = False
+    ) -> Observation:
+        return self.calls.capture(name, path, pattern, every=every)
 
 
 def no_such_tool(name: str, tools: Sequence[Tool]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_agentqa.checks.breakage import unrendered_in
-from pytest_agentqa.checks.captures import Captures, withhold_credentials
+from pytest_agentqa.checks.captures import Captures, Source, withhold_credentials
 from pytest_agentqa.checks.expectation import Expectation, is_acknowledgement
 from pytest_agentqa.checks.output import BRIEF, FULL, Output
 from pytest_agentqa.checks.places import as_argument
@@ -108,8 +108,19 @@ class Calls:
         findings = Expectation(self._bench, text, absent).findings(Output(entry))
         return Observation(observed=entry, check=Check(held=all_hold(findings)))
 
-    def capture(self, name: str, path: str | None, pattern: str | None) -> Observation:
-        return self._captures.take(name, self._answered()[1].seen.output, path, pattern)
+    def capture(self, name: str, path: str | None, pattern: str | None, *, every: bool) -> Observation:
+        call, sighting = self._answered()
+        source = Source(
+            sighting.seen.output,
+            # A tool that may write can answer otherwise each time.
+            [] if call.repeats and not call.tool.read_only else [answer.output for answer in sighting.earlier()],
+            as_json(call.input),
+            wrote=not call.tool.read_only,
+            first_look=sighting.first_look,
+            own_effect=sighting.first_look and bool(call.input),
+            is_no_proof=call.tool.read_only is False,
+        )
+        return self._captures.take(name, source, path, pattern, every=every)
 
     def _answered(self) -> tuple[Call, Sighting[Answer]]:
         if not (self.latest and self.latest.sighting):

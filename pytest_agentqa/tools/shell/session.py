@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from pytest_agentqa import process
-from pytest_agentqa.checks.captures import Captures, withhold_credentials
+from pytest_agentqa.checks.captures import Captures, Source, withhold_credentials
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.checks.timeline import Sighting
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
@@ -142,6 +142,24 @@ class Session:
             raise Missing(f"There is no {name} in the workspace.")
         withhold_credentials(self._bench, output := output_of(content))
         return output
+
+    def source(self, name: str | None) -> Source:
+        """A file, or else the latest command's stdout, for a capture."""
+        if name:
+            output, path = self.file(name), self.workspace.inside(name)
+            maker = self.history.makers.get(path)
+            change = maker.changes.get(path) if maker and maker is self.latest else None
+            earlier = [output_of(change.before or b"")] if change and (change.before or not change.existed) else []
+            return Source(output, earlier, maker.sent if maker else "", is_no_proof=bool(self.objection_to(path)))
+        ran = self.latest
+        return Source(
+            ran.stdout,
+            [before.stdout for before in self.sighting.earlier()],
+            ran.sent,
+            first_look=self.sighting.first_look,
+            own_effect=bool(ran.changes) or not (ran.follows_action or self.history.earlier(ran)),
+            is_no_proof=bool(ran.standing.objection),
+        )
 
     def objection_to(self, path: Path) -> str:
         """Why a file is no evidence about the product. Empty if it is."""

@@ -84,10 +84,14 @@ class Shell(Toolset):
         stream: Literal["stdout", "stderr"] | None = None,
         file: str | None = None,
         exists: bool | None = None,
+        that: str | None = None,
     ) -> Observation:
+        from pytest_agentqa.checks.captures import check_that
         from pytest_agentqa.checks.expectation import Expectation
         from pytest_agentqa.tools.shell.checking import Checker
 
+        if that is not None:
+            return await check_that(self.bench, that)
         if (file and stream) or (exists is not None and not file):
             raise ToolError("exists= goes with file=, and stream= does not.")
         session = await self.session()
@@ -97,8 +101,13 @@ class Shell(Toolset):
 
     @step("look")
     async def capture(
-        self, name: str, json: str | None = None, pattern: str | None = None, file: str | None = None
+        self,
+        name: str,
+        json: str | None = None,
+        pattern: str | None = None,
+        file: str | None = None,
+        every: bool = False,
     ) -> Observation:
-        """keeps a value of stdout, or a regex's group, as {{name}}"""
+        """keeps a value of stdout, or a regex's group, as {{name}}; every=True, a list"""
         session = await self.session()
-        return session.captures.take(name, session.file(file) if file else session.latest.stdout, json, pattern)
+        return session.captures.take(name, session.source(file), json, pattern, every=every)

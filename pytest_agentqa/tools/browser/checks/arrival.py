@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from playwright.async_api import Error
 
+from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions.locating import Locator
@@ -68,6 +69,14 @@ class Arrival:
         if expected.about_absence or (whole and not relevance.changed):
             return self._unless_data_failed(seen, relevance)
         return seen
+
+    async def wait(self, *, whole: bool) -> None:
+        """For a step that only reads. `whole`: it reads all of a list, so that must have ended."""
+        wait = self._bench.settings.wait
+        if whole or any(fetch.by_step for fetch in self._unanswered()):
+            await self._give_time(wait)
+        if whole and (answer := await self._streams.wait(wait, _LIMIT_IN_WAITS * wait)):
+            raise ToolError(_still_loading(answer, _LIMIT_IN_WAITS * wait).observed)
 
     def _unanswered(self) -> list[Fetch]:
         return [

@@ -1,6 +1,5 @@
 """Runs a check on the live page, waiting as `expect` does, and says what it saw."""
 
-import re
 import time
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ from pytest_agentqa.checks.breakage import trouble_in, unrendered_in
 from pytest_agentqa.checks.places import Where, as_argument, is_named, where_found
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.errors import Missing, ToolError
+from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
@@ -17,10 +16,9 @@ from pytest_agentqa.tools.browser.checks.examining import Examiner
 from pytest_agentqa.tools.browser.checks.expectation import PRESSABLE, Expectation, Finding, is_no_page
 from pytest_agentqa.tools.browser.checks.pictures import fingerprint_of, same_image
 from pytest_agentqa.tools.browser.checks.places import places_in
-from pytest_agentqa.tools.browser.checks.sight import Sight
 from pytest_agentqa.tools.browser.checks.toasts import Toasts
-from pytest_agentqa.tools.browser.page.targets import Target, quoted, selectors_in, written
-from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Node, Snapshot
+from pytest_agentqa.tools.browser.page.targets import quoted, selectors_in, written
+from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around, messages_on
 from pytest_agentqa.tools.browser.session import Session
 
@@ -80,41 +78,6 @@ class Checker:
             refusals=self._signs_of_breakage(snapshot) if finding.held else (),
             durable=_durable(expected),
         )
-
-    async def capture(self, name: str, target: Target, pattern: str | None) -> Observation:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name) or name in ("unique", "url", "today"):
-            raise ToolError("The name must be one word, and not unique, url or today.")
-        aimed = await self._locator.aim(target, usable=False, continuing=True) if target else None
-        snapshot = await self._session.look()
-        text = (
-            (aimed.node.attributes.get("value") or aimed.node.text)
-            if aimed
-            else f"{snapshot.address} {snapshot.root.text}"
-        )
-        try:
-            found = re.search(pattern or ".+", self._bench.redact(text))
-        except re.error as error:
-            raise ToolError(f"The pattern is not a regular expression: {error}") from None
-        if not found or not (value := found[found.lastindex or 0]):
-            raise Missing(f"The pattern is not in: {self._views.short(text)}")
-        await self._require_shown(target, value, aimed.node if aimed else snapshot.root)
-        # A target worked out from the element would name the very value that changes.
-        durable = (
-            {"target": aimed.durable.replace(value, "").replace(' "', ' ~"')}
-            if aimed and value in aimed.durable
-            else {}
-        )
-        if aimed and not any(part.kind == "ref" for part in target):
-            durable = {"target": written(self._locator.namer(snapshot).as_said(target))}
-        return Observation(observed=f"{{{{{name}}}}} is {value}", captured={name: value}, durable=durable)
-
-    async def _require_shown(self, target: Target, value: str, node: Node) -> None:
-        deadline = time.monotonic() + self._bench.settings.wait
-        while problem := await Sight(self._session.reader).problem_with(node, value, is_target=bool(target)):
-            if time.monotonic() >= deadline:
-                raise Missing(f"What would be captured can't be seen: {problem}.")
-            snapshot = await self._session.look(wait=POLL_SECONDS)
-            node = next((again for again in snapshot.nodes if again.key == node.key), node if target else snapshot.root)
 
     def _test(self, expected: Expectation, snapshot: Snapshot) -> Finding:
         return expected.test(self._locator.finder(snapshot))

@@ -8,8 +8,9 @@ from itertools import islice, takewhile
 from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.places import Place, places_with, spans_of
 from pytest_agentqa.checks.text import claim, plain
+from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.page.targets import holders_of
-from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, FIELDS, ITEMS, Node
+from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, FIELDS, ITEMS, Node, Snapshot
 
 _MOST_HOLDERS = 200
 _TABLES = ("table", "grid", "treegrid")
@@ -120,6 +121,28 @@ def _column_of(cell: Node, row: Node) -> str:
     if headers:
         return headers[-1][row.nodes.index(cell)].text
     return row.nodes[0].text if row.nodes[1:] == [cell] else ""
+
+
+def column_under(header: Node, snapshot: Snapshot) -> list[Node]:
+    """The cells of the table's body. A row that is one wide cell, as for "No results", has none."""
+    row = next((node for node in header.ancestors() if node.role == "row"), header)
+    tables = [node for node in snapshot.nodes if node.role in _TABLES]
+    table = next((node for node in row.ancestors() if node in tables), None)
+    if table is None or header not in (headers := _cells_of(row)):
+        raise ToolError("That header is in no table's row.")
+    rows = list(_rows_of(table))
+    if all(map(_is_header, rows)):  # A header that stays in view may be a table of its own.
+        following = [other for below in tables[tables.index(table) + 1 :][:1] for other in _rows_of(below)]
+        rows = [] if any(map(_is_header, following)) else following
+    body = [_cells_of(other) for other in rows if not (_is_header(other) or "footer" in other.attributes)]
+    column = [cells[headers.index(header)] for cells in body if len(cells) == len(headers)]
+    if not column and any(len(cells) > 1 for cells in body):
+        raise ToolError("The rows have more or fewer cells than the header. Capture the rows, with pattern=.")
+    return column
+
+
+def _cells_of(row: Node) -> list[Node]:
+    return [cell for child in row.nodes for cell in ([child] if child.role in CELLS else _cells_of(child))]
 
 
 def _rows_of(node: Node) -> Iterator[Node]:

@@ -81,6 +81,12 @@ class Sight:
             if not await self.ask():
                 return problem
 
+    def problem_in(self, node: Node, span: tuple[int, int] | None) -> str:
+        """Why a stretch of its raw text, or else its value, can't be seen, as far as the page has been asked."""
+        if span is None:
+            return self._first_problem([Question(node.key, node, value=node.role in FIELDS)])
+        return self._first_problem(list(_questions_on(node, *span, is_name=span == (0, len(node.raw_text)))))
+
     async def ask(self, about: Sequence[Node] = ()) -> bool:
         """Puts the open questions to the page. False if there were none."""
         questions = sorted([*self._open, *(Question(node.key, node) for node in about)], key=lambda one: one.key[0])

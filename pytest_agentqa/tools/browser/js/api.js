@@ -70,6 +70,8 @@ const api = {
   },
   inspect,
   whyUnread,
+  // A page that names only its language leaves the region, and so the order of a date, to the browser.
+  locale: () => ({ locale: navigator.language.startsWith(document.documentElement.lang) ? navigator.language : document.documentElement.lang }),
   findVirtual,
   sweepOn,
   steady,

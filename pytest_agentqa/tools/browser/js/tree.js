@@ -243,6 +243,7 @@ function readTree(selectors) {
     if (announces && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
     if (role === "row" && element.parentNode.localName === "thead") attributes.header = true;
+    if (role === "row" && element.parentNode.localName === "tfoot") attributes.footer = true;
     if (style.textDecorationLine.includes("line-through")) attributes.struck = true;
     if (display === "grid") {
       const columns = style.gridTemplateColumns.split(" ").length;

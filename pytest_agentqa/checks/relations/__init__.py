@@ -1,0 +1,1 @@
+"""Relations between captured values, such as `sum(lines) == total`."""
