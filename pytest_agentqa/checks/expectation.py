@@ -86,6 +86,7 @@ class Expectation:
                 not context,
                 context or "what must be absent is not there",
                 absence=True,
+                lacks=words,
                 undecided=not context and output.may_hide(words),
             )
         if self.equals is not None:

@@ -26,6 +26,8 @@ class Finding:
     """It shows only that a request was accepted, as a 2xx, exit code 0 or "ok" does."""
     expected: Any = None
     """What the part looks for, by which an echo of the input and this run's own data are known."""
+    lacks: str = ""
+    """The words that must be absent."""
     exact: bool = False
     """It is a value at a JSON path, as against words anywhere."""
     echo: bool = False
@@ -57,8 +59,13 @@ def check_of(
         return Check(held=False, held_before=False)
     present = [finding for finding in findings if not (finding.absence or finding.echo)]
     own_data = any(bench.variables["unique"] in str(finding.expected).lower() for finding in present)
-    if earlier := sighting.earlier(stand_in, own_data=own_data) or similar:
+    # That this run's own data was absent before the run made it says nothing against its removal.
+    removed = (finding.lacks for finding in findings if bench.variables["unique"] in finding.lacks.lower())
+    made = max(map(bench.timeline.first_shown, removed), default=0)
+    if earlier := sighting.earlier(stand_in, own_data=own_data, since=made) or (() if made else similar):
         changed = not all(map(holds, earlier))
+    elif made:
+        changed = sighting.moment.last_change > made
     else:
         changed = own_effect or (own_data and sighting.moment.actions > 0)
     own_input = all(finding.echo for finding in findings)

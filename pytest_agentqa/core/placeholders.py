@@ -5,12 +5,9 @@ import secrets
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 
+from pytest_agentqa.core.dates import date_in, written_date
+
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
-ISO_DATE = "%Y-%m-%d"
-_DATE = re.compile(r"today(?:\s*([+-]\s*\d{1,4}))?(?::(.+))?")
-_DATE_FORMATS = (ISO_DATE, "%B %-d, %Y", "%b %-d, %Y", "%b. %-d, %Y", "%-d %B %Y", "%-d %b %Y", "%d.%m.%Y")
-# With these, 01/01 does not tell which format the app uses.
-_AMBIGUOUS_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%-d/%-m/%Y", "%-m/%-d/%Y")
 _DIGITS = "23456789"
 _UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
 UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
@@ -18,12 +15,6 @@ UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
 _SHORTEST_RECOGNISED = 3
 NOW = "clock.now"
 """The variable that holds the moment, in the trial's time zone, from which {{today}} comes."""
-
-
-def date_in(name: str) -> tuple[int, str] | None:
-    """For a name such as `today+3:%d.%m.`: the days from today, and the format."""
-    found = _DATE.fullmatch(name)
-    return (int("".join((found[1] or "0").split())), found[2] or ISO_DATE) if found else None
 
 
 def fresh_variables() -> dict[str, str]:
@@ -35,17 +26,6 @@ def fresh_variables() -> dict[str, str]:
 
 def today_of(values: Mapping[str, str]) -> date:
     return datetime.fromisoformat(values[NOW]).date() if NOW in values else date.today()
-
-
-def todays_dates(values: Mapping[str, str]) -> dict[str, str]:
-    today = today_of(values)
-    formats = _DATE_FORMATS + (_AMBIGUOUS_FORMATS if today.day != today.month else ())
-    return {"today" if pattern == ISO_DATE else f"today:{pattern}": written_date(today, pattern) for pattern in formats}
-
-
-def written_date(day: date, pattern: str) -> str:
-    # Windows has no %-d.
-    return day.strftime(pattern.replace("%-d", str(day.day)).replace("%-m", str(day.month)))
 
 
 def names_in(text: str) -> list[str]:

@@ -63,6 +63,8 @@ class Write(Data):
     path: str
     status: int | None = None
     """None when no answer came."""
+    by_timer: bool = False
+    """The page sent it from a timer, and not at once."""
 
     @property
     def kind(self) -> str:

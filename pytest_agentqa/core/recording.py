@@ -31,6 +31,8 @@ class RecordedStep(Data):
     opens: Literal["tab", "download"] | None = None
     sends: tuple[str, ...] = ()
     """The kinds of write that the step caused, such as "POST /notes". One that was refused has its status too."""
+    by_timer: tuple[str, ...] = ()
+    """Those of them that a timer sent, as an autosave's does. They may come later."""
     carries: tuple[str, ...] = ()
     """The typed values that its writes took to the app."""
     changes_files: bool = False
@@ -82,6 +84,8 @@ class Recording(Data):
     """The same for 4xx answers and files that did not load."""
     background: tuple[str, ...] = ()
     """Kinds of write that came between the recorded steps, with no action."""
+    needs_fresh_data: bool = False
+    """It uses up the data that it starts from."""
     reproduction: bool = False
     """It is of a FAIL, so the app need not behave as it did."""
 

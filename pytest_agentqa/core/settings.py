@@ -89,6 +89,7 @@ class Settings(Table):
         "auto", "auto: replay, else record. replay: never a model. live: record again.", flag="--agent-qa-mode"
     )
     strict: bool = setting(False, "Fail every trial that would xfail, and every healed one.", flag="--agent-qa-strict")
+    rehearse: bool = setting(True, "Replay each new or healed recording once before it is saved.")
     out: Path | None = setting(None, "This run's folder; .agentqa/runs/<id> by default.", flag="--agent-qa-out")
     reproduce: Path | None = setting(
         None, "A failure's reproduction.json, to replay in place of the recording.", flag="--agent-qa-reproduce"

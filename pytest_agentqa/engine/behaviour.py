@@ -27,6 +27,7 @@ class _Sent:
     number: int
     kind: str
     refused: bool
+    by_timer: bool
 
 
 class Behaviour:
@@ -46,7 +47,7 @@ class Behaviour:
         self._played = played
         self._variables = variables
         self._sent = [
-            _Sent(number, kind, refused=kind not in step.accepted)
+            _Sent(number, kind, refused=kind not in step.accepted, by_timer=kind in step.by_timer)
             for number, step in enumerate(recording.steps, 1)
             for kind in (" ".join(written.split(" ")[:2]) for written in step.sends)
             if not is_noise(kind)
@@ -62,6 +63,43 @@ class Behaviour:
 
     def lost_write(self, check: int) -> str:
         """A page can show a change that the server never took, so the writes behind a check must land again."""
+        needed = self._needed_before(check)
+        for sent in needed:
+            writes = self._of_kind(sent.kind, self._from(sent, check))
+            accepted = [write for write in writes if not write.refused]
+            if writes and not accepted:
+                return f"It depends on {sent.kind}, which now got {writes[-1].status}. {_NOISE}"
+            if not accepted:
+                return f"It depends on {sent.kind}, which was not sent. {_NOISE}"
+            # Format 1 counted a write through a service worker twice.
+            counted = [other for other in needed if other.kind == sent.kind and self._is_counted(other)]
+            expected = sum(other.number >= sent.number for other in counted)
+            if len(accepted) < expected and self._recording.keeps_behaviour:
+                return f"It depends on {sent.kind}: expected {expected} such writes, found {len(accepted)}. {_NOISE}"
+        return ""
+
+    def awaits_a_timer(self) -> bool:
+        """Whether a write that a check needs, and that a timer sends, has yet to be answered."""
+        checks = [number for number, step in enumerate(self._recording.steps, 1) if step.must_change]
+        return any(
+            sent.by_timer
+            and not any(write.status is not None for write in self._of_kind(sent.kind, self._from(sent, check)))
+            for check in checks
+            for sent in self._needed_before(check)
+        )
+
+    def was_sent_as_recorded(self, kind: str) -> bool:
+        """As often, though an id in its path may differ."""
+        method, _, path = kind.partition(" ")
+        recorded = {sent.kind for sent in self._sent if self._is(sent.kind, Write(method=method, path=path))} or {kind}
+        return all(
+            sum(sent.kind == own and not sent.refused for sent in self._sent)
+            == sum(not write.refused for write in self._of_kind(own, list(self._played.values())))
+            for own in recorded
+        )
+
+    def _needed_before(self, check: int) -> list[_Sent]:
+        """Those that are not incidental, and those of the latest action if it has no others."""
         earlier = [
             sent for sent in self._sent if not sent.refused and sent.number < check and sent.number in self._played
         ]
@@ -69,18 +107,11 @@ class Behaviour:
         actions = [sent for sent in earlier if not self._played[sent.number].only_looked] or earlier
         latest = [sent for sent in actions if sent.number == actions[-1].number]
         needed = [sent for sent in earlier if not self._is_incidental(sent)]
-        for sent in needed + (latest if all(map(self._is_incidental, latest)) else []):
-            writes = self._of_kind(sent.kind, self._between(sent.number, check))
-            accepted = [write for write in writes if not write.refused]
-            if writes and not accepted:
-                return f"It depends on {sent.kind}, which now got {writes[-1].status}. {_NOISE}"
-            if not accepted:
-                return f"It depends on {sent.kind}, which was not sent. {_NOISE}"
-            # Format 1 counted a write through a service worker twice.
-            expected = sum(other.kind == sent.kind and other.number >= sent.number for other in needed)
-            if len(accepted) < expected and self._recording.keeps_behaviour:
-                return f"It depends on {sent.kind}: expected {expected} such writes, found {len(accepted)}. {_NOISE}"
-        return ""
+        return needed + (latest if all(map(self._is_incidental, latest)) else [])
+
+    def _is_counted(self, sent: _Sent) -> bool:
+        """How many saves a timer makes of a few changes depends on their timing. A POST may make a thing each time."""
+        return not self._is_incidental(sent) and (not sent.by_timer or sent.kind.startswith("POST "))
 
     def new_writes(self) -> list[str]:
         """Kinds that the recording lacks. An autosave or an analytics call may be among them, so they fail nothing."""
@@ -131,7 +162,7 @@ class Behaviour:
         return ""
 
     def _other_writes(self, number: int) -> str:
-        recorded = [sent for sent in self._sent if sent.number == number and not self._is_incidental(sent)]
+        recorded = [sent for sent in self._sent if sent.number == number and self._is_counted(sent)]
         caused = self._caused_by(number)
         for kind in dict.fromkeys(sent.kind for sent in recorded):
             expected = sum(sent.kind == kind and not sent.refused for sent in recorded)
@@ -178,10 +209,10 @@ class Behaviour:
             caused.append(later)
         return caused
 
-    def _between(self, first: int, last: int) -> Sequence[Receipt]:
-        """With those of a repair that came between."""
-        start, end = (self._receipts.index(self._played[number]) for number in (first, last))
-        return self._receipts[start : end + 1]
+    def _from(self, sent: _Sent, check: int) -> Sequence[Receipt]:
+        """Those in which it may come: from its step to the check, or to the end if a timer sends it."""
+        start = self._receipts.index(self._played[sent.number])
+        return self._receipts[start : None if sent.by_timer else self._receipts.index(self._played[check]) + 1]
 
     def _of_kind(self, kind: str, receipts: Sequence[Receipt]) -> list[Write]:
         writes = writes_by_step(self._receipts)
@@ -190,6 +221,10 @@ class Behaviour:
     def _is(self, kind: str, write: Write) -> bool:
         method, _, path = kind.partition(" ")
         return method == write.method and _same_path(fill(path, self._variables), write.path)
+
+
+def is_analytics(kind: str) -> bool:
+    return bool(_ANALYTICS.search(kind))
 
 
 def general_fault(fault: str, variables: Mapping[str, str]) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_agentqa.checks.text import VOLATILE, plain
-from pytest_agentqa.core.placeholders import UNIQUE_VALUE, templated, todays_dates
+from pytest_agentqa.core.dates import ways_to_write
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, templated, today_of
 from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
 
 _ID_OF_OWN_ROW = re.compile(r"^(?:row: )?\d+(?= .*\{\{unique)")
@@ -23,7 +24,9 @@ def text_digest(receipt: Receipt, quote: str, variables: Mapping[str, str]) -> s
     told = [*lines, *without_refs(f"{receipt.view}\n{receipt.observed}").split("\n")]
     quoted = next((line for line in told if plain(without_refs(quote)) in plain(line)), "")
     lines = [line for line in lines if variables["unique"] in line.lower() or not UNIQUE_VALUE.search(line)]
-    text = templated("\n".join([*lines, quoted.lstrip(" +")]), {**variables, **todays_dates(variables)})
+    text = templated("\n".join([*lines, quoted.lstrip(" +")]), variables)
+    for today in sorted(filter(text.__contains__, ways_to_write(today_of(variables))), key=len, reverse=True):
+        text = templated(text, {"today": today})
     steady = "\n".join(_ID_OF_OWN_ROW.sub("#", VOLATILE.sub("#", plain(line))) for line in text.split("\n"))
     return hashlib.sha256(steady.encode(errors="replace")).hexdigest()[:16]
 

@@ -1,5 +1,6 @@
 """Replays a recording through the real tools, and judges what it observes afresh."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from pytest_agentqa.engine.behaviour import Behaviour
 from pytest_agentqa.engine.by_checks import judge_by_checks
 from pytest_agentqa.engine.judged import same_picture, text_digest
 from pytest_agentqa.engine.toolbox import Toolbox
+from pytest_agentqa.engine.verdict import between_actions, counts
 
 _LEFTOVER = "Either the action is broken, or an earlier run left that data: reset it, or put {{unique}} in its name."
 
 Heal = Callable[[int], Awaitable[int | None]]
 """Given the number of a broken step, repairs it and says at which step to go on."""
+_FIRST_PAUSE = 0.25
 _INPUT_STEPS = ("fill", "select", "set_checked", "press")
 
 
@@ -24,7 +27,6 @@ class Player:
     """Replays one recording, and gives a Judgment of each criterion from what it sees now."""
 
     def __init__(self, recording: Recording, file: Path, toolbox: Toolbox) -> None:
-        self.recording = recording
         self.broken = ""
         """The step that could not be done, and why."""
         self.healed = False
@@ -33,21 +35,27 @@ class Player:
         self._file = file
         self._toolbox = toolbox
         self._receipts = toolbox.ledger.receipts
-        self._played: dict[int, Receipt] = {}
+        self.played: dict[int, Receipt] = {}
         self._advisory = {criterion.id for criterion in toolbox.bench.case.criteria if criterion.advisory}
-        bench = toolbox.bench
-        self.behaviour = Behaviour(recording, self._receipts, self._played, bench.variables, bench.settings.is_noise)
+        self.hold_to(recording)
 
-    async def play(self, heal: Heal | None = None) -> None:
+    def hold_to(self, recording: Recording) -> None:
+        """It must have the steps that are played."""
+        bench = self._toolbox.bench
+        self.recording = recording
+        self.behaviour = Behaviour(recording, self._receipts, self.played, bench.variables, bench.settings.is_noise)
+
+    async def play(self, heal: Heal | None = None, *, past_differences: bool = False) -> None:
+        """`past_differences`: only a failed check or step stops it, and not other behaviour."""
         stop_at_failure = not self._toolbox.bench.guards.auditing
         number = 1
         while number <= len(self.recording.steps):
             step = self.recording.steps[number - 1].step
-            receipt = self._played[number] = await self._toolbox.call(
+            receipt = self.played[number] = await self._toolbox.call(
                 step, "replay", self.recording.steps[number - 1].facts
             )
             failed = receipt.status == "failed" and self._is_required(receipt)
-            if stop_at_failure and (failed or self.behaviour.difference()):
+            if stop_at_failure and (failed or (not past_differences and self.behaviour.difference())):
                 return
             if receipt.relocated and {write.kind for write in receipt.writes} & {*self.behaviour.new_writes()}:
                 self.broken = f"Recorded step {number}, {step}, found {receipt.relocated}, which sent other writes."
@@ -59,6 +67,16 @@ class Player:
             else:
                 self.broken = f"Recorded step {number}, {step}, could not be done: {without_refs(receipt.observed)}"
                 return
+        if stop_at_failure:
+            await self._wait_for_timers()
+
+    async def _wait_for_timers(self) -> None:
+        """A write that a timer sends may come after the last check, and the next receipt has it."""
+        left, pause = self._toolbox.bench.settings.wait, _FIRST_PAUSE
+        while left > 0 and self.behaviour.awaits_a_timer():
+            await asyncio.sleep(min(pause, left))
+            await self._toolbox.call(Step(name="snapshot"), "host")
+            left, pause = left - pause, pause * 2
 
     @property
     def held_a_write(self) -> bool:
@@ -66,7 +84,7 @@ class Player:
 
     def sent_write(self, number: int) -> bool:
         """Whether this step's write reached the app. In an audit, that makes it a login."""
-        receipt = self._played.get(number)
+        receipt = self.played.get(number)
         return bool(receipt and receipt.writes and HELD_BACK not in receipt.observed)
 
     def relocations(self) -> dict[int, Step]:
@@ -75,13 +93,13 @@ class Player:
             number: receipt.step.but(
                 args=receipt.step.args | {"target": templated(receipt.relocated, self._toolbox.bench.variables)}
             )
-            for number, receipt in self._played.items()
+            for number, receipt in self.played.items()
             if receipt.relocated
         }
 
     def failed_check(self) -> str:
         """A recorded check that failed and has no required criterion to fail with it."""
-        failed = (receipt for receipt in self._played.values() if receipt.status == "failed" and not receipt.criteria)
+        failed = (receipt for receipt in self.played.values() if receipt.status == "failed" and not receipt.criteria)
         return next((f"The recorded {receipt.step} did not hold: {receipt.observed}" for receipt in failed), "")
 
     def judgment(self, criterion: RecordedCriterion) -> Judgment | None:
@@ -110,22 +128,34 @@ class Player:
         for number, recorded in enumerate(self.recording.steps, 1):
             if criterion.id not in recorded.criteria:
                 continue
-            receipt = self._played.get(number)
+            receipt = self.played.get(number)
             if not (receipt and receipt.check):
-                return f"The replay stopped at step {max(self._played, default=0)}, before this criterion's checks."
+                return f"The replay stopped at step {max(self.played, default=0)}, before this criterion's checks."
             # Before any action there is nothing to compare with.
-            if recorded.must_change and receipt.check.held_before and not receipt.check.first_look:
+            unchanged = recorded.must_change and receipt.check.held_before and not receipt.check.first_look
+            if unchanged and not self._was_only_out_of_view(number, criterion):
                 return f"Expected the action to make {recorded.step} true, but it was true already. {_LEFTOVER}"
             rests_on_writes = recorded.must_change and criterion.effect and not self._toolbox.bench.guards.auditing
             if rests_on_writes and (lost := self.behaviour.lost_write(number)):
                 return lost
         return ""
 
+    def _was_only_out_of_view(self, number: int, criterion: RecordedCriterion) -> bool:
+        """What must be absent may have been on a later page all along, if another check shows this action's effect."""
+        arguments = self.recording.steps[number - 1].step.args
+        if "absent" not in arguments and arguments.get("count") != 0:
+            return False
+        return any(
+            criterion.id in other.criteria and counts(other, self._receipts) and not other.check.held_before
+            for other in between_actions(self.played[number], self._receipts)
+            if other.check
+        )
+
     def _seen_again(self, criterion: RecordedCriterion) -> Judgment | None:
         bench = self._toolbox.bench
         quote = bench.redact(fill(criterion.quote, bench.variables))
         own_code = [receipt for receipt in self._receipts if receipt.by in ("test", "setup")]
-        places = own_code if criterion.step is None else filter(None, [self._played.get(criterion.step)])
+        places = own_code if criterion.step is None else filter(None, [self.played.get(criterion.step)])
         quoting = [receipt for receipt in places if receipt.shows(quote)]
         same = [
             receipt

@@ -1,20 +1,24 @@
 """Receipts become a Recording: lasting targets, placeholders for this run's values, no detours."""
 
+import re
 from collections.abc import Mapping, Sequence
+from datetime import date
 from functools import partial
 from urllib.parse import urlsplit
 
 from pytest_agentqa.core.case import Case, Criterion
-from pytest_agentqa.core.placeholders import fill, templated, todays_dates
+from pytest_agentqa.core.dates import date_in, dates_in
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, fill, names_in, templated, today_of
 from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
-from pytest_agentqa.engine.behaviour import general_fault, is_carried
+from pytest_agentqa.engine.behaviour import general_fault, is_analytics, is_carried
 from pytest_agentqa.engine.judged import pictured, text_digest
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.verdict import checks_of
 
 _SHORTEST_CARRIED = 4
+_ABOUT_TODAY = re.compile(r"\b(today|current date)\b(?!\s*[+-]\s*\d)", re.IGNORECASE)
 _OWN_CODE = ("test", "setup")
 
 
@@ -43,12 +47,19 @@ def record(
     asked = case.model_dump_json()
     captured = {name for receipt in receipts for name in receipt.captured}
     values = {name: value for name, value in variables.items() if name not in captured}
-    values |= {name: date for name, date in todays_dates(variables).items() if date not in asked}
     steps = []
     typed: list[str] = []
+    autosaves: set[str] = set()
     for receipt in kept:
         carried = [templated(value, values) for value in typed if is_carried(fill(value, variables), [receipt])]
-        steps.append(_recorded_step(receipt, values).but(carries=tuple(dict.fromkeys(carried))))
+        steps.append(
+            _recorded_step(receipt, values | _dates(receipt, receipts, asked, today_of(variables))).but(
+                carries=tuple(dict.fromkeys(carried))
+            )
+        )
+        autosaves |= {
+            templated(kind, values) for kind in _autosaves(receipt, [fill(value, variables) for value in typed])
+        }
         typed = [] if carried else typed + _typed_in(receipt)
         values |= {name: value for name, value in receipt.captured.items() if value not in asked}
     numbers = {receipt.id: number for number, receipt in enumerate(kept, 1)}
@@ -63,7 +74,9 @@ def record(
             cited = next(receipt for receipt in receipts if receipt.id == judgment.receipt)
             recorded = recorded.but(
                 proof="judgment" if judgment.answer == "supports" else "contradiction",
-                quote=templated(judgment.quote, values),
+                quote=templated(
+                    judgment.quote, values | _dates(cited, receipts, asked, today_of(variables), judgment.quote)
+                ),
                 step=numbers.get(cited.id),
                 saw="" if cited.screenshots else text_digest(cited, judgment.quote, variables),
                 pictures=tuple(retaken.index(shot.id) + 1 for shot in shots[criterion.id]),
@@ -82,7 +95,7 @@ def record(
         known_refusals=tuple(
             sorted({general_fault(refusal, variables) for receipt in receipts for refusal in receipt.refusals})
         ),
-        background=tuple(sorted({write.kind for receipt in dropped for write in receipt.writes})),
+        background=tuple(sorted({write.kind for receipt in dropped for write in receipt.writes} | autosaves)),
         reproduction=reproduction,
     )
     return recording, {
@@ -90,6 +103,36 @@ def record(
         for pictured_steps in shots.values()
         for shot in pictured_steps
     }
+
+
+def _dates(receipt: Receipt, receipts: Sequence[Receipt], asked: str, today: date, quote: str = "") -> dict[str, str]:
+    """The dates in this step that move with the calendar. One that the trial spells out, or a seed's, is fixed."""
+    so_far = receipts[: receipts.index(receipt) + 1]
+    named = (date_in(name) for name in names_in(f"{asked} {[earlier.step.args for earlier in so_far]}"))
+    offsets = {when[0] for when in named if when}
+    made_something = any(earlier.writes or earlier.step.name == "fill" for earlier in so_far)
+    was_there = (
+        receipt.check and receipt.check.held_before and not any(map(_is_own, (receipt.step.args, receipt.durable)))
+    )
+    if _ABOUT_TODAY.search(asked) or (made_something and not was_there):
+        offsets.add(0)
+    seen = "\n".join(f"{other.observed}\n{other.view}" for other in receipts)
+    dates = dates_in(f"{receipt.step.args} {receipt.durable} {quote}", offsets, today, seen=seen)
+    return {name: written for name, written in dates.items() if written not in asked}
+
+
+def _is_own(arguments: object) -> bool:
+    return "{{unique" in str(arguments) or bool(UNIQUE_VALUE.search(str(arguments)))
+
+
+def _autosaves(receipt: Receipt, typed: Sequence[str]) -> set[str]:
+    """What a timer sent, with nothing that was typed, beside the write that the action sent at once."""
+    if all(write.by_timer or is_analytics(write.kind) for write in receipt.writes):
+        return set()
+    requests = [receipt.but(sent=pair) for pair in zip(receipt.sent[::2], receipt.sent[1::2], strict=False)]
+    carrying = {urlsplit(one.sent[0]).path for one in requests if any(is_carried(value, [one]) for value in typed)}
+    at_once = {write.kind for write in receipt.writes if not write.by_timer}
+    return {write.kind for write in receipt.writes if write.by_timer and write.path not in carrying} - at_once
 
 
 def _typed_in(receipt: Receipt) -> list[str]:
@@ -175,6 +218,7 @@ def _recorded_step(receipt: Receipt, values: Mapping[str, str]) -> RecordedStep:
         do=receipt.step.name,
         must_change=bool(receipt.check and receipt.check.held and not receipt.check.held_before),
         sends=tuple(sorted(_sent(write, values) for write in receipt.writes)),
+        by_timer=tuple(sorted({_sent(write, values) for write in receipt.writes if write.by_timer})),
         changes_files=receipt.changes_files,
         ends=receipt.ending,
         redirects=templated(general_path(receipt.redirected_to), values),

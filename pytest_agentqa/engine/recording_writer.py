@@ -1,9 +1,10 @@
 """Keeps a trial's steps: as its recording after a PASS, as a reproduction after a FAIL."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 from pytest_agentqa.core.receipt import Artifact
 from pytest_agentqa.core.recording import Recording, picture_path
@@ -33,11 +34,31 @@ class TrialId:
         return self.file and recordings.path_for(self.file, self.id.partition("::")[2])
 
 
+@dataclass(frozen=True)
+class Draft:
+    """A recording that is not saved yet. Its file and pictures are in the run's folder."""
+
+    recording: Recording
+    file: Path
+
+    @property
+    def changes_data(self) -> bool:
+        return any(step.accepted or step.changes_files for step in self.recording.steps)
+
+    def holding(self, recording: Recording) -> Self:
+        return replace(self, recording=recording)
+
+    def but(self, **changes: Any) -> Self:
+        return self.holding(self.recording.but(**changes))
+
+
 class RecordingWriter:
     def __init__(self, run: RunContext, identity: TrialId, toolbox: Toolbox) -> None:
         self.earlier: Recording | None = None
         self.written: list[Path] = []
         """The new recording and its pictures."""
+        self._draft: Draft | None = None
+        self._healed = False
         self._run = run
         self._identity = identity
         self._bench = toolbox.bench
@@ -46,14 +67,21 @@ class RecordingWriter:
     def keep(self, result: Result, judgments: Mapping[str, Judgment]) -> list[str]:
         """Returns what to tell the user."""
         if result.verdict == "PASS" and result.mode in ("live", "healed"):
-            return self._keep_recording(*self._steps(result, judgments), healed=result.mode == "healed")
+            self._healed = result.mode == "healed"
+            draft = self._write_in_run("recording.json", *self._steps(result, judgments))
+            if not self._run.settings.rehearse:
+                return self.save(draft)
+            self._draft = draft
         if result.verdict != "FAIL":
             return []
-        path = self._ledger.folder() / "reproduction.json"
-        self._write(
-            path, *((self.earlier, {}) if self.earlier and result.mode == "replay" else self._steps(result, judgments))
-        )
+        steps = (self.earlier, {}) if self.earlier and result.mode == "replay" else self._steps(result, judgments)
+        path = self._write_in_run("reproduction.json", *steps).file
         return [f"Reproduce it with no model: {self._identity.rerun} --agent-qa-reproduce={_shown(path)}"]
+
+    def take_draft(self) -> Draft | None:
+        """What is to be rehearsed, and then saved."""
+        draft, self._draft = self._draft, None
+        return draft
 
     def _steps(self, result: Result, judgments: Mapping[str, Judgment]) -> tuple[Recording, dict[int, Artifact]]:
         decided = {
@@ -70,29 +98,41 @@ class RecordingWriter:
             reproduction=result.verdict == "FAIL",
         )
 
-    def _keep_recording(self, new: Recording, pictures: Mapping[int, Artifact], *, healed: bool) -> list[str]:
+    def save(self, draft: Draft) -> list[str]:
+        """Returns what to tell the user."""
         assert self._identity.recording
-        path, old, root = self._identity.recording, self.earlier, self._run.root
+        path, old, new, root = self._identity.recording, self.earlier, draft.recording, self._run.root
         if self._run.environment.get("CI", "").lower() not in ("", "0", "false"):
             inside = path.relative_to(root) if path.is_relative_to(root) else Path(*path.parts[-3:])
             path = self._run.run_folder() / "recordings" / inside
-        self._write(path, new, pictures)
+        pictures = {
+            picture_path(path, int(drafted.suffixes[-2][1:])): drafted for drafted in recordings.pictures_of(draft.file)
+        }
+        _write(path, new, pictures)
         self.written = [path, *recordings.pictures_of(path)]
-        if old and healed:
+        if old and self._healed:
             return [f"Healed, and written to {_shown(path)}:\n{recordings.step_diff(old, new)}"]
         dropped = recordings.dropped_checks(old, new) if old else []
         return [f"Recorded in {_shown(path)}", *(f"Dropped {check}" for check in dropped)]
 
-    def _write(self, path: Path, recording: Recording, pictures: Mapping[int, Artifact]) -> None:
+    def _write_in_run(self, name: str, recording: Recording, pictures: Mapping[int, Artifact]) -> Draft:
         """Its steps and quotes come from receipts, which are redacted already."""
+        path = self._ledger.folder() / name
         criteria = tuple(criterion.but(text=self._bench.redact(criterion.text)) for criterion in recording.criteria)
         files = {picture_path(path, number): self._ledger.folder() / shot.path for number, shot in pictures.items()}
-        for kept, taken in files.items():
-            if not same_picture(kept, taken):
-                write_whole(kept, as_png(taken))
-        write_whole(path, recordings.dump(recording.but(criteria=criteria)))
-        for outdated in set(recordings.pictures_of(path)) - files.keys():
-            outdated.unlink()
+        draft = Draft(recording.but(criteria=criteria), path)
+        _write(path, draft.recording, files)
+        return draft
+
+
+def _write(path: Path, recording: Recording, pictures: Mapping[Path, Path]) -> None:
+    """`pictures`: for each that belongs beside it, the file that has it now."""
+    for kept, taken in pictures.items():
+        if not same_picture(kept, taken):
+            write_whole(kept, as_png(taken))
+    write_whole(path, recordings.dump(recording))
+    for outdated in set(recordings.pictures_of(path)) - pictures.keys():
+        outdated.unlink()
 
 
 def _shown(path: Path) -> Path:

@@ -1,6 +1,6 @@
 """Gathers one trial's evidence and has it judged: by a source's script, a replay or a live run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -52,14 +52,14 @@ class TrialRunner:
                 return
         await self.judge(self._case.criteria)
 
-    async def run_live(self) -> None:
+    async def run_live(self, orders: str = "", worth_judging: Callable[[], bool] = lambda: True) -> None:
         for name in {criterion.evaluator for criterion in self._case.criteria}:
             self._evaluator(name)
         pilot = Pilot(self._toolbox, self._models.get("pilot"), self.pilot_tools)
         self.mode = "live"
         self._bench.live = True  # It was not known until now, if the recording is outdated.
         try:
-            ending = await pilot.run()
+            ending = await pilot.run(orders)
         except HarnessError as error:
             if not any(receipt.check for receipt in self._toolbox.ledger.receipts):
                 raise
@@ -70,13 +70,18 @@ class TrialRunner:
                 if not any(receipt.by == "pilot" for receipt in self._toolbox.ledger.receipts):
                     raise HarnessError(ending.why)
                 self._inputs.record_interruption(ending.why)
-        await self.judge(self._case.criteria)
+        if worth_judging():
+            await self.judge(self._case.criteria)
 
     async def replay(self, recording: Recording, file: Path, *, may_heal: bool) -> None:
         self.mode = "replay"
         player = self.player = Player(recording, file, self._toolbox)
         may_heal = may_heal and self._models.has("pilot")
         await player.play(Healer(recording, self._toolbox, self._models.get("pilot")) if may_heal else None)
+        await self.judge_replay(player)
+
+    async def judge_replay(self, player: Player) -> None:
+        self.mode, self.player, recording = "replay", player, player.recording
         failure = player.behaviour.difference() or player.failed_check()
         self._inputs.record_failure(failure)
         self._inputs.record_incomplete(player.broken)

@@ -50,6 +50,7 @@ class Toolbox:
                 step, kind = definition.bind((), step.args), definition.spec.kind
                 criteria = self._criteria_of(step, by) if kind == "check" else ()
                 observation = await self._invoke(definition, step, by, facts or {})
+                self._note_own_data(observation)
                 if kind == "act" and not observation.only_looked:
                     self.bench.timeline.end_action(wrote=bool(observation.writes))
             except ToolError as error:
@@ -62,6 +63,13 @@ class Toolbox:
     async def close(self) -> None:
         while self.bench.toolsets:
             await self.bench.toolsets.popitem()[1].close()
+
+    def _note_own_data(self, observation: Observation) -> None:
+        shown = f"{observation.observed}\n{observation.view}"
+        for echo in observation.own_input:
+            shown = shown.replace(echo, "")
+        if observation.status == "done" and self.bench.variables["unique"] in shown.lower():
+            self.bench.timeline.note_own_data(shown)
 
     def _criteria_of(self, step: Step, by: Actor) -> tuple[str, ...]:
         known = [criterion.id for criterion in self.bench.case.criteria]

@@ -43,11 +43,16 @@ class Trial:
         self.runner = TrialRunner(self.toolbox, self.inputs, self._models, run.evaluators())
         self.recording_writer = RecordingWriter(run, identity, self.toolbox)
         self._proving: asyncio.Task[None] | None = None
+        self._gather: Callable[[], Awaitable[None]] = self._replay_or_run_live
         self._started = time.monotonic()
         self._needs_pilot = bool(case.criteria) and case.script is None
         self.bench.live = self._needs_pilot and (
             run.settings.mode == "live" or not (identity.recording and identity.recording.exists())
         )
+
+    def prove_with(self, work: Callable[[], Awaitable[None]], *, live: bool) -> None:
+        """In place of the usual choice between a replay and a live run."""
+        self._gather, self.bench.live = work, live
 
     def discount(self, seconds: float) -> None:
         """Time that was not its own, as when it was proven ahead of its turn and then waited."""
@@ -64,7 +69,7 @@ class Trial:
                 if self.case.script is not None:
                     await self.runner.run_script()
                 elif self._needs_pilot:
-                    await self._replay_or_run_live()
+                    await self._gather()
         except (AgentQAError, OSError) as error:
             self.inputs.record_run_error(str(error))
         self.ended = time.monotonic()
@@ -93,6 +98,8 @@ class Trial:
             )
         elif recording and current and settings.mode != "live":
             await self.runner.replay(recording, file, may_heal=True)
+            if recording.needs_fresh_data and not settings.fresh_db and not self.passes:
+                self.notes.append("This trial uses up its starting data. Restore that before you suspect the app.")
         elif models.has("pilot") or settings.mode == "live":
             await self.runner.run_live()
         elif recording:

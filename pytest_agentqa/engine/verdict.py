@@ -90,7 +90,7 @@ def counts(receipt: Receipt, receipts: Sequence[Receipt]) -> bool:
         and other.check.held
         and not (other.check.bare_absence or other.check.own_input)
         and other.url == receipt.url
-        for other in _between_actions(receipt, receipts)
+        for other in between_actions(receipt, receipts)
     )
 
 
@@ -175,7 +175,7 @@ def _broken_write_before(check: Receipt, receipts: Sequence[Receipt]) -> Write |
     return next((write for write in latest.values() if write.broke), None)
 
 
-def _between_actions(receipt: Receipt, receipts: Sequence[Receipt]) -> Sequence[Receipt]:
+def between_actions(receipt: Receipt, receipts: Sequence[Receipt]) -> Sequence[Receipt]:
     """Its neighbours with no action between."""
     at = receipts.index(receipt)
     acts = [index for index, receipt in enumerate(receipts) if receipt.kind == "act"]

@@ -54,6 +54,8 @@ RUN_PLUGINS = (
     "pytest_agentqa.plugin.missions",
     "pytest_agentqa.plugin.run_record",
     "pytest_agentqa.plugin.running",
+    "pytest_agentqa.plugin.run_again",
+    "pytest_agentqa.plugin.rehearsal",
     "pytest_agentqa.plugin.staleness",
     "pytest_agentqa.plugin.tickets",
     "pytest_agentqa.plugin.unchecked",

@@ -76,7 +76,7 @@ class Lookahead:
         self._current: pytest.Item | None = None
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        if (jobs := self._jobs(item)) == 1:
+        if (jobs := self._jobs(item)) == 1 or RUNS_ALONE in item.stash:
             return
         self._current = item
         if item not in self._started:

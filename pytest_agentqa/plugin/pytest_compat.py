@@ -56,6 +56,17 @@ def fixture_visible_to(item: pytest.Item, name: str) -> pytest.FixtureDef[Any] |
     return definitions[-1] if definitions else None
 
 
+def forget_run(item: pytest.Item, *, fixtures: bool = False) -> None:
+    """Drops the failures that unittest keeps for the next report, and with `fixtures` the values of the last ones."""
+    vars(item).pop("_excinfo", None)
+    if fixtures and isinstance(item, pytest.Function):
+        item._initrequest()
+
+
+def tear_down_own_fixtures(item: pytest.Item) -> None:
+    item.session._setupstate.teardown_exact(item.parent)  # type: ignore[arg-type]
+
+
 def swapped_streams(config: pytest.Config) -> list[tuple[str, TextIO]]:
     """Both pairs of streams, by name, that pytest swaps between phases. Empty if it is not capturing."""
     capture: Any = config.pluginmanager.get_plugin("capturemanager")

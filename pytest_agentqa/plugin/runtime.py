@@ -51,6 +51,9 @@ RUNS_ALONE = pytest.StashKey[bool]()
 """Set by a feature on an item that no other trial may run beside."""
 VERIFIED_LATER = pytest.StashKey[bool]()
 """Set by a feature on an item that it verifies afterwards, so that the test needs no check of its own."""
+SUBFOLDER = pytest.StashKey[str]()
+PREPARE_TRIAL = pytest.StashKey[Callable[[Trial], None]]()
+"""These two are on an item while it runs again unreported, as for a rehearsal."""
 _ATTEMPT = pytest.StashKey[int]()
 _RUNTIME = pytest.StashKey["Runtime"]()
 
@@ -76,13 +79,16 @@ def is_app_trial(item: pytest.Item) -> bool:
 
 def begin_attempt(item: pytest.Item) -> None:
     """A plugin such as pytest-rerunfailures may run an item again. That one also counts a dead worker's attempts."""
-    item.stash[_ATTEMPT] = max(item.stash.get(_ATTEMPT, 0) + 1, getattr(item, "execution_count", 1))
+    if SUBFOLDER not in item.stash:
+        item.stash[_ATTEMPT] = max(item.stash.get(_ATTEMPT, 0) + 1, getattr(item, "execution_count", 1))
 
 
 def folder_of(item: pytest.Item) -> str:
     """Each attempt has its own, in the run's folder."""
     folder, attempt = f"trials/{file_name(item.nodeid)}", item.stash.get(_ATTEMPT, 1)
-    return f"{folder}-attempt-{attempt}" if attempt > 1 else folder
+    if attempt > 1:
+        folder += f"-attempt-{attempt}"
+    return f"{folder}/{item.stash[SUBFOLDER]}" if SUBFOLDER in item.stash else folder
 
 
 def _share_of(settings: Settings, workers: int, folder: Path) -> Settings:
@@ -179,6 +185,8 @@ class Runtime:
         identity = TrialId(item.nodeid, self.rerun(item), case.path if CASE in item.stash else None, folder_of(item))
         trial = Trial(self.context, case, identity, partial(self.app_url, url))
         trial.bench.redactor.on_add = self._privacy.remember
+        if PREPARE_TRIAL in item.stash:
+            item.stash[PREPARE_TRIAL](trial)
         return trial
 
     async def app_url(self, from_fixture: str | None = None) -> str:

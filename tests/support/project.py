@@ -61,7 +61,7 @@ class Project:
         self.root = root / "project"
         self._runs = root / "runs"
         self._count = 0
-        self._settings = {"wait": 0.5}
+        self._settings = {"wait": 0.5, "rehearse": False}
         # Under tox, TOX_ENV_DIR would give all projects one pytest cache.
         ours = ("AGENTQA_", "PYTEST_", "OPENAI_", "ANTHROPIC_", "TOX_")
         self.environment = {key: value for key, value in os.environ.items() if key != "CI" and not key.startswith(ours)}

@@ -26,6 +26,12 @@ from pytest_agentqa.tools.browser.page.tree import BLANK, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views
 from pytest_agentqa.tools.browser.session import Session
 
+_POPUPS = ("menu", "listbox", "dialog", "tooltip")
+
+
+def _popups(page: Snapshot) -> int:
+    return sum(node.role in _POPUPS or node.attributes.get("expanded") is True for node in page.nodes)
+
 
 class Driver:
     def __init__(self, bench: TrialContext, session: Session) -> None:
@@ -96,6 +102,8 @@ class Driver:
         seen = await self.observer.observe(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
+        if before.url == session.snapshot.url and _popups(session.snapshot) > _popups(before):
+            self._bench.timeline.note_only_opened()
         self.checker.toasts.note(before, session.snapshot, acted=not only_looks)
         self.checker.redirected = self.checker.anchored = False
         return seen if seen.observed or seen.view else seen.but(observed="nothing changed")

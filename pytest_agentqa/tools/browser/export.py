@@ -7,8 +7,9 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any
 
+from pytest_agentqa.core.dates import date_in
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.placeholders import PLACEHOLDER, date_in
+from pytest_agentqa.core.placeholders import PLACEHOLDER
 from pytest_agentqa.core.recording import RecordedStep, Recording
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.tools.browser.page.targets import Part, parse

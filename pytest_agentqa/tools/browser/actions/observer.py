@@ -52,6 +52,7 @@ class Observer:
         happened, sent = session.traffic.take(), session.traffic.writes.take_sent()
         happened.refusals += errors_in(session.reader.answers, self._bench.guards)
         session.reader.answers.clear()
+        by_timer, session.reader.timer_writes = session.reader.timer_writes, set()
         app = self._bench.guards.app_url
         died = bool(happened.dropped) and await asyncio.to_thread(has_died, app)
         if died or happened.app_down:
@@ -79,7 +80,9 @@ class Observer:
             view=view,
             status="blocked" if happened.blocked else own.status,
             url=after.address,
-            writes=tuple(happened.writes.values()),
+            writes=tuple(
+                write.but(by_timer=f"{write.method} {write.path}" in by_timer) for write in happened.writes.values()
+            ),
             sent=sent,
             faults=tuple(dict.fromkeys(happened.faults)),
             refusals=tuple(dict.fromkeys([*own.refusals, *happened.refusals])),

@@ -178,6 +178,7 @@ class Checker:
         part = proof.Finding(
             finding.held,
             absence=not anchored,
+            lacks=expected.absent_words,
             expected=None if expected.about_absence else repr(expected),
             echo=expected.value is not None and any("typed" in node.attributes for node in finding.nodes),
         )

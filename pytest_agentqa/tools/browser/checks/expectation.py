@@ -58,6 +58,13 @@ class Expectation:
         return self.wants_none or bool(self.absent)
 
     @property
+    def absent_words(self) -> str:
+        if isinstance(self.absent, str):
+            return self.absent
+        names = [part.name for part in self.target if part.name]
+        return (self.text or (names[-1] if names else "")) if self.wants_none else ""
+
+    @property
     def wanted(self) -> Phrase | None:
         if not self.text:
             return None

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from playwright.async_api import Error
 
-from pytest_agentqa.core.placeholders import UNIQUE_VALUE, todays_dates
+from pytest_agentqa.core.dates import ways_to_write
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, today_of
 from pytest_agentqa.core.receipt import COMPARABLE_PICTURE, Artifact
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.page.reader import call
@@ -44,7 +45,7 @@ async def screenshot(bench: TrialContext, session: Session, name: str, *, full_p
 async def comparable_screenshot(bench: TrialContext, session: Session, *, full_page: bool) -> Artifact:
     """After `screenshot`, which marks the secrets. It looks the same on each run while the page does."""
     own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
-    values = sorted([*own, *todays_dates(bench.variables).values()], key=len, reverse=True)
+    values = sorted([*own, *ways_to_write(today_of(bench.variables))], key=len, reverse=True)
     varying = "|".join(
         [UNIQUE_VALUE.pattern, r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?", *(rf"\b{re.escape(value)}\b" for value in values)]
     )

@@ -27,7 +27,7 @@ function read({ selectors, holding, lazily }) {
   const tree = lazily && !changes.dirty && holding === documentId ? lastTree : stringify(readTree(selectors));
   const same = tree === lastTree && holding === documentId;
   [lastTree, changes.dirty] = [tree, false];
-  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), answers: takeAnswers() });
+  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), answers: takeAnswers(), timerWrites: timerWrites.splice(0) });
   return same ? facts : `${facts.slice(0, -1)},"tree":${tree}}`;
 }
 

@@ -51,6 +51,8 @@ class Reader:
         """Text that appeared since the latest action began, with the role of a message, if it is one."""
         self.answers: list[Json] = []
         """The JSON that answered the page's writes, until a receipt takes it."""
+        self.timer_writes: set[str] = set()
+        """The method and path of each write that a timer sent, until a receipt takes them."""
         self.selectors: list[str] = []
         self._frames: dict[str, Frame] = {}
         self._children: dict[tuple[str, int], Frame] = {}
@@ -106,6 +108,7 @@ class Reader:
         self._trees[frame] = facts["document"], facts.get("tree", tree)
         self.flashes |= dict(facts["flashes"])
         self.answers += facts["answers"]
+        self.timer_writes.update(facts["timerWrites"])
         self._messages += [Message(facts["document"], **message) for message in facts["messages"]]
         return facts, self._trees[frame][1]
 
