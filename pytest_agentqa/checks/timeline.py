@@ -93,7 +93,7 @@ class Timeline:
     def note_before(self, key: Hashable, seen: Any) -> None:
         """How things stood just before the step under way acted."""
         self.note(key, seen)
-        self.note_stand_in(key, seen)
+        self._latest[key] = self._at_start_of_step[key] = _Seen(self._step - 1, seen)
 
     def note_stand_in(self, key: Hashable, seen: Any) -> None:
         """What the step under way acts on. It stands in for what is first seen after this action, and no other."""

@@ -26,7 +26,13 @@ def test_a_flight_passes_and_is_recorded(project, app, model):
     assert json.loads(path.read_text())["steps"] == [
         {"do": "open"},
         {"do": "fill", "target": 'textbox "Title"', "value": "Gamma {{unique}}"},
-        {"do": "click", "target": 'button "Save"', "sends": ["POST /add"], "redirects": "/"},
+        {
+            "do": "click",
+            "target": 'button "Save"',
+            "sends": ["POST /add"],
+            "carries": ["Gamma {{unique}}"],
+            "redirects": "/",
+        },
         {
             "do": "check",
             "target": "main >> listitem",

@@ -143,7 +143,7 @@ def test_a_failed_check_stands_until_it_is_set_aside_with_a_reason(project, app,
 
 def test_an_absence_needs_proof_of_the_page(project, app, model):
     absent = "check('button \"Export\"', absent=True)"
-    assert_unverified(project.run(model=model.will(act(absent), submit(), submit())), "proof of the right page")
+    assert_unverified(project.run(model=model.will(act(absent), submit(), submit())), "an absence with no other check")
     project.run(model=model.will(fly(absent, "check('heading \"Notes\"')"))).expect(0, passed=1)
 
 

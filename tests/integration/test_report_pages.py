@@ -12,7 +12,7 @@ from support import sample_runs
 
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.reports.page import report_html
-from pytest_agentqa.tools.browser.launcher import Launcher
+from pytest_agentqa.tools.browser.chromium import executables
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!-- $title " + "w" * 200
 
@@ -20,7 +20,7 @@ HOSTILE = "</script><img src=x onerror=alert(1)><!-- $title " + "w" * 200
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        installed = next(filter(None, Launcher(playwright, Settings())._candidates()), None)
+        installed = next(filter(None, executables(playwright, Settings())), None)
         yield playwright.chromium.launch(executable_path=installed)
 
 

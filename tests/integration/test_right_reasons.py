@@ -66,7 +66,8 @@ def test_an_inferred_criterion_is_not_counted_as_proven():
         CriterionResult(id=source, text="It works", source=source, verdict="PASS", reason="")
         for source in ("plan", "inferred_from_diff")
     ]
-    assert summarise("PASS", "passed", criteria, Circumstances(), "", "").startswith("1 of 1 criteria proven.")
+    summary = summarise("PASS", "passed", "live", criteria, Circumstances(), pilot_stopped="", record_command="")
+    assert summary.startswith("1 of 1 criteria proven.")
 
 
 def test_coverage_leaves_no_page_polling_and_lets_the_front_door_redirect(site, project):

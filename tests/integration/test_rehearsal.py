@@ -1,0 +1,177 @@
+"""A recording is tested before it is saved, and holds only what the claim needs."""
+
+import itertools
+import json
+import re
+
+from support.batches import Change, record_and_replay
+from support.model import fly, submit, text_of
+from support.notes_app import ADD, LISTED
+from support.servers import redirect
+
+DELETE_ALPHA = ("click('listitem \"Alpha\" >> button')", "check('list', text='Beta', absent='Alpha')")
+
+
+def test_what_does_not_replay_is_fixed_or_marked_or_not_saved(project, app, site, model):
+    visits, clicks = itertools.count(100), itertools.count()
+    site["/ticket"] = lambda request: f"<main><p>Ticket {next(visits)}</p></main>"
+    site["POST /save"] = site["POST /sample"] = {}
+    site["/sampled"] = lambda request: (
+        "<main><p id=m></p><button onclick=\"fetch('/save', {method: 'POST'}).then(() => m.textContent = 'Stored');"
+        + ("fetch('/sample', {method: 'POST'})" if next(clicks) == 0 else "")
+        + '">Save</button></main>'
+    )
+    tries = {
+        "uses_up": [fly(*DELETE_ALPHA), [("data_is_used_up", {})]],
+        "fixed": [fly(*ADD, LISTED, "check('listitem', count=2)"), fly(*ADD, LISTED)],
+        "unfixable": [fly("open('/ticket')", f"check(text='Ticket {number}')") for number in (100, 102)],
+        "sampled": [fly("open('/sampled')", "click('button')", "check(text='Stored')")],
+    }
+    project.configure(rehearse=True)
+    project.write(
+        "trial.toml", "".join(f'[[scenario]]\nname = "{name}"\ncriteria = ["case-{name} works"]\n' for name in tries)
+    )
+
+    def pilot(request):
+        if any(message["role"] == "assistant" for message in request["messages"]):
+            return submit()
+        return tries[re.search(r"case-(\w+)", text_of(request))[1]].pop(0)
+
+    run = project.run("--agent-qa-trace=off", model=model.will(*[pilot] * 20)).expect(0, passed=4)
+
+    results = {trial["id"].partition("::")[2]: trial for trial in run.report["trials"]}
+    saved = {path.stem: json.loads(path.read_text()) for path in project.recordings}
+    assert saved["uses_up"]["needs_fresh_data"] is True
+    assert "count" not in json.dumps(saved["fixed"]["steps"])
+    assert results["fixed"]["usage"]["model_calls"] == 4
+    assert "unfixable" not in saved
+    assert "Ticket 101" in results["unfixable"]["notes"][0]
+    assert (saved["sampled"]["steps"][2]["sends"], saved["sampled"]["background"]) == (["POST /save"], ["POST /sample"])
+    assert project.agentqa("verify", run.folder).returncode == 0
+
+    replayed = project.run("-k", "not unfixable").expect(1, passed=2, failed=1)
+    assert "uses up its starting data" in replayed.report["trials"][0]["notes"][0]
+
+
+def test_a_marked_test_is_rehearsed_with_fresh_fixtures_and_reported_once(project, app, model):
+    project.configure(rehearse=True)
+    project.write(
+        "sub/conftest.py",
+        """
+        import pytest
+
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_runtest_makereport(item):
+            report = yield
+            setattr(item, "rep_" + report.when, report)
+            return report
+
+        def log(event):
+            with open("events", "a") as file:
+                print(event, file=file)
+
+        @pytest.fixture(scope="session")
+        def wide():
+            log("wide")
+            yield []
+            log("wide ends")
+
+        @pytest.fixture
+        def own(request, wide, tmp_path):
+            log("own")
+            yield
+            log(f"own ends after {request.node.rep_call.outcome}")
+            assert len(wide) == 1
+        """,
+    )
+    project.write(
+        "sub/test_it.py",
+        """
+        import pytest
+
+        @pytest.mark.trial(criteria=["Gamma {{unique}} is listed"])
+        def test_it(qa_pilot, own, wide):
+            wide.append(qa_pilot.run())
+            assert len(wide) == 1
+        """,
+    )
+    run = project.run("--agent-qa-trace=off", model=model.will(fly(*ADD, LISTED))).expect(0, passed=1)
+    events = (project.root / "events").read_text().splitlines()
+    assert events == ["wide", "own", "own ends after passed", "own", "own ends after passed", "wide ends"]
+    assert (len(set(app.notes)), len(project.recordings), len(run.junit)) == (4, 1, 1)
+    assert run.trial["notes"] == ["Recorded in sub/__recordings__/test_it.py/test_it.json"]
+
+
+def saving(onclick):
+    return {
+        "@/": f'<main><button onclick="{onclick}">Save</button><p id=m></p></main>',
+        "PUT @/note": {},
+        "PUT @/layout": {},
+    }
+
+
+def put(path, delay=None):
+    request = f"fetch('{path}', {{method: 'PUT'}})"
+    return f"{request};" if delay is None else f"setTimeout(async () => {{ await 0; {request} }}, {delay});"
+
+
+def shelter(*, deletes=True):
+    dogs = []
+
+    def add(request):
+        dogs.append(request.form["name"])
+        return redirect("dog")
+
+    def delete(request):
+        if deletes:
+            dogs.clear()
+        return redirect(".")
+
+    form = "<form method=post action=add><label>Name <input name=name></label><button>Add</button></form>"
+    return {
+        "@/": lambda request: f"<main><ul><li>Rex{''.join(f'<li>{dog}' for dog in dogs)}</ul>{form}</main>",
+        "@/dog": lambda request: f"<h1>{dogs[-1]}</h1><form method=post action=delete><button>Delete</button></form>",
+        "POST @/add": add,
+        "POST @/delete": delete,
+    }
+
+
+def catalogue(*rows, filters=True):
+    search = "for (const row of document.querySelectorAll('li')) row.hidden = !row.textContent.includes(this.value);"
+    return {
+        "@/": f"<main><input aria-label=Search oninput=\"{search if filters else ''} m.textContent = 'Filtered'\">"
+        f"<p id=m></p><ul>{''.join(f'<li>{row}' for row in rows)}</ul>"
+        '<button onclick="menu.hidden = false">Sort</button><div id=menu role=menu hidden><p role=menuitem>By name</div>'
+    }
+
+
+def test_a_replay_needs_only_what_the_claim_does(tmp_path):
+    stored = "m.textContent = 'Stored';"
+    save = ["click('button')", "check(text='Stored')"]
+    removal = ["fill('textbox', 'Fido {{unique}}')", "click('button')", "click('button')"]
+    removal += ["check('list', text='Rex', absent='Fido {{unique}}')"]
+    search = "fill('textbox', 'Lamp')"
+    lacks_desk = "check('list', text='Lamp', absent='Desk')"
+    green = {
+        "late_autosave": Change(save, saving(stored + put("note") + put("layout", 150)), saving(stored + put("note"))),
+        "later_save": Change(save, saving(stored + put("note", 150)), saving(stored + put("note", 1050))),
+        "made_and_removed": Change(removal, shelter(), {}),
+        "menu_between": Change([search, "click('button')", lacks_desk], catalogue("Lamp", "Desk"), {}),
+        "on_page_two": Change(
+            [search, lacks_desk, "check(text='Filtered')"], catalogue("Lamp", "Desk"), catalogue("Lamp", "Sofa")
+        ),
+    }
+    red = {
+        "only_autosave": Change(
+            save, saving(stored + put("note") + put("layout", 150)), saving(stored + put("layout"))
+        ),
+        "timed_save_lost": Change(save, saving(stored + put("note", 150)), saving(stored)),
+        "not_removed": Change(removal, shelter(), shelter(deletes=False)),
+        "never_there": Change([search, lacks_desk], catalogue("Lamp", "Desk"), catalogue("Lamp", filters=False)),
+    }
+    for change in (green | red).values():
+        change.judgment = {"effect": True}
+    results = record_and_replay(tmp_path, green | red, lambda project: project.configure(wait=1.3))
+    assert {name: result["outcome"] for name, result in results.items()} == dict.fromkeys(green, "passed") | (
+        dict.fromkeys(red, "failed")
+    ), results
