@@ -10,6 +10,8 @@ from pytest_agentqa.core.data import Data, Json
 from pytest_agentqa.core.result import Usage
 
 Role = Literal["pilot", "evaluator", "figure", "embedding"]
+OUTDATED = "outdated"
+"""A key on a part of a message's content: the part is no longer true, and need not be sent."""
 
 
 class ToolCall(Data):
@@ -57,6 +59,10 @@ class Models(Protocol):
 
     async def embed(self, texts: Sequence[str], name: str | None = None) -> Embeddings:
         """One vector for each text. Raise HarnessError when there can be none."""
+
+
+def text_part(text: str) -> Json:
+    return {"type": "text", "text": text}
 
 
 def image_part(content: bytes, media_type: str) -> Json:

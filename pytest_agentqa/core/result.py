@@ -54,6 +54,8 @@ class CriterionResult(Data):
 class Usage(Data):
     model_calls: int = 0
     input_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of `input_tokens` that the provider read from its cache."""
     output_tokens: int = 0
     cost_usd: float = 0
     unpriced_calls: int = 0

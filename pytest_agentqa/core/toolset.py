@@ -122,7 +122,7 @@ class Toolset:
         return []
 
     async def view(self) -> str:
-        """How things stand now. The pilot sees only the latest."""
+        """How things stand now. The pilot is shown it whenever it has changed."""
         return ""
 
     async def conclude(self, passed: bool) -> None:

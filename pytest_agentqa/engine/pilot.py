@@ -9,11 +9,12 @@ from typing import Any
 
 from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import ToolError, UsageError
-from pytest_agentqa.core.model import Model, Reply, ToolCall, image_part
+from pytest_agentqa.core.model import Model, Reply, ToolCall, image_part, text_part
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.core.toolset import Toolset
 from pytest_agentqa.engine.briefing import briefing, rules
+from pytest_agentqa.engine.chat import Chat
 from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
 from pytest_agentqa.engine.steps import manual
 from pytest_agentqa.engine.toolbox import Toolbox
@@ -26,6 +27,7 @@ ACT = tool_schema(
 )
 PATIENCE = 3
 _WRAP_UP = 0.8
+_SHARE_OF_CACHED = 0.1  # About what a provider bills for a token that it reads from its cache.
 _KEPT = {"act": 700, "check": 500, "look": 3000}
 _KEPT_OF_LAST = 4000
 
@@ -37,23 +39,6 @@ class Ending:
     unusable: bool = False
 
 
-class Chat:
-    """The pilot's conversation. It only grows, so providers can cache it; the one current view comes last."""
-
-    def __init__(self, system: str, briefing: str) -> None:
-        self._history: list[Json] = [{"role": "system", "content": system}, {"role": "user", "content": briefing}]
-
-    def add(self, message: Json) -> None:
-        self._history.append(message)
-
-    def answer(self, call_id: str, text: str) -> None:
-        self.add({"role": "tool", "tool_call_id": call_id, "content": text})
-
-    def messages(self, now: str, images: Sequence[Json] = ()) -> list[Json]:
-        content = [{"type": "text", "text": now}, *images] if images else now
-        return [*self._history, {"role": "user", "content": content}]
-
-
 class Pilot:
     """Asks the model for steps and runs them, until it submits or a limit is reached."""
 
@@ -63,6 +48,7 @@ class Pilot:
         self._receipts = toolbox.ledger.receipts
         self._model = model
         self._pilot_tools = {tool.schema["function"]["name"]: tool for tool in pilot_tools}
+        self._tools = [ACT, *(tool.schema for tool in pilot_tools)]
         self._offered: list[Toolset] = []
         self._unseen: list[Receipt] = []
         self._call_failed = False
@@ -70,7 +56,8 @@ class Pilot:
         self._turns = self._steps = self._tokens = self._useless_turns = 0
         self._repeats: Counter[str] = Counter()
         self._last_words = ""
-        self._reserved = [tool.schema for tool in pilot_tools if tool.reserved]
+        self._reserved = [name for name, tool in self._pilot_tools.items() if tool.reserved]
+        self._over = False
         self._last_tokens = 0
         self._started = time.monotonic()
 
@@ -81,20 +68,23 @@ class Pilot:
             for step in await toolset.opening():
                 await self._toolbox.call(step, "host")
         await self._offer()
-        chat, briefed = self._chat(await task, orders), len(self._offered)
-        tools = [ACT, *(tool.schema for tool in self._pilot_tools.values())]
+        chat = self._chat(await task, orders)
         while not (ending := self._ending()):
-            await self._turn(chat, await self._current_view(briefed), tools)
+            await self._bring_up_to_date(chat)
+            await self._turn(chat)
         if self._reserved and ending.why and not ending.unusable:
-            await self._turn(chat, "The trial is over. Submit your verdict now.", self._reserved)
+            self._over = True
+            chat.say(f"The trial is over, and no more steps will run. Call `{self._reserved[0]}` now.")
+            await self._turn(chat)
         return ending
 
-    async def _turn(self, chat: Chat, now: str, tools: Sequence[Json]) -> None:
+    async def _turn(self, chat: Chat) -> None:
         self._toolbox.on_step("waiting for the pilot")
-        reply = await self._model.complete(chat.messages(self._bench.redact(now), self._images()), tools)
+        # The tools never change: they come before the messages, in a provider's cache and under its signatures.
+        reply = await self._model.complete(chat.messages, self._tools)
         self._started += reply.waited
-        self._tokens += reply.usage.tokens
-        self._last_tokens = reply.usage.tokens
+        self._last_tokens = reply.usage.tokens - round(reply.usage.cached_tokens * (1 - _SHARE_OF_CACHED))
+        self._tokens += self._last_tokens
         await self._take_turn(reply, chat)
 
     def _chat(self, task: str, orders: str) -> Chat:
@@ -112,25 +102,38 @@ class Pilot:
             if toolset not in self._offered and (name in named or await toolset.volunteers()):
                 self._offered.append(toolset)
 
-    async def _current_view(self, briefed: int) -> str:
-        """What the pilot sees this turn and never again."""
+    async def _bring_up_to_date(self, chat: Chat) -> None:
+        briefed = len(self._offered)
         await self._offer()
-        late = [f"More steps:\n{manual(type(toolset))}" for toolset in self._offered[briefed:]]
+        for toolset in self._offered[briefed:]:
+            chat.say(f"More steps:\n{manual(type(toolset))}")
+        views = await self._views()
         looks = [
-            f"{receipt.id}:\n{receipt.view}" for receipt in self._unseen if receipt.kind == "look" and receipt.view
+            f"{receipt.id}:\n{receipt.view}"
+            for receipt in self._unseen
+            if receipt.kind == "look" and receipt.view and receipt.view not in views
         ]
+        chat.mention(*(text_part(self._fit_to_send(look)) for look in looks))
+        chat.show([self._fit_to_send(view) for view in views])
+        chat.mention(*map(text_part, self._nudges()), *self._images())
+
+    async def _views(self) -> list[str]:
         try:
             async with asyncio.timeout(self._bench.settings.step_timeout):
-                views = [await toolset.view() for toolset in self._offered]
+                return [await toolset.view() for toolset in self._offered]
         except (ToolError, TimeoutError) as error:
-            views = [f"There is no view: {error or 'it took too long'}"]
-        looks = [look for look in looks if look.partition("\n")[2] not in views]
+            return [f"There is no view: {str(error) or 'it took too long'}"]
+
+    def _fit_to_send(self, text: str) -> str:
+        return self._bench.redact(printable(text))
+
+    def _nudges(self) -> list[str]:
         nudges = []
         if self._spent()[1] >= _WRAP_UP:
             nudges.append("Your budget is nearly spent: run your checks and finish.")
         if max(self._repeats.values(), default=0) > 1:
             nudges.append("You are repeating yourself. Try another way, or finish.")
-        return printable("\n".join(dict.fromkeys(filter(None, late + looks + views + nudges)))) or "Go on."
+        return nudges
 
     def _images(self) -> list[Json]:
         folder = self._toolbox.ledger.folder
@@ -140,7 +143,7 @@ class Pilot:
     async def _take_turn(self, reply: Reply, chat: Chat) -> None:
         self._turns += 1
         self._unseen, self._call_failed = [], False
-        chat.add(reply.message)
+        chat.add_reply(reply.message)
         useful = False
         for call in reply.calls:
             try:
@@ -150,9 +153,7 @@ class Pilot:
                 answer = str(error)
             chat.answer(call.id, self._bench.redact(answer))
         if not reply.calls:
-            chat.add(
-                {"role": "user", "content": "Words change nothing here. Call `act`, or finish with your other tool."}
-            )
+            chat.say("Words change nothing here. Call `act`, or finish with your other tool.")
         self._useless_turns = 0 if useful or self._unseen else self._useless_turns + 1
         self._last_words = reply.text or " ".join(f"{call.name}({call.arguments})" for call in reply.calls)
         if self._unseen:
@@ -162,6 +163,8 @@ class Pilot:
         if call.problem:
             self._call_failed = True
             raise ToolError(f"The arguments could not be read: {call.problem}")
+        if self._over and call.name not in self._reserved:
+            raise ToolError("The trial is over.")
         if self._finished or self._call_failed:
             raise ToolError(f"{call.name} was not run, because of what came before it. Send it again if it still fits.")
         if pilot_tool := self._pilot_tools.get(call.name):

@@ -13,6 +13,7 @@ from pytest_agentqa.core.model import Embeddings, Reply
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.llm.endpoint import Endpoint
 from pytest_agentqa.llm.fallbacks import estimate_usage, feature_to_drop, simplify
+from pytest_agentqa.llm.history import as_sent
 from pytest_agentqa.llm.meter import Meter, Stopwatch
 from pytest_agentqa.llm.repair import repair
 from pytest_agentqa.llm.transport import Answer, Failure, FailureKind, ModelFacts, Request, Transport
@@ -39,7 +40,7 @@ class Client:
         waiting = Stopwatch()
         with waiting:
             facts = await self._transport.open()
-        request = Request(tuple(messages), tuple(tools), schema, facts.max_tokens)
+        request = Request(as_sent(messages, append_only=facts.append_only), tuple(tools), schema, facts.max_tokens)
         try:
             answer = await self._ask_with_fallbacks(request, facts, waiting)
         except Failure as failure:

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.model import text_part
 from pytest_agentqa.core.result import Usage
+from pytest_agentqa.llm.history import images_in
 from pytest_agentqa.llm.transport import FailureKind, Request
 
 IMAGE_NOTE = "[An image belongs here, but it could not be shown: the model's server refused it. Do not guess at it.]"
@@ -35,11 +37,6 @@ def simplify(request: Request, unsupported: Collection[FailureKind]) -> Request:
     return request
 
 
-def images_in(message: Json) -> list[Json]:
-    content = message.get("content")
-    return [part for part in content if part.get("type") == "image_url"] if isinstance(content, list) else []
-
-
 def _without_images(message: Json) -> Json:
     if not images_in(message):
         return message
@@ -49,18 +46,16 @@ def _without_images(message: Json) -> Json:
 
 
 def _without_thinking(message: Json) -> Json:
-    """Newer Claude models refuse their own thinking once a message before it, such as a page view, is gone."""
+    """Newer Claude models refuse their own thinking once a message before it has changed."""
     return {key: value for key, value in message.items() if key not in _THOUGHTS}
 
 
 def _with_note(messages: tuple[Json, ...], note: str) -> tuple[Json, ...]:
-    """Some chat templates refuse two user messages in a row, so the note joins the last."""
-    *earlier, last = messages
-    if last["role"] != "user":
-        return (*messages, {"role": "user", "content": note})
-    content = last["content"]
-    joined = f"{content}\n\n{note}" if isinstance(content, str) else [*content, {"type": "text", "text": note}]
-    return (*earlier, {**last, "content": joined})
+    """The note joins the user's first message, so that roles alternate and a second request has the same start."""
+    at = next(at for at, message in enumerate(messages) if message["role"] == "user")
+    content = messages[at]["content"]
+    joined = f"{content}\n\n{note}" if isinstance(content, str) else [*content, text_part(note)]
+    return (*messages[:at], {**messages[at], "content": joined}, *messages[at + 1 :])
 
 
 def estimate_tokens(request: Request) -> int:

@@ -44,6 +44,8 @@ class ModelFacts:
     """Dollars for one token of input and one of output."""
     key_variable: str = ""
     unsupported: frozenset[FailureKind] = frozenset()
+    append_only: bool = False
+    """Whether a change to an earlier message would cost the model its thinking or its cache."""
 
 
 class Failure(Exception):

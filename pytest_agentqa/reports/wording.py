@@ -49,7 +49,8 @@ def totals(run: Run) -> str:
     counts, usage = tally(run.trials), run.usage
     if not usage.model_calls:
         return f"{counts}; no model calls, 0 tokens, $0"
-    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    tokens = f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out"
     return f"{counts}; {plural(usage.model_calls, 'model call')}, {tokens}, {cost(usage)}"
 
 

@@ -6,11 +6,11 @@ import pytest
 from support.provider_mocks import (
     CLAUDE,
     GEMINI,
+    IMAGE,
     KEY,
     KEYS,
     OLLAMA,
     OPENAI,
-    PICTURE,
     PNG,
     SCHEMA,
     STEPS,
@@ -20,21 +20,27 @@ from support.provider_mocks import (
 )
 from support.provider_mocks import provider_fixture as provider_fixture
 
+from pytest_agentqa.engine.chat import Chat
+
 START = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Task"}]
 
 
 def two_turns(provider, model, **settings):
-    """As the pilot talks: the page view comes last, and is replaced each turn."""
+    """As the pilot talks: a changed view, and any image, come with the tool's result."""
 
     async def use(models):
-        first = await models.get("pilot").complete(START + PICTURE, TOOLS)
+        chat = Chat("Rules", "Task")
+        chat.show(["Old page"])
+        first = await models.get("pilot").complete(chat.messages, TOOLS)
         assert [(call.name, call.arguments) for call in first.calls] == [("act", {"steps": ["back"]})]
         assert (first.usage.model_calls, first.usage.input_tokens, first.usage.output_tokens) == (1, 100, 20)
-        result = {"role": "tool", "tool_call_id": first.calls[0].id, "content": "Done"}
-        conversation = [*START, json.loads(json.dumps(first.message)), result, *PICTURE]
-        before = json.dumps([conversation, TOOLS])
-        await models.get("pilot").complete(conversation, TOOLS)
-        assert json.dumps([conversation, TOOLS]) == before
+        chat.add_reply(json.loads(json.dumps(first.message)))
+        chat.answer(first.calls[0].id, "Done")
+        chat.show(["The page"])
+        chat.mention(IMAGE)
+        before = json.dumps([chat.messages, TOOLS])
+        await models.get("pilot").complete(chat.messages, TOOLS)
+        assert json.dumps([chat.messages, TOOLS]) == before
 
     provider.script.insert(0, Say(act={"steps": ["back"]}, signature="c2lnbmVk"))
     provider.run(use, model=model, **settings)

@@ -102,10 +102,13 @@ def test_the_evaluator_never_sees_the_pilots_account(project, app, model):
     assert "marvellous" not in model.seen_by("judge")[0]
 
 
-def test_the_conversation_keeps_its_prefix_and_only_the_latest_view(project, app, model):
+def test_roles_alternate_and_only_the_latest_view_is_sent_once(project, app, model):
     project.write("trial.toml", TRIAL)
-    project.run(model=model.will(act(ADD[0]), act(ADD[1]), fly(LISTED))).expect(passed=1)
-    first, second, third = (each["messages"] for each in model.requests[:3])
-    assert second[: len(first) - 1] == first[:-1]
-    assert third[: len(second) - 1] == second[:-1]
-    assert model.seen_by("pilot")[2].count('heading "Notes"') == 1
+    project.run(model=model.will(act(ADD[0]), "Hm.", act(ADD[1]), fly(LISTED))).expect(passed=1)
+    _, second, third, fourth = (each["messages"] for each in model.requests[:4])
+    assert [each["role"] for each in fourth] == [
+        *("system", "user", "assistant", "tool"),
+        *("assistant", "user", "assistant", "tool"),
+    ]
+    assert third[: len(second)] == second and third[-1]["content"].endswith("The view is unchanged.")
+    assert [text.count('heading "Notes"') for text in model.seen_by("pilot")] == [1] * 4

@@ -11,6 +11,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.llm.endpoint import Endpoint
+from pytest_agentqa.llm.history import with_images_from_the_user
 from pytest_agentqa.llm.hosted import library
 from pytest_agentqa.llm.hosted.failures import failure_from
 from pytest_agentqa.llm.hosted.route import Route, find_route
@@ -86,6 +87,7 @@ def _answer(response: Any, facts: ModelFacts) -> Answer:
     usage = Usage(
         model_calls=1,
         input_tokens=used.prompt_tokens,
+        cached_tokens=getattr(used.prompt_tokens_details, "cached_tokens", None) or 0,
         output_tokens=used.completion_tokens,
         cost_usd=cost,
         unpriced_calls=not (cost or facts.prices),
@@ -108,18 +110,26 @@ def _require_support(request: Request, route: Route) -> None:
 def _call_arguments(request: Request, route: Route) -> Json:
     arguments: Json = {
         "model": f"{route.provider}/{route.model}",
-        "messages": list(request.messages),
+        "messages": _messages(request, route),
         "max_tokens": request.max_tokens,
     }
     if request.tools:
         arguments["tools"] = list(request.tools)
     if request.schema is not None:
         arguments |= _schema(request.schema, route)
-    if route.provider != "openai" and "claude" in route.model and len(request.messages) > 1:
-        # The first message recurs in other trials. The last is replaced each turn, so it would never be read.
-        points = sorted({0, len(request.messages) - 2})
+    if route.facts.append_only and (route.listing or route.provider != "openai"):
+        # The rules recur in other trials. Only a conversation with tools goes on, so only its end is worth writing.
+        points = [0] if request.messages[0]["role"] == "system" else []
+        points += [-1] if request.tools else []
         arguments["cache_control_injection_points"] = [{"location": "message", "index": index} for index in points]
     return arguments
+
+
+def _messages(request: Request, route: Route) -> list[Json]:
+    """For these, litellm puts the image of a tool's result where their API takes it."""
+    maker = route.listing.get("litellm_provider") in ("openai", "azure", "gemini")
+    claude = "claude" in route.model and route.provider in ("anthropic", "bedrock", "vertex_ai")
+    return list(request.messages) if maker or claude else with_images_from_the_user(request.messages)
 
 
 def _schema(schema: Json, route: Route) -> Json:

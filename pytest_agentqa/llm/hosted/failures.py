@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 
-from pytest_agentqa.llm.fallbacks import images_in
+from pytest_agentqa.llm.history import images_in
 from pytest_agentqa.llm.hosted.route import Route
 from pytest_agentqa.llm.transport import Failure, FailureKind, Request
 

@@ -73,6 +73,8 @@ class Route:
     facts: ModelFacts
     options: Json
     """Arguments that every call has."""
+    listing: Json
+    """What litellm's table of models says of it, if anything."""
 
 
 def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | str:
@@ -101,8 +103,10 @@ def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | st
         prices=_prices(listing),
         key_variable=access.key_variable,
         unsupported=_unsupported(provider, parameters, listing),
+        append_only="claude" in model or bool(listing.get("supports_prompt_cache_breakpoint")),
     )
-    return access.problem or Route(provider, model, access, facts, _options(endpoint, provider, listing, environment))
+    options = _options(endpoint, provider, listing, environment)
+    return access.problem or Route(provider, model, access, facts, options, listing)
 
 
 def _prices(listing: Json) -> tuple[float, float] | None:
