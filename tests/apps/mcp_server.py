@@ -39,11 +39,20 @@ def one_page_of_tools(params):
     return {"tools": [{k: v for k, v in tool.items() if k != "does"} for tool in spec["tools"][at : at + 3]]} | more
 
 
+def one_resource(params):
+    """A resource's `listed` is the _meta of its entry in the list."""
+    at, uris = int(params.get("cursor", 0)), list(spec["resources"])
+    entries = [
+        {"uri": uri, "name": uri, "_meta": spec["resources"][uri].get("listed", {})} for uri in uris[at : at + 1]
+    ]
+    return {"resources": entries} | ({"nextCursor": str(at + 1)} if uris[at + 1 :] else {})
+
+
 METHODS = {
     "initialize": initialize,
     "tools/list": one_page_of_tools,
     "tools/call": call,
-    "resources/list": lambda params: {"resources": []},
+    "resources/list": one_resource,
     "resources/read": lambda params: {"contents": [{"uri": params["uri"]} | spec["resources"][params["uri"]]]},
 }
 

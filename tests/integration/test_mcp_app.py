@@ -160,6 +160,7 @@ def test_each_broken_view_fails_with_its_cause(connect, qa_app, qa_browser, new_
     }
     broken = {
         f"CSP blocked {other.url}/data .connect-src.+connectDomains": view(fetches),
+        "connect-src": view(fetches, csp={}) | {"listed": {"ui": {"csp": declared}}},
         "img-src.+resourceDomains": view(f"<img src='{other.url}/data'>", csp=declared),
         "The view threw. It uses window.openai": view("<script>say(window.openai.toolOutput)</script>"),
         "called secret, a model-only tool": view("<script>shaken.then(() => call('secret'))</script>"),
@@ -175,6 +176,7 @@ def test_each_broken_view_fails_with_its_cause(connect, qa_app, qa_browser, new_
         LIST,
         tool("on_tool", view=view(fetches), csp=declared),
         tool("good", view=view(fetches, csp=declared)),
+        tool("listed", view=view(fetches) | {"listed": {"ui": {"csp": declared}}}),
     )
     for at, cause in enumerate(silent | broken):
         configure(agentqa_trial, handshake_timeout=0.3 if cause in silent else 10)
@@ -184,8 +186,9 @@ def test_each_broken_view_fails_with_its_cause(connect, qa_app, qa_browser, new_
         qa_app.open("on_tool")
     assert other.requests == []
     assert "answered: none" in qa_app.call("list").text
-    qa_app.open("good")
-    qa_browser.check(text="Far")
+    for name in ("good", "listed"):
+        qa_app.open(name)
+        qa_browser.check(text="Far")
 
 
 def test_a_server_that_exits_or_prints_junk(connect, qa_app):

@@ -76,7 +76,7 @@ def test_nothing_that_a_server_declares_crashes_the_host(value):
     declared = ServerTool.read({"name": "t", "inputSchema": schema, "_meta": {"ui": value}, "annotations": value})
     assert f"{declared.entry(str)} {declared.flaw}".startswith("t")
     try:
-        policy = Resource.read("ui://t", {"contents": [view(csp=value)]}).policy
+        policy = Resource.read("ui://t", view(csp=value)).policy
     except Breach as breach:
         assert "_meta.ui.csp" in str(breach)
     else:

@@ -72,13 +72,22 @@ async def resolved(server: McpServer, bench: TrialContext) -> McpServer:
             raise UsageError('The "url" of an MCP server is a whole address, or a path of the app such as /mcp.')
         return replace(server, url=url, headers=headers)
     try:
-        words = shlex.split(server.command, posix=os.name == "posix") if isinstance(server.command, str) else None
+        words = words_of(server.command, windows=os.name != "posix") if isinstance(server.command, str) else None
     except ValueError as error:
         raise UsageError(f'The "command" of an MCP server can\'t be read: {error}.') from None
     argv = [bench.fill(word).replace("{python}", sys.executable) for word in (*(words or server.command), *server.args)]
     # `python` should mean the one that runs pytest, whether or not its environment is activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), bench.environment.get("PATH", "")])
     return replace(server, command=tuple(argv), args=(), env={"PATH": path} | env)
+
+
+def words_of(line: str, *, windows: bool) -> list[str]:
+    """On Windows a backslash is part of a path, and only double quotes group."""
+    if not windows:
+        return shlex.split(line)
+    reader = shlex.shlex(line, posix=True)
+    reader.whitespace_split, reader.commenters, reader.escape, reader.quotes = True, "", "", '"'
+    return list(reader)
 
 
 class Connection:
@@ -124,6 +133,17 @@ class Connection:
             if not (cursor := page.get("nextCursor")):
                 return tools
         raise Breach(f"The MCP server {self.name} lists its tools on more than {MAX_PAGES} pages.")
+
+    async def listed_resource(self, uri: str) -> Json | None:
+        """A server need not list its views, nor have a list."""
+        cursor = None
+        with suppress(RpcError):
+            for _ in range(MAX_PAGES):
+                page = await self.request("resources/list", {"cursor": cursor} if cursor else {})
+                entry: Json | None = next((entry for entry in page["resources"] if entry["uri"] == uri), None)
+                if entry or not (cursor := page.get("nextCursor")):
+                    return entry
+        return None
 
     async def call(
         self, tool: ServerTool, input: Json, wrote: Callable[[Write], object], progress: ProgressFnT | None = None

@@ -17,7 +17,16 @@ from pytest_agentqa.tools.mcp.app.bridge import Bridge
 from pytest_agentqa.tools.mcp.app.connection import Connection, resolved
 from pytest_agentqa.tools.mcp.app.host_page import HostPage
 from pytest_agentqa.tools.mcp.app.log import TOOL_CALL, Entry, Log
-from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, Resource, RpcError, ServerTool, Theme
+from pytest_agentqa.tools.mcp.app.protocol import (
+    Breach,
+    DisplayMode,
+    Resource,
+    RpcError,
+    ServerTool,
+    Theme,
+    content_item,
+    declared_ui,
+)
 from pytest_agentqa.tools.mcp.app.view import Appearance, View, ViewCall, ViewRequests
 from pytest_agentqa.tools.mcp.caller import ToolCaller
 from pytest_agentqa.tools.mcp.calls import Call
@@ -113,7 +122,9 @@ class AppHost:
         if tool.flaw:
             raise Breach(tool.flaw)
         try:
-            return Resource.read(tool.view_uri, await connection.request("resources/read", {"uri": tool.view_uri}))
+            item = content_item(tool.view_uri, await connection.request("resources/read", {"uri": tool.view_uri}))
+            listed = None if declared_ui(item) else await connection.listed_resource(tool.view_uri)
+            return Resource.read(tool.view_uri, item, listed)
         except (RpcError, NoAnswer) as error:
             raise Breach(f"The view of {tool.name}, {tool.view_uri}, can't be read: {error}") from None
 

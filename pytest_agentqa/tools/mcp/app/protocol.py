@@ -113,9 +113,8 @@ class Resource:
     permissions: Json
 
     @classmethod
-    def read(cls, uri: str, result: Json) -> "Resource":
-        contents = result.get("contents") or []
-        item: Json = next((item for item in contents if item.get("uri") == uri), contents[0] if contents else {})
+    def read(cls, uri: str, item: Json, listed: Json | None = None) -> "Resource":
+        """`item` is from resources/read. The entry `listed` in resources/list counts where it declares nothing."""
         if (mime_type := str(item.get("mimeType")).replace(" ", "")) != MIME_TYPE:
             raise Breach(f"The resource {uri} has the MIME type {mime_type}, and must have {MIME_TYPE}.")
         if len(item.get("text") or item.get("blob") or "") > MAX_VIEW_CHARACTERS:
@@ -124,7 +123,7 @@ class Resource:
             html = item["text"] if "text" in item else base64.b64decode(item.get("blob", "")).decode()
         except ValueError:
             raise Breach(f"The blob of the resource {uri} is not UTF-8 text in base64.") from None
-        ui = _table(_table(item.get("_meta")).get("ui"))
+        ui = declared_ui(item) or declared_ui(listed or {})
         return cls(html, _checked_csp(uri, ui.get("csp")), _table(ui.get("permissions")))
 
     @property
@@ -142,6 +141,15 @@ class Resource:
     def features(self) -> str:
         """For the frame's `allow`."""
         return "; ".join(feature for name, feature in _PERMISSIONS.items() if name in self.permissions)
+
+
+def content_item(uri: str, result: Json) -> Json:
+    contents: list[Json] = result.get("contents") or [{}]
+    return next((item for item in contents if item.get("uri") == uri), contents[0])
+
+
+def declared_ui(entry: Json) -> Json:
+    return _table(_table(entry.get("_meta")).get("ui"))
 
 
 def _checked_csp(uri: str, csp: Any) -> Json | None:
