@@ -1,6 +1,7 @@
 """Staged, unstaged and untracked changes, or on a clean tree the commits since a base."""
 
 import difflib
+import hashlib
 import os
 import re
 import stat
@@ -24,6 +25,7 @@ from pytest_agentqa.project.source_files import has_id, is_binary, is_made_by_to
 _TRUNKS = ("main", "master", "develop")
 MAX_FILE_BYTES = 256 * 1024
 _MOST_PATCHES = 50
+_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n")
 _UNCOMMITTED = "staged, unstaged and untracked changes"
 
 Listing = dict[str, tuple[int, str]]
@@ -115,9 +117,17 @@ class _Comparison:
             now = os.lstat(f"{self._top}/{path}")
             if cached := self._checkout.id_if_untouched(path, now):
                 return cached == known
-            return has_id(self._content(path, now), known)
+            content = self._content(path, now)
+            return has_id(content, known) or self._lfs_id(known) == hashlib.sha256(content).hexdigest()
         except OSError:
             return False
+
+    def _lfs_id(self, known: str) -> str:
+        """For a file in Git LFS, git holds only a pointer with the content's hash."""
+        with suppress(KeyError):
+            if pointer := _LFS_POINTER.match(self._repo.object_store[ObjectID(known.encode())].as_raw_string()):
+                return pointer[1].decode()
+        return ""
 
     def _content(self, path: str, now: os.stat_result) -> bytes:
         file = Path(self._top, path)
@@ -154,6 +164,8 @@ class _Comparison:
         if any(PRIVATE.fullmatch(part) for part in path.split("/")):
             raise _Unsupported("may hold secrets")
         if now and now.st_size > MAX_FILE_BYTES:
+            raise _Unsupported("large")
+        if old and self._lfs_id(old[1]):
             raise _Unsupported("large")
         before = self._repo.object_store[ObjectID(old[1].encode())].as_raw_string() if old else b""
         after = self._content(path, now) if now else b""

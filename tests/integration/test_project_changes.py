@@ -1,5 +1,6 @@
 """What changed before a run, and what changed during it."""
 
+import hashlib
 import os
 
 import pytest
@@ -178,3 +179,15 @@ def test_places_outside_the_project_and_a_project_that_git_ignores(repo):
     watch = Watch.of(repo / "build/site", [repo / "build/site", repo / "lib", repo / "build/input.csv"])
     write(repo, {"build/site/a.py": "2", "build/input.csv": "2", "lib/old.py": "2", "app.py": "2"})
     assert watch.changed() == ["../../lib/old.py", "../input.csv", "a.py"]
+
+
+def test_a_file_in_git_lfs_is_compared_with_its_pointer(repo):
+    content = b"a large model"
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{hashlib.sha256(content).hexdigest()}\nsize 13\n"
+    commit(repo, {"model.bin": pointer})
+    git(repo, "switch", "-c", "work")
+    commit(repo, {"app.py": "two\n"})
+    write(repo, {"model.bin": content})
+    assert listed(repo) == {"app.py": "modified"}
+    write(repo, {"model.bin": b"another model"})
+    assert listed(repo) == {"model.bin": "large"}
