@@ -98,7 +98,7 @@ def matching(root: Path, pattern: str, suffixes: Container[str]) -> list[Path]:
 
 def write_whole(path: Path | str, content: str | bytes) -> None:
     """Readers see the old file or the new. Its folders are made if need be."""
-    partial = Path(path).with_name(f".{secrets.token_hex()}.partial")
+    partial = Path(path).with_name(f".{secrets.token_hex(6)}.partial")  # Short: Windows limits a whole path.
     partial.parent.mkdir(parents=True, exist_ok=True)
     try:
         partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)

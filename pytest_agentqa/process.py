@@ -174,7 +174,7 @@ class Ended:
 
 
 async def run(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: Path, seconds: float, scope: Scope
+    argv: Sequence[str] | str, *, cwd: Path, env: Mapping[str, str], stdin: Path, seconds: float, scope: Scope
 ) -> Ended:
     """Runs a command until it exits, runs out of time, or writes more than MAX_BYTES to one stream."""
     child, too_much_output = ChildProcess(scope=scope), asyncio.Event()

@@ -43,7 +43,7 @@ async def _run_reset(runtime: Runtime, written: str) -> None:
         command = command.replace("{url}", origin_of(await runtime.app_url()))
     seconds = runtime.settings.reset_timeout
     ended = await run(
-        ["/bin/sh", "-c", command],
+        command,
         cwd=runtime.root,
         env=environment,
         stdin=Path(os.devnull),
