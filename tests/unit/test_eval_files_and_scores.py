@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -118,3 +119,11 @@ def test_the_evaluators_server_and_key_go_only_to_models_of_its_provider():
     assert access("figure") == access("evaluator", "gpt-4o-mini") == ("http://gateway", "KEY")
     assert access("evaluator", "anthropic/b") == access("figure", figure_model="gemini/c") == (None, None)
     assert access("figure", figure_base_url="http://eyes") == ("http://eyes", None)
+
+
+@settings(derandomize=True, deadline=None)
+@given(*[st.lists(st.integers(1, 12), min_size=1, max_size=5)] * 2)
+def test_the_best_pairing_is_the_best_of_all(output, expected):
+    fewer, more = sorted([output, expected], key=len)
+    best = max(sum(map(similarity.likeness, fewer, order)) for order in permutations(more, len(fewer)))
+    assert similarity.best_pairing(output, expected) == pytest.approx(best)

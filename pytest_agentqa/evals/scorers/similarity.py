@@ -68,12 +68,35 @@ def best_pairing(output: Sequence[Any], expected: Sequence[Any]) -> float:
     """The greatest sum of likenesses, with each item used once."""
     if not (output and expected) or max(len(output), len(expected)) > MOST_UNMATCHED:
         return 0
-    import networkx
+    gains = [[likeness(got, wanted) for wanted in expected] for got in output]
+    if len(output) > len(expected):
+        gains = [list(column) for column in zip(*gains, strict=True)]
+    return math.fsum(gains[row][column] for column, row in _assignment(gains).items())
 
-    graph: networkx.Graph[int] = networkx.Graph()
-    for at, got in enumerate(output):
-        graph.add_weighted_edges_from((at, ~to, likeness(got, wanted)) for to, wanted in enumerate(expected))
-    return float(sum(graph.edges[pair]["weight"] for pair in networkx.max_weight_matching(graph)))
+
+def _assignment(gains: Sequence[Sequence[float]]) -> dict[int, int]:
+    """The row of each column that is used, by the Hungarian method. There are no more rows than columns."""
+    row_of: dict[int, int] = {}
+    prices = [0.0] * len(gains[0])
+    for new_row, new_gains in enumerate(gains):
+        # Dijkstra's search for the free column that loses least. A row that is displaced moves on to another.
+        loss = [price - gain for price, gain in zip(prices, new_gains, strict=True)]
+        displaced_from: dict[int, int] = {}
+        waiting = set(range(len(prices)))
+        while (column := min(waiting, key=loss.__getitem__)) in row_of:
+            waiting.remove(column)
+            own = gains[row_of[column]]
+            for other in waiting:
+                through = loss[column] + (own[column] - prices[column]) - (own[other] - prices[other])
+                if through < loss[other]:
+                    loss[other], displaced_from[other] = through, column
+        for taken in row_of.keys() - waiting:
+            prices[taken] += loss[column] - loss[taken]
+        while column in displaced_from:
+            row_of[column] = row_of[displaced_from[column]]
+            column = displaced_from[column]
+        row_of[column] = new_row
+    return row_of
 
 
 def is_number(value: Any) -> TypeGuard[int | float]:
