@@ -26,6 +26,7 @@ from pytest_agentqa.core.receipt import Step
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.engine.chat import Chat
 from pytest_agentqa.engine.pilot_tools import tool_schema
 from pytest_agentqa.engine.redaction import redactor_for
 from pytest_agentqa.llm import RunModels
@@ -64,7 +65,7 @@ class Finding:
 
 @click.command()
 @click.option("--model", metavar="NAME", help="Try this model in place of the one that is set.")
-@click.option("--no-model", is_flag=True, help="Don't try the models, which takes up to four small requests.")
+@click.option("--no-model", is_flag=True, help="Don't try the models, which takes up to five small requests.")
 def doctor_command(model: str | None, no_model: bool) -> None:
     """Check the settings, browser, trials, app, personas and models, and say how to fix each."""
     failed = False
@@ -222,11 +223,23 @@ async def _check_model(
 
 
 async def _calls_tools(model: Model) -> Finding:
-    reply = await model.complete([{"role": "user", "content": 'Call the tool ping with the word "here".'}], [_PING])
-    if any(call.name == "ping" and not call.problem for call in reply.calls):
-        return Finding("pilot", "ok", f"{model.name} calls tools.")
-    advice = 'Set "model" to one that can, or switch on tool calling in its server.'
-    return Finding("pilot", "FAIL", f"{model.name} made no tool call. {advice} It said: {clip(reply.text, 200)!r}")
+    """Two turns, as the pilot talks: most servers that refuse a conversation take its first request."""
+    chat = Chat("You test a product.", 'Call the tool ping with the word "here".')
+    chat.show(["The page is blank."])
+    reply = await model.complete(chat.messages, [_PING])
+    if not any(call.name == "ping" and not call.problem for call in reply.calls):
+        advice = 'Set "model" to one that can, or switch on tool calling in its server.'
+        said = f"It said: {clip(reply.text, 200)!r}"
+        return Finding("pilot", "FAIL", f"{model.name} made no tool call. {advice} {said}")
+    chat.add_reply(reply.message)
+    for call in reply.calls:
+        chat.answer(call.id, 'Pong. Now call ping with the word "again".')
+    chat.show(["The page says Pong."])
+    try:
+        await model.complete(chat.messages, [_PING])
+    except HarnessError as error:
+        return Finding("pilot", "FAIL", f"{model.name} called a tool, but its second turn failed. {error}")
+    return Finding("pilot", "ok", f"{model.name} calls tools, and takes their results.")
 
 
 async def _answers_in_json(model: Model) -> Finding:

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from pydantic import Field
 
 from pytest_agentqa.core.data import Data, Json
+from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.result import Usage
 
 Role = Literal["pilot", "evaluator", "figure", "embedding"]
@@ -33,6 +34,14 @@ class Reply(Data):
     """Seconds spent in queues and limits, which don't count against a trial's time."""
     by: str = ""
     """Who answered, where the model's name does not say."""
+
+
+class CutOff(HarnessError):
+    """A model reached its output limit before it had answered. What it used is billed all the same."""
+
+    def __init__(self, message: str, usage: Usage) -> None:
+        super().__init__(message)
+        self.usage = usage
 
 
 class Embeddings(Data):

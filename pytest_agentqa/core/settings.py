@@ -114,6 +114,7 @@ class Settings(Table):
     embedding_model: str | None = setting(None, "A litellm name, or sentence-transformers/NAME for this computer.")
     embedding_base_url: str | None = setting(None, "The address of its server.")
     embedding_key_env: str | None = setting(None, "The variable that holds its key.")
+    max_output_tokens: int | None = setting(None, "The longest reply of any model, with its thinking.", gt=0)
     confidence: float = setting(0.8, "The least confidence at which a judgment counts.", ge=0.5, le=1)
     budget_usd: float | None = setting(None, "The whole run's cap in dollars.", flag="--agent-qa-budget", ge=0)
     budget_tokens: int | None = setting(None, "The whole run's cap in tokens.", ge=0)

@@ -37,7 +37,7 @@ class Chat:
     def mention(self, *parts: Json) -> None:
         """Texts and images that matter only to the next reply."""
         for part in parts:
-            self._for_one_turn.append(self._append(part))
+            self._for_one_turn.append(self._append(dict(part)))
 
     def show(self, views: Sequence[str]) -> None:
         """How things stand now. A view that has not changed is not sent again."""

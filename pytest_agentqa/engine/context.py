@@ -17,7 +17,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
 from pytest_agentqa.core.extensions import Evaluator
 from pytest_agentqa.core.guards import Guards, origin_of
-from pytest_agentqa.core.model import Embeddings, Model, Models, Reply, Role
+from pytest_agentqa.core.model import CutOff, Embeddings, Model, Models, Reply, Role
 from pytest_agentqa.core.placeholders import NOW, PLACEHOLDER, fill, fresh_variables, names_in
 from pytest_agentqa.core.receipt import Actor, Artifact
 from pytest_agentqa.core.result import Usage
@@ -212,7 +212,11 @@ class _Metered:
     models: TrialModels
 
     async def complete(self, messages: Sequence[Json], tools: Sequence[Json] = (), schema: Json | None = None) -> Reply:
-        reply = await self.model.complete([self._redacted(message) for message in messages], tools, schema)
+        try:
+            reply = await self.model.complete([self._redacted(message) for message in messages], tools, schema)
+        except CutOff as error:
+            self.models.usage += error.usage
+            raise
         self.models.usage += reply.usage
         self.models.names[self.role] = f"{self.name} ({reply.by})" if reply.by else self.name
         return reply

@@ -9,11 +9,12 @@ from tenacity import AsyncRetrying, RetryCallState, stop_after_attempt, stop_nev
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError
-from pytest_agentqa.core.model import Embeddings, Reply
+from pytest_agentqa.core.model import CutOff, Embeddings, Reply
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.llm.endpoint import Endpoint
 from pytest_agentqa.llm.fallbacks import estimate_usage, feature_to_drop, simplify
 from pytest_agentqa.llm.history import as_sent
+from pytest_agentqa.llm.loose_json import without_thoughts
 from pytest_agentqa.llm.meter import Meter, Stopwatch
 from pytest_agentqa.llm.repair import repair
 from pytest_agentqa.llm.transport import Answer, Failure, FailureKind, ModelFacts, Request, Transport
@@ -42,9 +43,11 @@ class Client:
             facts = await self._transport.open()
         request = Request(as_sent(messages, append_only=facts.append_only), tuple(tools), schema, facts.max_tokens)
         try:
-            answer = await self._ask_with_fallbacks(request, facts, waiting)
+            answer = await self._ask_with_room(request, facts, waiting)
         except Failure as failure:
             raise HarnessError(_advice(failure, self._endpoint, facts)) from None
+        if _ran_out(answer, request):
+            raise CutOff(_about_running_out(answer, self._endpoint), answer.usage)
         return repair(answer, request).but(waited=waiting.seconds + answer.waited, by=answer.by)
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
@@ -58,6 +61,22 @@ class Client:
 
     async def close(self) -> None:
         await self._transport.close()
+
+    async def _ask_with_room(self, request: Request, facts: ModelFacts, waiting: Stopwatch) -> Answer:
+        """A model that thought until its limit gets one more try, with a higher one."""
+        first = await self._ask_with_fallbacks(request, facts, waiting)
+        has_more = facts.most_tokens > request.max_tokens and "max_tokens" not in self._unsupported
+        if not (has_more and _ran_out(first, request)):
+            return first
+        try:
+            second = await self._ask_with_retries(
+                simplify(replace(request, max_tokens=facts.most_tokens), self._unsupported | facts.unsupported),
+                facts,
+                waiting,
+            )
+        except Failure:
+            return first
+        return replace(second, usage=first.usage + second.usage)
 
     async def _ask_with_fallbacks(self, request: Request, facts: ModelFacts, waiting: Stopwatch) -> Answer:
         """Leave out what the server rejects, and remember it once that has helped."""
@@ -91,6 +110,20 @@ class Client:
                 answer = replace(answer, usage=estimate_usage(request, answer.message, facts.prices))
             call.used = answer.usage
         return answer
+
+
+def _ran_out(answer: Answer, request: Request) -> bool:
+    """Whether the limit came before anything of use. A call that was cut is asked for again by the pilot's loop."""
+    if not answer.cut_off or answer.message.get("tool_calls"):
+        return False
+    return request.schema is not None or not without_thoughts(answer.message.get("content") or "").strip()
+
+
+def _about_running_out(answer: Answer, endpoint: Endpoint) -> str:
+    return (
+        f"{endpoint.name} reached its output limit before it had answered, after {answer.usage.output_tokens:,} "
+        f"tokens. Its thinking counts too. Raise max_output_tokens, or lower {endpoint.setting('reasoning')}."
+    )
 
 
 def _failure(state: RetryCallState) -> Failure | None:
@@ -147,6 +180,8 @@ def _what_to_do(failure: Failure, endpoint: Endpoint, facts: ModelFacts) -> str:
                 f"The request does not fit the context window of {model}. {ollama}"
                 f"Split the scenario, or choose a model with a larger context with {flag}."
             )
+        case "thinking_budget":
+            return f"{model} may think for longer than max_output_tokens allows. Raise it, or lower the reasoning."
         case "tools":
             return f"{model} does not support tool calls, which the {endpoint.role} needs. Choose another with {flag}."
         case _:

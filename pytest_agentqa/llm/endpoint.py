@@ -17,6 +17,7 @@ class Endpoint:
     key_env: str | None
     reasoning: str | None
     timeout: float
+    max_tokens: int | None = None
 
     def setting(self, suffix: str) -> str:
         """The name of this role's own setting, for messages."""
@@ -29,6 +30,11 @@ def _owner(role: Role, suffix: str) -> str:
 
 def endpoint_for(role: Role, settings: Settings, name: str | None = None) -> Endpoint | None:
     """`name`: another model in the role's place."""
+    endpoint = _endpoint(role, settings, name)
+    return replace(endpoint, max_tokens=settings.max_output_tokens) if endpoint else None
+
+
+def _endpoint(role: Role, settings: Settings, name: str | None) -> Endpoint | None:
     if name:
         usual = endpoint_for(role, settings)
         if usual and _provider(usual.name) == _provider(name):

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Collection
 from dataclasses import replace
+from typing import get_args
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.model import text_part
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.llm.history import images_in
-from pytest_agentqa.llm.transport import FailureKind, Request
+from pytest_agentqa.llm.transport import Dialect, FailureKind, Request
 
 IMAGE_NOTE = "[An image belongs here, but it could not be shown: the model's server refused it. Do not guess at it.]"
 SCHEMA_NOTE = "Answer with nothing but JSON that fits this JSON Schema:"
@@ -34,7 +35,7 @@ def simplify(request: Request, unsupported: Collection[FailureKind]) -> Request:
     if "schema" in unsupported and request.schema is not None:
         note = f"{SCHEMA_NOTE}\n{json.dumps(request.schema)}"
         request = replace(request, messages=_with_note(request.messages, note), schema=None)
-    return request
+    return replace(request, refused=request.refused | {kind for kind in get_args(Dialect) if kind in unsupported})
 
 
 def _without_images(message: Json) -> Json:
@@ -46,7 +47,7 @@ def _without_images(message: Json) -> Json:
 
 
 def _without_thinking(message: Json) -> Json:
-    """Newer Claude models refuse their own thinking once a message before it has changed."""
+    """Some servers take none back. Newer Claude models refuse theirs once a message before it has changed."""
     return {key: value for key, value in message.items() if key not in _THOUGHTS}
 
 

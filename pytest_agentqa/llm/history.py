@@ -19,7 +19,10 @@ def _as_sent(message: Json, append_only: bool) -> Json:
         return message
     kept = [part for part in content if append_only or not part.get(OUTDATED)] or [text_part("Go on.")]
     parts = [{key: value for key, value in part.items() if key != OUTDATED} for part in kept]
-    return {**message, "content": parts if images_in({"content": parts}) else _text_of(parts)}
+    if not (images := images_in({"content": parts})):
+        return {**message, "content": _text_of(parts)}
+    # For Gemini, litellm would join a result's texts with nothing between them.
+    return {**message, "content": [text_part(_text_of(parts)), *images] if message["role"] == "tool" else parts}
 
 
 def images_in(message: Json) -> list[Json]:

@@ -28,7 +28,7 @@ def repair(answer: Answer, request: Request) -> Reply:
         tools = {tool["function"]["name"]: tool["function"].get("parameters", {}) for tool in request.tools}
         written, text = written_calls(text, tools)
         raw_calls = [{"function": call._asdict()} for call in written]
-    if request.schema is not None and not (raw_calls or answer.cut_off):
+    if request.schema is not None and not raw_calls:
         text = _json_in(text, request.schema)
     calls = _read_all(raw_calls, answer.cut_off)
 

@@ -7,9 +7,11 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.result import Usage
 
 Transient = Literal["busy", "timeout", "unreachable", "garbled"]
-Avoidable = Literal["schema", "vision", "image", "thinking", "max_tokens", "rejected"]
+Dialect = Literal["chat_api", "max_tokens_name", "cache_points"]
+"""The server wants the same request in other words: at the Responses API, with the limit's newer name, or unmarked."""
+Avoidable = Literal["schema", "vision", "image", "thinking", "max_tokens", "rejected"] | Dialect
 """The request may work in a simpler form. `vision` is about the model, `image` about this request's images."""
-Final = Literal["key", "quota", "unknown_model", "overflow", "tools", "other"]
+Final = Literal["key", "quota", "unknown_model", "overflow", "thinking_budget", "tools", "other"]
 FailureKind = Transient | Avoidable | Final
 
 
@@ -19,6 +21,7 @@ class Request:
     tools: tuple[Json, ...]
     schema: Json | None
     max_tokens: int
+    refused: frozenset[Dialect] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class ModelFacts:
     """What is known of a model before it is called."""
 
     max_tokens: int
+    most_tokens: int = 0
+    """How long a reply may be at a second try, after `max_tokens` were too few."""
     prices: tuple[float, float] | None = None
     """Dollars for one token of input and one of output."""
     key_variable: str = ""

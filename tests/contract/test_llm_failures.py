@@ -24,6 +24,7 @@ from support.provider_mocks import (
 from support.provider_mocks import provider_fixture as provider_fixture
 
 from pytest_agentqa.core.errors import HarnessError
+from pytest_agentqa.core.model import CutOff
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.llm import RunModels, client
 
@@ -204,10 +205,11 @@ def test_a_small_window_gets_a_shorter_reply(provider):
     assert [seen.body["max_tokens"] for seen in provider.seen] == [8192, 2048]
 
 
-def test_a_reply_with_no_room_to_start_is_empty_and_counted(provider):
+def test_a_reply_with_no_room_to_start_is_explained_and_counted(provider):
     provider.will(refuse(400, "Could not finish the message because max_tokens or model output limit was reached."))
-    reply = provider.ask(model="openai/gpt-4o")
-    assert (reply.text, reply.usage.model_calls) == ("", 1)
+    with pytest.raises(CutOff) as caught:
+        provider.ask(model="openai/gpt-4o")
+    assert caught.value.usage.model_calls == 2
 
 
 def test_guessing_at_a_rejection_ends(provider):

@@ -23,6 +23,7 @@ from support.provider_mocks import provider_fixture as provider_fixture
 from pytest_agentqa.engine.chat import Chat
 
 START = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Task"}]
+RESULT = [{"type": "text", "text": "Done\n\nThe page"}]
 
 
 def two_turns(provider, model, **settings):
@@ -42,7 +43,7 @@ def two_turns(provider, model, **settings):
         await models.get("pilot").complete(chat.messages, TOOLS)
         assert json.dumps([chat.messages, TOOLS]) == before
 
-    provider.script.insert(0, Say(act={"steps": ["back"]}, signature="c2lnbmVk"))
+    provider.script.insert(0, Say(act={"steps": ["back"]}, thinks=model != OPENAI))
     provider.run(use, model=model, **settings)
     return provider.seen[-1]
 
@@ -50,16 +51,23 @@ def two_turns(provider, model, **settings):
 def test_openai(provider):
     seen = two_turns(provider, OPENAI)
     assert (seen.path, seen.headers["authorization"]) == ("/chat/completions", f"Bearer {KEY}")
-    call = {"id": "call_1", "type": "function", "function": {"name": "act", "arguments": '{"steps": ["back"]}'}}
-    turn = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "call_1", "content": "Done"}]
-    assert seen.body == {"model": "gpt-4.1", "messages": START + turn + PICTURE, "tools": TOOLS, "max_tokens": 8192}
+    call = {"id": "call00200", "type": "function", "function": {"name": "act", "arguments": '{"steps": ["back"]}'}}
+    turn = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "call00200", "content": RESULT},
+    ]
+    assert seen.body["messages"].pop()["content"][1] == IMAGE
+    tools = [{"type": "function", "function": tool["function"] | {"strict": False}} for tool in TOOLS]
+    assert seen.body == {"model": "gpt-4.1", "messages": START + turn, "tools": tools, "max_tokens": 8192}
 
 
 def test_openai_reasons_with_tools_through_the_responses_api(provider):
     seen = two_turns(provider, "gpt-5.5", model_reasoning="low")
     assert (seen.path, seen.body["reasoning"]) == ("/responses", {"effort": "low"})
     assert set(seen.body) == {"model", "input", "tools", "reasoning", "max_output_tokens"}
-    assert seen.body["input"][3] == {"type": "function_call_output", "call_id": "call_1", "output": "Done"}
+    _, _, thought, _, result = seen.body["input"]
+    assert (thought["type"], result["call_id"]) == ("reasoning", "call00200")
+    assert [part["type"] for part in result["output"]] == ["input_text", "input_image"]
 
 
 def test_a_local_server_needs_no_key_and_gets_the_reasoning_level(provider):
@@ -68,7 +76,7 @@ def test_a_local_server_needs_no_key_and_gets_the_reasoning_level(provider):
     assert (reply.usage.cost_usd, reply.usage.unpriced_calls) == (0, 1)
 
 
-def test_anthropic_caches_up_to_the_page_view(provider):
+def test_anthropic_caches_the_rules_and_the_whole_conversation(provider):
     seen = two_turns(provider, CLAUDE)
     assert (seen.path, seen.headers["x-api-key"]) == ("/v1/messages", KEY)
     assert seen.headers["anthropic-version"] == "2023-06-01"
@@ -76,20 +84,17 @@ def test_anthropic_caches_up_to_the_page_view(provider):
     cached = {"cache_control": {"type": "ephemeral"}}
     assert seen.body["system"] == [{"type": "text", "text": "Rules", **cached}]
     assert seen.body["tools"][0]["input_schema"] == STEPS
-    assert [message["content"] for message in seen.body["messages"][1:]] == [
-        [
-            {"type": "thinking", "thinking": "Hm.", "signature": "c2lnbmVk"},
-            {"type": "tool_use", "id": "toolu_1", "name": "act", "input": {"steps": ["back"]}},
-        ],
-        [
-            {"type": "tool_result", "tool_use_id": "toolu_1", "content": "Done", **cached},
-            {"type": "text", "text": "The page"},
-            {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}},
-        ],
-    ]
+    briefing, (thought, call), (result,) = (message["content"] for message in seen.body["messages"])
+    assert (briefing[0]["text"], thought["type"], call["input"]) == (
+        "Task\n\nOld page",
+        "thinking",
+        {"steps": ["back"]},
+    )
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}}
+    assert result == {"type": "tool_result", "tool_use_id": call["id"], "content": [*RESULT, image | cached]}
 
 
-def test_anthropic_is_asked_again_without_thinking_that_the_replaced_view_made_stale(provider):
+def test_anthropic_is_asked_again_without_thinking_that_it_finds_stale(provider):
     stale = "messages.1.content.0: Invalid `signature` in `thinking` block. It is bound to a different conversation."
     provider.will(refuse(400, stale), Say("Hi"))
     seen = two_turns(provider, "anthropic/claude-opus-5-5", model_reasoning="low")
@@ -102,19 +107,20 @@ def test_gemini_gets_its_signature_back(provider):
     assert set(seen.body) == {"contents", "system_instruction", "tools", "generationConfig"}
     assert seen.body["generationConfig"] == {"max_output_tokens": 8192}
     assert seen.body["tools"][0]["function_declarations"][0] == TOOLS[0]["function"]
-    _, call, result, view = (content["parts"] for content in seen.body["contents"])
+    _, call, result = (content["parts"] for content in seen.body["contents"])
     assert (call[0]["function_call"]["args"], call[0]["thoughtSignature"]) == ({"steps": ["back"]}, "c2lnbmVk")
     assert result[0]["function_response"]["name"] == "act"
-    assert view[1] == {"inline_data": {"mime_type": "image/png", "data": PNG}}
+    assert result[0]["function_response"]["response"] == {"content": "Done\n\nThe page"}
+    assert result[0]["function_response"]["parts"] == [{"inline_data": {"mime_type": "image/png", "data": PNG}}]
 
 
 def test_ollama_gets_a_wide_window_and_may_not_cut_the_prompt(provider):
     seen = two_turns(provider, OLLAMA)
     assert {request.path for request in provider.seen} == {"/api/chat"}
     assert "authorization" not in seen.headers
-    *_, call, _, view = seen.body.pop("messages")
+    *_, call, _, _, view = seen.body.pop("messages")
     assert call["tool_calls"][0]["function"] == {"name": "act", "arguments": {"steps": ["back"]}}
-    assert view == {"role": "user", "content": "The page", "images": [PNG]}
+    assert view == {"role": "user", "content": "The image:", "images": [PNG]}
     options = {"num_predict": 8192, "num_ctx": 32768}
     off = dict.fromkeys(["stream", "truncate", "shift"], False)
     assert seen.body == {"model": "qwen3-vl:8b", "tools": TOOLS, "options": options, **off}

@@ -8,6 +8,7 @@ import pytest
 from support.provider_mocks import CLAUDE, HELLO, OPENAI, PROVIDERS, SCHEMA, TOOLS, Say
 from support.provider_mocks import provider_fixture as provider_fixture
 
+from pytest_agentqa.core.model import CutOff
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.llm.repair import repair
 from pytest_agentqa.llm.transport import Answer, Request
@@ -49,8 +50,9 @@ def test_content_is_never_changed_or_guessed(provider, text):
 
 
 def test_a_reply_that_was_cut_off_has_no_answer_in_it(provider):
-    provider.will(Say(text := f"Draft: {GOOD} But the total is wrong, so", cut_off=True))
-    assert provider.ask(schema=SCHEMA).text == text
+    provider.will(Say(f"Draft: {GOOD} But the total is wrong, so", cut_off=True))
+    with pytest.raises(CutOff):
+        provider.ask(schema=SCHEMA)
 
 
 @pytest.mark.parametrize(

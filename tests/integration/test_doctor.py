@@ -56,7 +56,8 @@ def test_it_says_how_to_fix_a_browser_and_a_trial_file(project):
 @pytest.mark.parametrize(
     ("pilot", "evaluator", "states"),
     [
-        ([[("ping", {"word": "here"})], "Green."], [{"sum": 5}, "green"], ["ok", "ok", "ok", "ok"]),
+        ([[("ping", {"word": "here"})], "Done.", "Green."], [{"sum": 5}, "green"], ["ok", "ok", "ok", "ok"]),
+        ([[("ping", {"word": "here"})], Response("{}", 400), "Green."], [{"sum": 5}], ["FAIL", "ok", "ok", "note"]),
         (["Here!", "I see no image."], ["five"], ["FAIL", "note", "FAIL", "note"]),
         ([Response('{"error": {"message": "bad key"}}', 401)], [{"sum": 5}], ["FAIL", "ok", "note"]),
     ],

@@ -17,7 +17,7 @@ PROJECTS = Path(__file__).parents[1] / "projects"
 def test_litellm_is_loaded_late_and_leaves_no_trace(provider, tmp_path, monkeypatch):
     monkeypatch.delenv("TIKTOKEN_CACHE_DIR", raising=False)
     (tmp_path / ".env").write_text("FROM_DOT_ENV=1\n")
-    provider.will(Say("Hi", signature="c2lnbmVk"))
+    provider.will(Say("Hi", thinks=True))
     command = [
         sys.executable,
         "-W",

@@ -2,8 +2,11 @@
 
 import json
 
+from support.flights import fly_and_heal
 from support.model import act, fly, submit
 from support.notes_app import ADD, LISTED, TRIAL
+from support.provider_mocks import provider_fixture as provider_fixture
+from support.provider_rules import RULES
 
 
 def test_a_flight_passes_and_is_recorded(project, app, model):
@@ -100,6 +103,12 @@ def test_the_evaluator_never_sees_the_pilots_account(project, app, model):
     project.write("trial.toml", TRIAL)
     project.run(model=model.will(act(*ADD, LISTED) + submit(verdict="Trust me, marvellous"))).expect(passed=1)
     assert "marvellous" not in model.seen_by("judge")[0]
+
+
+def test_a_flight_and_a_heal_keep_claudes_thinking(project, app, provider):
+    provider.rules = RULES[claude := "anthropic/claude-opus-5-5"]
+    fly_and_heal(project, app, provider, claude)
+    assert (provider.refusals, len(provider.seen)) == ([], 6)
 
 
 def test_roles_alternate_and_only_the_latest_view_is_sent_once(project, app, model):

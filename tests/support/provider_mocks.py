@@ -13,9 +13,11 @@ import pytest
 
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.llm import RunModels
+from support.provider_rules import signature_over
 
 KEY = "canary-0123456789abcdef"
 KEYS = dict.fromkeys(["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"], KEY)
+KEYS |= dict.fromkeys(["AZURE_API_KEY", "CEREBRAS_API_KEY", "MISTRAL_API_KEY", "OPENROUTER_API_KEY"], KEY)
 OPENAI, CLAUDE, GEMINI, OLLAMA = PROVIDERS = (
     "openai/gpt-4.1",
     "anthropic/claude-sonnet-4-6",
@@ -38,10 +40,19 @@ PICTURE = [{"role": "user", "content": [{"type": "text", "text": "The page"}, IM
 class Say:
     text: str = ""
     act: dict | str | None = None
-    signature: str = ""
     cut_off: bool = False
     tokens: tuple[int, int] = (100, 20)
     delay: float = 0
+    calls: list = field(default_factory=list)
+    """Names and arguments. `act` is short for one call of that tool."""
+    thinks: bool = False
+    """Whether it comes with reasoning, in the provider's own form."""
+    cached: int = 0
+
+    def numbered_calls(self, request):
+        calls = self.calls if self.act is None else [("act", self.act)]
+        first = len(request.get("messages") or request.get("input") or ())
+        return [(f"call{first:03}{at:02}", name, arguments) for at, (name, arguments) in enumerate(calls)]
 
 
 @dataclass
@@ -64,51 +75,71 @@ class Seen:
     at: float
 
 
+def _as_text(arguments):
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+
+
 def _openai(say, request):
     message = {"role": "assistant", "content": say.text or None}
-    if say.act is not None:
-        arguments = say.act if isinstance(say.act, str) else json.dumps(say.act)
-        function = {"name": "act", "arguments": arguments}
-        message["tool_calls"] = [{"id": "call_1", "type": "function", "function": function}]
+    for call_id, name, arguments in say.numbered_calls(request):
+        function = {"name": name, "arguments": _as_text(arguments)}
+        message.setdefault("tool_calls", []).append({"id": call_id, "type": "function", "function": function})
+    if say.thinks and not request["model"].startswith(("gpt-5", "mistral")):
+        message["reasoning"] = "Hm."
+    if say.thinks and "claude" in request["model"]:
+        signature = signature_over(request, len(request["messages"]))
+        message["reasoning_details"] = [{"type": "reasoning.text", "text": "Hm.", "signature": signature}]
     choice = {"index": 0, "message": message, "finish_reason": "length" if say.cut_off else "stop"}
     usage = {"prompt_tokens": say.tokens[0], "completion_tokens": say.tokens[1], "total_tokens": sum(say.tokens)}
+    usage["prompt_tokens_details"] = {"cached_tokens": say.cached}
     head = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"]}
     return head | {"choices": [choice]} | ({"usage": usage} if any(say.tokens) else {})
 
 
 def _responses(say, request):
     text = [{"type": "output_text", "text": say.text, "annotations": []}]
-    item = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": text}
-    if say.act is not None:
-        item = {"type": "function_call", "call_id": "call_1", "name": "act", "arguments": json.dumps(say.act)}
+    items = [
+        {"type": "function_call", "call_id": call_id, "name": name, "arguments": _as_text(arguments)}
+        for call_id, name, arguments in say.numbered_calls(request)
+    ] or [{"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": text}]
+    thoughts = [{"type": "reasoning", "id": f"rs_{len(request['input'])}", "summary": []}] if say.thinks else []
     usage = {"input_tokens": say.tokens[0], "output_tokens": say.tokens[1], "total_tokens": sum(say.tokens)}
+    usage["input_tokens_details"] = {"cached_tokens": say.cached}
     head = {"id": "resp_1", "object": "response", "created_at": 1, "status": "completed", "model": request["model"]}
-    return head | {"output": [item], "usage": usage}
+    if say.cut_off:
+        head |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    return head | {"output": thoughts if say.cut_off else thoughts + items, "usage": usage}
 
 
 def _anthropic(say, request):
-    content = [{"type": "thinking", "thinking": "Hm.", "signature": say.signature}] if say.signature else []
+    signature = signature_over(request, len(request["messages"]))
+    content = [{"type": "thinking", "thinking": "Hm.", "signature": signature}] if say.thinks else []
     content += [{"type": "text", "text": say.text}] if say.text else []
-    content += [{"type": "tool_use", "id": "toolu_1", "name": "act", "input": say.act}] if say.act is not None else []
-    usage = {"input_tokens": say.tokens[0], "output_tokens": say.tokens[1]}
+    for call_id, name, arguments in say.numbered_calls(request):
+        content.append({"type": "tool_use", "id": call_id, "name": name, "input": arguments})
+    usage = {"input_tokens": say.tokens[0] - say.cached, "output_tokens": say.tokens[1]}
+    usage["cache_read_input_tokens"] = say.cached
     head = {"id": "msg_1", "type": "message", "role": "assistant", "model": request["model"]}
     return head | {"content": content, "stop_reason": "max_tokens" if say.cut_off else "end_turn", "usage": usage}
 
 
 def _gemini(say, request):
-    part = {"text": say.text} if say.act is None else {"functionCall": {"name": "act", "args": say.act}}
-    part |= {"thoughtSignature": say.signature} if say.signature else {}
-    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "MAX_TOKENS" if say.cut_off else "STOP"}
+    parts = [{"functionCall": {"name": name, "args": arguments}} for _, name, arguments in say.numbered_calls(request)]
+    parts = parts or [{"text": say.text}]
+    parts[0] |= {"thoughtSignature": "c2lnbmVk"} if say.thinks else {}
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "MAX_TOKENS" if say.cut_off else "STOP"}
     sent, received = say.tokens
     usage = {"promptTokenCount": sent, "candidatesTokenCount": received, "totalTokenCount": sent + received}
-    return {"candidates": [candidate], "usageMetadata": usage}
+    return {"candidates": [candidate], "usageMetadata": usage | {"cachedContentTokenCount": say.cached}}
 
 
 def _ollama(say, request):
-    message = {"role": "assistant", "content": say.text}
-    message |= {"tool_calls": [{"function": {"name": "act", "arguments": say.act}}]} if say.act is not None else {}
+    message = {"role": "assistant", "content": say.text} | ({"thinking": "Hm."} if say.thinks else {})
+    for _, name, arguments in say.numbered_calls(request):
+        message.setdefault("tool_calls", []).append({"function": {"name": name, "arguments": arguments}})
     counts = {"prompt_eval_count": say.tokens[0], "eval_count": say.tokens[1]}
-    return {"model": request["model"], "message": message, "done": True, "done_reason": "stop"} | counts
+    ending = {"done": True, "done_reason": "length" if say.cut_off else "stop"}
+    return {"model": request["model"], "message": message} | ending | counts
 
 
 FORMATS = {
@@ -125,14 +156,14 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        provider = self.server
+        provider, path = self.server, self.path.partition("?")[0]
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         with provider.lock:
             provider.seen.append(Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, body, time.time()))
-            answer = provider.script.pop(0) if len(provider.script) > 1 else provider.script[0]
+            answer = provider.answer(path, body)
         if isinstance(answer, Say):
             provider.ending.wait(answer.delay)
-            answer = Raw(200, next(write for end, write in FORMATS.items() if self.path.endswith(end))(answer, body))
+            answer = Raw(200, next(write for end, write in FORMATS.items() if path.endswith(end))(answer, body))
         data = (answer.body if isinstance(answer.body, str) else json.dumps(answer.body)).encode()
         self.send_response(answer.status)
         for name, value in {"content-type": "application/json", "content-length": len(data), **answer.headers}.items():
@@ -145,7 +176,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Provider(ThreadingHTTPServer):
-    """Gives the answers of its script in order, and then repeats the last."""
+    """Gives the answers of its script in order, and then repeats the last. It refuses what its `rules` do."""
 
     request_queue_size = 64
 
@@ -154,10 +185,18 @@ class Provider(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.folder, self.ports = folder, {self.server_port}
         self.script, self.seen = [Say("Hi")], []
+        self.rules, self.refusals = (), []
         self.lock, self.ending = threading.Lock(), threading.Event()
 
     def handle_error(self, *_):
         """A client that timed out has hung up."""
+
+    def answer(self, path, body):
+        if refusal := next((words for rule in self.rules for words in rule(path, body)), None):
+            self.refusals.append(refusal)
+            return refuse(400, refusal)
+        answer = self.script.pop(0) if len(self.script) > 1 else self.script[0]
+        return answer(body) if callable(answer) else answer
 
     def will(self, *script):
         self.script = list(script)
@@ -193,7 +232,7 @@ class Provider(ThreadingHTTPServer):
 def provider_fixture(tmp_path, monkeypatch, capfd, caplog):
     """Also fails the test if litellm prints, logs, or turns to any address but the test's own."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_")):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AZURE_")):
             monkeypatch.delenv(name)
     strays, look_up, connect = [], socket.getaddrinfo, socket.socket.connect
 
@@ -202,8 +241,13 @@ def provider_fixture(tmp_path, monkeypatch, capfd, caplog):
             strays.append((host, port))
             raise OSError("not this test's server")
 
+    def checked_connect(self, to):
+        if self.family != socket.AF_UNIX:  # The fork server of the tests' own runs.
+            check(*to[:2])
+        connect(self, to)
+
     monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **named: check(*args[:2]) or look_up(*args, **named))
-    monkeypatch.setattr(socket.socket, "connect", lambda self, to: check(*to[:2]) or connect(self, to))
+    monkeypatch.setattr(socket.socket, "connect", checked_connect)
     with Provider(tmp_path) as provider:
         threading.Thread(target=provider.serve_forever, args=[0.005], daemon=True).start()
         yield provider

@@ -7,12 +7,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.llm.endpoint import Endpoint
-from pytest_agentqa.llm.history import with_images_from_the_user
 from pytest_agentqa.llm.hosted import library
+from pytest_agentqa.llm.hosted.body import arguments_for
 from pytest_agentqa.llm.hosted.failures import failure_from
 from pytest_agentqa.llm.hosted.route import Route, find_route
 from pytest_agentqa.llm.transport import Answer, Failure, ModelFacts, Request
@@ -75,13 +74,13 @@ class LiteLLMTransport:
                 **route.access.arguments,
             )
         # litellm edits what it is given.
-        arguments = copy.deepcopy(route.options | _call_arguments(request, route))
+        arguments = copy.deepcopy(arguments_for(request, route))
         return await library.load().acompletion(**arguments, **route.access.arguments, timeout=timeout)
 
 
 def _answer(response: Any, facts: ModelFacts) -> Answer:
     used = response.usage
-    cost = response._hidden_params.get("response_cost") or 0
+    cost = library.cost_of(response)
     if not cost and facts.prices:
         cost = used.prompt_tokens * facts.prices[0] + used.completion_tokens * facts.prices[1]
     usage = Usage(
@@ -105,40 +104,3 @@ def _require_support(request: Request, route: Route) -> None:
         raise Failure("tools", "")
     if route.provider == "anthropic" and _OPEN_OBJECT.search(json.dumps(request.schema)):
         raise Failure("schema", "Anthropic takes no object with free keys.")
-
-
-def _call_arguments(request: Request, route: Route) -> Json:
-    arguments: Json = {
-        "model": f"{route.provider}/{route.model}",
-        "messages": _messages(request, route),
-        "max_tokens": request.max_tokens,
-    }
-    if request.tools:
-        arguments["tools"] = list(request.tools)
-    if request.schema is not None:
-        arguments |= _schema(request.schema, route)
-    if route.facts.append_only and (route.listing or route.provider != "openai"):
-        # The rules recur in other trials. Only a conversation with tools goes on, so only its end is worth writing.
-        points = [0] if request.messages[0]["role"] == "system" else []
-        points += [-1] if request.tools else []
-        arguments["cache_control_injection_points"] = [{"location": "message", "index": index} for index in points]
-    return arguments
-
-
-def _messages(request: Request, route: Route) -> list[Json]:
-    """For these, litellm puts the image of a tool's result where their API takes it."""
-    maker = route.listing.get("litellm_provider") in ("openai", "azure", "gemini")
-    claude = "claude" in route.model and route.provider in ("anthropic", "bedrock", "vertex_ai")
-    return list(request.messages) if maker or claude else with_images_from_the_user(request.messages)
-
-
-def _schema(schema: Json, route: Route) -> Json:
-    if route.provider != "anthropic":
-        return {"response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}}
-    # Given a response_format, litellm sends output_format, which Anthropic's reference no longer lists.
-    anthropic = library.load().AnthropicConfig()
-    accepted = anthropic.native_output_format_schema(copy.deepcopy(schema))
-    # Our output_config replaces litellm's, which holds the reasoning level.
-    reasoning = {key: value for key, value in route.options.items() if key == "reasoning_effort"}
-    effort = anthropic.map_openai_params(reasoning, {}, route.model, drop_params=True).get("output_config", {})
-    return {"output_config": {**effort, "format": {"type": "json_schema", "schema": accepted}}}

@@ -15,9 +15,15 @@ _WORDS: dict[FailureKind, str] = {
     r"|^Expecting value",
     "key": r"api[ _-]?key (is )?(not valid|invalid|expired)|(invalid|incorrect)[ _](x-)?api[ _-]?key",
     "quota": r"insufficient_quota|exceeded your current quota.*platform\.openai|credit balance|insufficient credits",
-    "max_tokens": r"max_(completion_|new_)?tokens\W.{0,60}(too large|exceed|must be|>)|\d+ in the completion",
+    "chat_api": r"use /v1/responses",
+    "max_tokens_name": r"use \W?max_completion_tokens\W? instead",
+    "cache_points": r"prompt_cache_(options|breakpoint)|cache_control",
+    "thinking_budget": r"greater than \W?thinking\.budget_tokens",
+    "max_tokens": r"max_(completion_|new_)?tokens\W.{0,60}(too large|exceed|must be|>)|\d+ in the completion"
+    r"|you requested [1-9]\d* output tokens",
     "overflow": r"context[ _](length|window|size|limit)|prompt is too long|exceeds the maximum number of tokens",
-    "thinking": r"signature\W+ in \W?thinking|thinking\W+ blocks? .{0,80}cannot be modified",
+    "thinking": r"signature\W+ in \W?thinking|thinking\W+ blocks? .{0,80}cannot be modified"
+    r"|assistant\.reasoning\w*\W+ is unsupported",
     "vision": r"(not|n't|no \w+ \w+ that) support.{0,30}(image|vision)|multi-?modal|content must be a string"
     r"|(image|vision).{0,30}(not|only) supported",
     "image": r"image|vision",

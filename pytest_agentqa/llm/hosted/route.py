@@ -1,5 +1,6 @@
 """What a call to a model needs: its provider, key, address, prices and abilities."""
 
+import importlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from pytest_agentqa.llm.transport import FailureKind, ModelFacts
 
 MAX_TOKENS = 8192
 MAX_TOKENS_WITH_REASONING = 16384
+SECOND_TRY_FACTOR = 2
 OLLAMA_CONTEXT = 32768
 _KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY",),
@@ -21,7 +23,13 @@ _KEYS = {
     "together_ai": ("TOGETHERAI_API_KEY", "TOGETHER_API_KEY", "TOGETHER_AI_API_KEY"),
 }
 _OTHER_VARIABLES = {
-    "azure": {"AZURE_API_VERSION": "api_version", "AZURE_AD_TOKEN": "azure_ad_token"},
+    "azure": {
+        "AZURE_OPENAI_ENDPOINT": "api_base",
+        "OPENAI_API_VERSION": "api_version",
+        "AZURE_API_VERSION": "api_version",
+        "AZURE_OPENAI_AD_TOKEN": "azure_ad_token",
+        "AZURE_AD_TOKEN": "azure_ad_token",
+    },
     "bedrock": {
         "AWS_ACCESS_KEY_ID": "aws_access_key_id",
         "AWS_SECRET_ACCESS_KEY": "aws_secret_access_key",
@@ -76,6 +84,10 @@ class Route:
     listing: Json
     """What litellm's table of models says of it, if anything."""
 
+    @property
+    def is_claude(self) -> bool:
+        return _is_claude(self.model)
+
 
 def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | str:
     """Or else what is wrong: see Access.problem. Call it in a thread, since it imports litellm."""
@@ -96,17 +108,55 @@ def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | st
             )
         access = access_for(endpoint, provider, litellm.validate_environment(name)["missing_keys"], environment)
         parameters = litellm.get_supported_openai_params(model=model, custom_llm_provider=provider)
-    listing = litellm.model_cost.get(f"{provider}/{model}") or litellm.model_cost.get(model) or {}
-    wanted = MAX_TOKENS_WITH_REASONING if endpoint.reasoning else MAX_TOKENS
+        listing = _listing(litellm.model_cost, provider, model)
+        options = _options(endpoint, provider, listing, environment)
+        budget = library.thinking_budget(provider, model, options)
+    makers_listing = litellm.model_cost.get(model.rpartition("/")[2], {})  # Azure's and OpenRouter's say less.
+    max_tokens, most_tokens = _output_limits(endpoint, listing, budget)
     facts = ModelFacts(
-        max_tokens=min(wanted, listing.get("max_output_tokens") or wanted),
+        max_tokens=max_tokens,
+        most_tokens=most_tokens,
         prices=_prices(listing),
         key_variable=access.key_variable,
         unsupported=_unsupported(provider, parameters, listing),
-        append_only="claude" in model or bool(listing.get("supports_prompt_cache_breakpoint")),
+        append_only=_is_claude(model) or caches_at_breakpoints(listing) or caches_at_breakpoints(makers_listing),
     )
-    options = _options(endpoint, provider, listing, environment)
-    return access.problem or Route(provider, model, access, facts, options, listing)
+    return _missing_library(provider) or access.problem or Route(provider, model, access, facts, options, listing)
+
+
+def _is_claude(model: str) -> bool:
+    """By its name, so that it holds behind a gateway, and for a model that is newer than litellm."""
+    return "claude" in model.lower()
+
+
+def caches_at_breakpoints(listing: Json) -> bool:
+    """As GPT-5.6 and later do: only a prefix that ends where an earlier request did, or at a mark, is found again."""
+    return any(map(listing.get, ("supports_prompt_cache_breakpoint", "supports_openai_prompt_cache_breakpoint")))
+
+
+def _listing(table: Mapping[str, Json], provider: str, model: str) -> Json:
+    name = model.removeprefix("responses/")
+    return table.get(f"{provider}/{name}") or table.get(name) or {}
+
+
+def _output_limits(endpoint: Endpoint, listing: Json, thinking_budget: int) -> tuple[int, int]:
+    """For the first try and the second. Thinking counts against them."""
+    if endpoint.max_tokens:
+        return endpoint.max_tokens, endpoint.max_tokens
+    thinks = endpoint.reasoning or listing.get("thinking_always_on") or listing.get("thinking_on_by_default")
+    first = max(MAX_TOKENS_WITH_REASONING if thinks else MAX_TOKENS, thinking_budget + MAX_TOKENS)
+    second = first * SECOND_TRY_FACTOR
+    ceiling = listing.get("max_output_tokens") or second
+    return min(first, ceiling), min(second, ceiling)
+
+
+def _missing_library(provider: str) -> str:
+    try:
+        if provider == "vertex_ai":
+            importlib.import_module("google.auth")
+    except ImportError:
+        return "Vertex AI needs Google's libraries. Install pytest-agentqa with its extra [vertex]."
+    return ""
 
 
 def _prices(listing: Json) -> tuple[float, float] | None:
