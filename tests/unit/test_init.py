@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from pytest_agentqa.plugin.configuration import read_settings
 from pytest_agentqa.sources.trial import TrialFiles
 
 PACKAGE = Path(pytest_agentqa.__file__).parent
+RUNNING = "{}.{}".format(*sys.version_info)
 FASTAPI = "from fastapi import FastAPI\napp = FastAPI()\n"
 
 
@@ -157,3 +159,41 @@ def test_the_demo_fits_the_schemas():
     jsonschema.validate(tomllib.loads((demo / "pyproject.toml").read_text())["tool"]["agentqa"], SCHEMAS["settings"]())
     jsonschema.validate(json.loads((demo / "__recordings__/trial.toml/cart.json").read_text()), SCHEMAS["recording"]())
     jsonschema.validate(json.loads((demo / "assistant.dataset.json").read_text()), SCHEMAS["dataset"]())
+
+
+def workflow_steps(root, files):
+    init(root, "--ci", "--no-skill", files=files)
+    return yaml.safe_load((root / plan.WORKFLOW).read_text())["jobs"]["replay"]["steps"]
+
+
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.13,<3.14"'}, "3.13"),
+        ({"pyproject.toml": '[project]\nrequires-python = "~=3.12.4"'}, "3.12"),
+        ({"pyproject.toml": '[project]\nrequires-python = "==3.12.4"'}, "3.12.4"),
+        ({"pyproject.toml": '[tool.poetry.dependencies]\npython = "~3.13"'}, "3.13"),
+        ({"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.14"'}, "3.14"),
+        ({"pyproject.toml": '[project]\nrequires-python = ">=3.9"', ".python-version": "3.13.1\n"}, "3.13.1"),
+        ({"pyproject.toml": "[project]\nrequires-python = 3", ".python-version": "3.9"}, RUNNING),
+    ],
+)
+def test_the_ci_job_has_the_projects_python(tmp_path, files, version):
+    assert workflow_steps(tmp_path, files)[1]["with"] == {"python-version": version}
+
+
+@pytest.mark.parametrize(
+    ("files", "ending"),
+    [
+        ({"uv.lock": "", "pyproject.toml": "[dependency-groups]\ntest = []\ndocs = []"}, "agentqa --group=test"),
+        ({"pyproject.toml": "[tool.poetry.group.tests]\noptional = true"}, "poetry install --with=tests --no-root"),
+        ({"pyproject.toml": '[tool.poetry]\nname = "my-app"', "src/my_app/a.py": ""}, "poetry install"),
+        ({"pyproject.toml": "[build-system]\n[project.optional-dependencies]\ndev = []"}, "-e . --extra=dev"),
+        (
+            dict.fromkeys(["requirements.txt", "requirements-dev.txt", "requirements/docs.txt"], ""),
+            "pip install -r requirements-dev.txt -r requirements.txt",
+        ),
+    ],
+)
+def test_the_ci_job_installs_what_the_tests_import(tmp_path, files, ending):
+    assert workflow_steps(tmp_path, files)[3]["run"].endswith(ending)

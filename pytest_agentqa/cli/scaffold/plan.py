@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import jinja2
 
 from pytest_agentqa.cli.project import PYTEST_SECTIONS, configured_root
+from pytest_agentqa.cli.scaffold import installation
 from pytest_agentqa.cli.scaffold.survey import App
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
@@ -26,7 +27,9 @@ def new_files(root: Path, app: App | None, *, ci: bool, skill: bool) -> dict[str
         pages = sorted((_TEMPLATES / "skill").iterdir())
         files |= {f"{folder}/{page.name}": page.read_text(encoding="utf-8") for page in pages}
     if ci:
-        files[WORKFLOW] = _render("workflow.yml.j2", app=app, source=pinned_source(), install=_installation(root))
+        pyproject = _pyproject(root)
+        python, install = installation.python_version(root, pyproject), installation.command(root, pyproject)
+        files[WORKFLOW] = _render("workflow.yml.j2", app=app, source=pinned_source(), python=python, install=install)
     return files
 
 
@@ -65,15 +68,6 @@ def pinned_source() -> str | None:
         return None
     url = address._replace(netloc=address.netloc.rpartition("@")[2], query="").geturl()
     return "{vcs}+{url}@{commit_id}".format(url=url, **origin["vcs_info"])
-
-
-def _installation(root: Path) -> str:
-    if (root / "requirements.txt").exists():
-        return "python -m pip install -r requirements.txt"
-    document = _pyproject(root)
-    if "build-system" in document:
-        return "python -m pip install -e ."
-    return "python -m pip install uv && uv pip install --system -r pyproject.toml" if "project" in document else ""
 
 
 def _pyproject(root: Path) -> Json:
