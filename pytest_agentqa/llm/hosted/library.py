@@ -44,9 +44,12 @@ def load() -> Any:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Mute litellm's log and callbacks for our calls alone: the app under test may use it too."""
-    is_internal_call = _unused_flag
-    with suppress(*_MOVED):
-        is_internal_call = importlib.import_module("litellm._internal_context").is_internal_call
+    try:
+        from litellm._internal_context import is_internal_call as flag
+
+        is_internal_call = flag
+    except ImportError:
+        is_internal_call = _unused_flag
     ours, internal = _our_call.set(True), is_internal_call.set(True)
     filters: Any = warnings.filters
     filters.insert(0, _IGNORE_NOISE)
