@@ -51,7 +51,7 @@ class Source:
 
 class Captures:
     def __init__(self, bench: TrialContext) -> None:
-        self.numbers: set[str] = set()
+        self.numbers = bench.numbers
         self._bench = bench
         self._taken: list[tuple[Output, str]] = []
 

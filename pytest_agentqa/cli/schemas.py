@@ -29,7 +29,7 @@ _SCENARIO_KEYS = {
     "tools": "The toolsets offered to the pilot, such as browser, http or shell.",
     "fixtures": "pytest fixtures to set up first.",
     "marks": "pytest marks for the item.",
-    "device": "A Playwright device name, such as iPhone 13.",
+    "device": "A Playwright device name, such as iPhone 13. A list makes an item for each.",
     "context": "Playwright's options for the browser, over those of the settings.",
     "pending": "Not built yet: skipped and counted. A string gives the reason.",
     "max_steps": "The most actions that the pilot may take.",

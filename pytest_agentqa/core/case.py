@@ -54,7 +54,8 @@ class Scenario(Data):
     tools: Texts = ()
     fixtures: Texts = ()
     marks: Texts = ()
-    device: str | None = None
+    device: str | Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+    """A list makes an item for each."""
     context: ContextOptions | None = None
     pending: bool | Text = False
     max_steps: int = Field(default=50, gt=0)
@@ -116,6 +117,19 @@ class Criterion(Data):
     options: Json = Field(default_factory=dict)
 
 
+class Example(Data):
+    """One row of a scenario's examples, or of a Gherkin outline."""
+
+    values: dict[str, str]
+    """By the names of their placeholders."""
+    wording: str
+    """What every row asks, with those placeholders."""
+    claim: str
+    """The part of that which is to be checked."""
+    outline: str = ""
+    """The same for rows that are Cases of their own in one file."""
+
+
 class Case(Data):
     """One trial as the engine runs it, whichever kind of file it came from."""
 
@@ -132,6 +146,7 @@ class Case(Data):
     """The headings further out that say whom or what it is about, from the ticket's title down."""
     could_have_moved: bool = False
     """Whether its ticket has criteria about something else, and nothing but `about` ties it to its own place."""
+    example: Example | None = None
     script: tuple[Step, ...] | None = None
     """Steps fixed by the source. Such a case has no pilot and no recording."""
     data: Json = Field(default_factory=dict)

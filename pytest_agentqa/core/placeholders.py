@@ -12,9 +12,17 @@ _DIGITS = "23456789"
 _UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
 UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
 """The {{unique}} of any run."""
-_SHORTEST_RECOGNISED = 3
+SHORTEST_RECOGNISED = 3
+BUILT_IN = ("unique", "url", "today", "workspace", "smtp_port")
 NOW = "clock.now"
 """The variable that holds the moment, in the trial's time zone, from which {{today}} comes."""
+
+
+def free_name(name: str) -> str:
+    """For a value that a user names. Raises ValueError."""
+    if not re.fullmatch(r"[^\W\d]\w*", name) or name in BUILT_IN:
+        raise ValueError(f"a name must be one word, and none of: {', '.join(BUILT_IN)}")
+    return name
 
 
 def fresh_variables() -> dict[str, str]:
@@ -48,7 +56,7 @@ def fill(text: str, values: Mapping[str, str], *, quoted: bool = False) -> str:
 
 def templated(text: str, values: Mapping[str, str]) -> str:
     """The reverse of `fill`: this run's values become their placeholders."""
-    names = {value: name for name, value in reversed(list(values.items())) if len(value) >= _SHORTEST_RECOGNISED}
+    names = {value: name for name, value in reversed(list(values.items())) if len(value) >= SHORTEST_RECOGNISED}
     patterns = [
         re.escape(value) if name.startswith("unique") else rf"(?<![^\W_])(?<!\d[.,]){re.escape(value)}(?![^\W_]|[.,]\d)"
         for value, name in sorted(names.items(), key=lambda pair: -len(pair[0]))

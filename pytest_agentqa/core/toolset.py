@@ -32,6 +32,10 @@ class TrialContext(Protocol):
     context_options: dict[str, Any]
     """Playwright's, from the settings, the `browser_context_args` fixture and the scenario."""
     variables: dict[str, str]
+    numbers: set[str]
+    """The values of variables that were numbers, and so equal a number in JSON."""
+    remarks: list[str]
+    """What a feature adds to the pilot's briefing."""
     outputs: list[tuple[str, Any]]
     """What a step got from the app, exactly, for an evaluator that compares values. It is never stored."""
     actor: Actor

@@ -44,6 +44,7 @@ def briefing(bench: TrialResources) -> str:
         scenario=case.scenario,
         deep=is_deep(case.scenario),
         tasks=[task for task in case.scenario.tasks if task not in criteria],
+        remarks=bench.remarks,
         unique=bench.variables["unique"],
         secrets=["{{" + name + "}}" for name in secrets_of(bench.settings, bench.environment)],
     )

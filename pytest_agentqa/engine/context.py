@@ -85,6 +85,8 @@ class TrialResources:
         self.environment = run.environment
         self.guards = Guards(run.settings)
         self.variables = fresh_variables()
+        self.numbers: set[str] = set()
+        self.remarks: list[str] = []
         self.outputs: list[tuple[str, Any]] = []
         self.actor: Actor = "test"
         self.optional = False

@@ -101,15 +101,12 @@ class RecordingWriter:
     def save(self, draft: Draft) -> list[str]:
         """Returns what to tell the user."""
         assert self._identity.recording
-        path, old, new, root = self._identity.recording, self.earlier, draft.recording, self._run.root
-        if self._run.environment.get("CI", "").lower() not in ("", "0", "false"):
-            inside = path.relative_to(root) if path.is_relative_to(root) else Path(*path.parts[-3:])
-            path = self._run.run_folder() / "recordings" / inside
+        path, old, new = destination_of(self._identity.recording, self._run), self.earlier, draft.recording
         pictures = {
             picture_path(path, int(drafted.suffixes[-2][1:])): drafted for drafted in recordings.pictures_of(draft.file)
         }
         _write(path, new, pictures)
-        self.written = [path, *recordings.pictures_of(path)]
+        self.written += [path, *recordings.pictures_of(path)]
         if old and self._healed:
             return [f"Healed, and written to {_shown(path)}:\n{recordings.step_diff(old, new)}"]
         dropped = recordings.dropped_checks(old, new) if old else []
@@ -123,6 +120,14 @@ class RecordingWriter:
         draft = Draft(recording.but(criteria=criteria), path)
         _write(path, draft.recording, files)
         return draft
+
+
+def destination_of(recording: Path, run: RunContext) -> Path:
+    """On CI, a new recording goes to the run's folder."""
+    if run.environment.get("CI", "").lower() in ("", "0", "false"):
+        return recording
+    inside = recording.relative_to(run.root) if recording.is_relative_to(run.root) else Path(*recording.parts[-3:])
+    return run.run_folder() / "recordings" / inside
 
 
 def _write(path: Path, recording: Recording, pictures: Mapping[Path, Path]) -> None:

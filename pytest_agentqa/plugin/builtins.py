@@ -43,6 +43,8 @@ RUN_PLUGINS = (
     "pytest_agentqa.plugin.collection",
     "pytest_agentqa.plugin.conformance",
     "pytest_agentqa.features.coverage.plugin",
+    "pytest_agentqa.features.data.items",
+    "pytest_agentqa.features.data.plugin",
     "pytest_agentqa.features.deep.plugin",
     "pytest_agentqa.evals.app",
     "pytest_agentqa.evals.dataset_runs",
@@ -55,6 +57,7 @@ RUN_PLUGINS = (
     "pytest_agentqa.plugin.run_record",
     "pytest_agentqa.plugin.running",
     "pytest_agentqa.plugin.run_again",
+    "pytest_agentqa.features.data.rows",
     "pytest_agentqa.plugin.rehearsal",
     "pytest_agentqa.plugin.staleness",
     "pytest_agentqa.plugin.tickets",
@@ -91,6 +94,7 @@ SETTINGS = (
     "pytest_agentqa.features.coverage.settings:CoverageSettings",
 )
 SCENARIO_KEYS = (
+    "pytest_agentqa.features.data.keys:DataKeys",
     "pytest_agentqa.features.journey.keys:JourneyKeys",
     "pytest_agentqa.features.signing.document:SigningKeys",
 )

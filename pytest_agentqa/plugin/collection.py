@@ -194,6 +194,16 @@ def pytest_pycollect_makeitem(collector: pytest.Module | pytest.Class, name: str
                 mark(obj)
 
 
+def scenario_of(definition: pytest.Function) -> Scenario | None:
+    """Of a test function that is not yet made into items. None if it is no trial, or a faulty one."""
+    if isinstance(definition.parent, CaseFile):
+        return definition.parent.cases[definition.name].scenario
+    with suppress(UsageError):  # pytest_make_collect_report reports it.
+        if marks := list(definition.iter_markers("trial")):
+            return _scenario(marks, definition.name)
+    return None
+
+
 def _add_fixtures_and_marks(item: pytest.Function, scenario: Scenario) -> None:
     """For what is made into an item without pytest_pycollect_makeitem, as unittest's methods are."""
     item.fixturenames += [name for name in (*scenario.fixtures, "agentqa_url") if name not in item.fixturenames]

@@ -210,7 +210,10 @@ def _kind(item: pytest.Item) -> str:
 
 def _must_run_alone(item: pytest.Item) -> bool:
     """It is parametrised, resets the database, reads the shared inbox, or needs its own setup before it can begin."""
-    if hasattr(item, "callspec") or any(mark.name in _MARKS_READ_AT_SETUP for mark in item.iter_markers()):
+    parameters = item.callspec.params if hasattr(item, "callspec") else ()
+    if any(not name.startswith("agentqa_") for name in parameters):
+        return True
+    if any(mark.name in _MARKS_READ_AT_SETUP for mark in item.iter_markers()):
         return True
     if _kind(item) == "entry":
         return False

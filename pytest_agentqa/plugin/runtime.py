@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shlex
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -120,6 +121,7 @@ class Runtime:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.root = config.rootpath
+        self.started = time.time()
         self.environment = read_environment(self.root)
         self.settings = read_settings(self.root, self.environment, flags_of(config), builtins.settings_tables(config))
         self._privacy = privacy_of(config)

@@ -81,6 +81,7 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
             under=tuple(map(_gist, entry.under)),
             about=tuple(_subjects(entry)),
             could_have_moved=len(subjects) > 1 and not names_its_group(name, entry),
+            example=entry.row,
             data=data,
         )
         for name, entry in zip(names_for(entries, _recorded(path)), entries, strict=True)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from textwrap import dedent
 from typing import Any
 
 from gherkin.errors import ParserError
 from gherkin.parser import Parser
 
+from pytest_agentqa.core.case import Example
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.sources.ticket import wording
 from pytest_agentqa.sources.ticket.parts import Entry, Ticket
@@ -65,6 +67,7 @@ def _scenario(scenario: Node, above: Sequence[Node], background: str, offset: in
             id="-".join(filter(None, [own, example])) if own else "",
             naming=" ".join(filter(None, [title or text, "\n".join(_steps(scenario))])),
             example=example,
+            row=_row(scenario, text, values, offset) if values else None,
             groups=tuple(outer["name"] for outer in above if outer["name"]),
             under=tuple(outer["name"] for outer in above[1:] if outer["name"]),
             about=(above[0]["name"],),
@@ -72,6 +75,19 @@ def _scenario(scenario: Node, above: Sequence[Node], background: str, offset: in
             background=background,
             pending=next((f"it is tagged {tag}" for tag in tags if tag.lower() in _NOT_BUILT), ""),
         )
+
+
+def _row(scenario: Node, text: str, values: dict[str, str], offset: int) -> Example:
+    """A column may have any name, so its placeholder has a prefix."""
+    names = {column: "example." + re.sub(r"\W", "_", column) for column in values}
+    placeholders = {column: "{{" + name + "}}" for column, name in names.items()}
+    outcomes = list(dropwhile(lambda step: step["keywordType"] != "Outcome", scenario["steps"]))
+    return Example(
+        values={names[column]: value for column, value in values.items()},
+        wording=_filled(text, placeholders),
+        claim=_filled("\n".join(_steps({"description": "", "steps": outcomes})), placeholders),
+        outline=str(scenario["location"]["line"] + offset),
+    )
 
 
 def _examples(scenario: Node) -> Iterator[tuple[Node, list[Node], dict[str, str]]]:

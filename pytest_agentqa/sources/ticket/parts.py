@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_agentqa.core.case import Example
 from pytest_agentqa.core.data import Json
 
 Role = Literal["criteria", "ready", "done"]
@@ -20,6 +21,7 @@ class Entry:
     """The words to name it by, when they are not those of its text."""
     example: str = ""
     """The values that tell one row of a Scenario Outline from the others."""
+    row: Example | None = None
     number: str = ""
     """In a numbered list."""
     role: Role = "criteria"

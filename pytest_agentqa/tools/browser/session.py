@@ -53,7 +53,7 @@ class Session:
         usual: dict[str, Any] = {"permissions": ["clipboard-write", *(own.get("permissions") or ())]}
         if own.get("record_video_dir"):
             usual |= {key: own.get(key) for key in VIDEO} | {"record_video_dir": bench.root / own["record_video_dir"]}
-        if device := bench.case.scenario.device:
+        if isinstance(device := bench.case.scenario.device, str):
             devices = (await launcher_for(bench)).playwright.devices
             if device not in devices:
                 raise UsageError(f'There is no device "{device}". {nearest(device, devices)}')
