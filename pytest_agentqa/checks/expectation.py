@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, Self
 
+from pytest_agentqa.checks.nearest import nearest_in
 from pytest_agentqa.checks.output import NOT_JSON, Output, entries, with_url_decoded, written
 from pytest_agentqa.checks.places import Where, as_argument, places_with, where_found
 from pytest_agentqa.checks.proof import LONGEST_LINE, Finding, all_hold, check_of, observation_of
@@ -79,7 +80,7 @@ class Expectation:
 
     def _of_text(self, output: Output) -> Iterator[Finding]:
         for words, where in zip_longest(_listed(self.text), self.where[: len(_listed(self.text))]):
-            yield self._words(output, words, where or Where())
+            yield replace(self._words(output, words, where or Where()), part=f"text {words}")
         for words in _listed(self.absent):
             context = self._around(output, unwanted(words))
             yield Finding(
@@ -88,16 +89,21 @@ class Expectation:
                 absence=True,
                 lacks=words,
                 undecided=not context and output.may_hide(words),
+                part=f"absent {words}",
+                found=f'"{context}"',
             )
         if self.equals is not None:
             wanted = Output(self.equals).text.strip()
-            seen = f"the whole text is: {output.shown(self.bench.redact, LONGEST_LINE) or '(nothing)'}"
+            whole = output.shown(self.bench.redact, LONGEST_LINE)
+            seen = f"the whole text is: {whole or '(nothing)'}"
             yield Finding(
                 output.text.strip() == wanted,
                 seen,
                 absence=not wanted,
                 acknowledgement=is_acknowledgement(wanted),
                 expected=wanted,
+                part="equals",
+                found=f'"{whole}"' if whole else "nothing",
             )
         if self.matches is not None:
             pattern = regex(self.matches)
@@ -113,11 +119,13 @@ class Expectation:
                 absence=bool(pattern.search("")),
                 acknowledgement=bool(found and is_acknowledgement(found[0])),
                 expected=found and found[0],
+                part="matches",
             )
 
     def _words(self, output: Output, words: str, where: Where) -> Finding:
         if not (context := self._around(output, claim(words))):
-            return Finding(False, self._instead(output), expected=words, undecided=output.may_hide(words))
+            near = nearest_in(self.bench.redact(output.text), self.bench.redact(words), where.under)
+            return Finding(False, self._instead(output), expected=words, undecided=output.may_hide(words), found=near)
         if where != Where() and not any(where.admits(words, place) for place in places_with(words, output.places())):
             return Finding(False, f"the words are there, but not {where}: {context}", expected=words)
         return Finding(True, context, acknowledgement=is_acknowledgement(words), expected=words)
@@ -138,7 +146,7 @@ class Expectation:
     def _value(self, output: Output, path: str, expected: Any) -> Finding:
         there, value = output.at(path)
         if not there:
-            return Finding(False, f"{path} is missing; {self._shape(output)}")
+            return Finding(False, f"{path} is missing; {self._shape(output)}", part=f"json {path}")
         constant, of_nothing = _NOTHING.at(path)
         none_found = "[?" in path and expected in ([], 0)
         absence = none_found or (constant and self._same(of_nothing, expected))
@@ -149,6 +157,8 @@ class Expectation:
             acknowledgement=is_acknowledgement(path if expected is True else written(expected)),
             expected=expected,
             exact=True,
+            part=f"json {path}",
+            found=written(value),
         )
 
     def _missing(self, output: Output, path: str) -> Finding:
@@ -157,7 +167,9 @@ class Expectation:
             return Finding(False, self._shape(output))
         # A projection such as rows[*].password gives an empty list where no row has the key.
         there = there and not (value == [] and re.search(r"\[[*?\]]|\*", path))
-        return Finding(not there, f"{path} is {written(value) if there else 'missing'}", absence=True)
+        return Finding(
+            not there, f"{path} is {written(value) if there else 'missing'}", absence=True, part=f"missing {path}"
+        )
 
     def _shape(self, output: Output) -> str:
         kind = "it is not JSON" if output.json is NOT_JSON else "the JSON is"

@@ -9,9 +9,11 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.sentences.words import shortened
 
 T = TypeVar("T")
 LONGEST_LINE = 600
+_LONGEST_FOUND = 240
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Finding:
     echo: bool = False
     undecided: bool = False
     """The words were not found in what can't be read, which shows neither that they are there nor that they are not."""
+    part: str = ""
+    """As an Observation's `failed_part`."""
+    found: str = ""
+    """As an Observation's `found`, where `seen` would not read well there."""
 
 
 def all_hold(findings: Sequence[Finding]) -> bool:
@@ -93,7 +99,14 @@ def observation_of(
     observed = "\n".join(filter(None, lines))
     if no_proof:
         check = check.but(own_input=True, bare_absence=False)
-    return Observation(observed=observed, check=check, own_input=(observed,) if check.own_input else ())
+    failed = next((finding for finding in findings if not finding.held), Finding(True))
+    return Observation(
+        observed=observed,
+        check=check,
+        own_input=(observed,) if check.own_input else (),
+        found=shortened(bench.redact(failed.found or failed.seen), _LONGEST_FOUND),
+        failed_part=failed.part,
+    )
 
 
 def _line(bench: TrialContext, finding: Finding) -> str:

@@ -14,12 +14,11 @@ from pytest_agentqa.cli.project import project_root
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.result import Result, Run
-from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.core.text import clip, plural, printable, some_of
 from pytest_agentqa.reports.evidence import CASE_FILE, StoredCase, alterations, evaluations_of
 from pytest_agentqa.reports.runs import StoredRun, find_run, read_stored, receipts_in, runs_of
+from pytest_agentqa.reports.terminal import ALL_SHOWN_UP_TO
 from pytest_agentqa.reports.wording import tally
-
-_ALL_SHOWN_UP_TO = 20
 
 
 @click.command()
@@ -37,11 +36,14 @@ def status_command(name: str | None, as_json: bool) -> None:
         state = "interrupted" if record.interrupted else "finished"
     results = report.trials if report else [read_stored(path, Result) for path in _files_written(run, "result.json")]
     under_way = {} if report else dict(_under_way(run, {result.id for result in results}))
+    begun = {*(result.id for result in results), *under_way}
+    not_started = report.not_started if report else [name for name in record.planned if name not in begun]
     if as_json:
         facts: Json = {"schema_version": 1, "id": record.id, "state": state, "folder": str(run.folder)}
         trials = [result.model_dump(include={"id", "verdict", "summary"}) for result in results]
         unfinished = [{"id": name, "last_step": step} for name, step in under_way.items()]
         facts |= {"verdict": report.verdict if report else None, "trials": trials, "unfinished": unfinished}
+        facts["not_started"] = not_started
         click.echo(json.dumps(facts, indent=2))
         return
     if report:
@@ -52,6 +54,8 @@ def status_command(name: str | None, as_json: bool) -> None:
     show_verdicts(results, evaluations_of(run))
     for trial, step in under_way.items():
         click.echo(printable(f"{'RUNNING' if active else 'UNFINISHED':12} {trial} - {step or 'no step yet'}"))
+    if not_started and not active:
+        click.echo(printable(f"Not started: {some_of(not_started)}"))
     click.echo(f"Folder: {run.folder}")
 
 
@@ -75,7 +79,7 @@ def show_verdicts(results: Sequence[Result], evaluations: Mapping[int, Run]) -> 
             later.setdefault(result.id, []).append((number, result))
     for result in results:
         again = later.get(result.id, [])
-        if len(results) > _ALL_SHOWN_UP_TO and all(
+        if len(results) > ALL_SHOWN_UP_TO and all(
             judged.verdict == "PASS" for judged in (result, *dict(again).values())
         ):
             continue

@@ -95,6 +95,10 @@ class Observation(Data):
     status: Status = "done"
     url: str | None = None
     check: Check | None = None
+    found: str = ""
+    """For a failed check: what was there instead, in a few words that follow "found"."""
+    failed_part: str = ""
+    """Which of its arguments failed, with the value or key where it takes several: "status", "json total"."""
     writes: tuple[Write, ...] = ()
     faults: tuple[str, ...] = ()
     """Server errors, uncaught page errors and stack traces."""

@@ -49,6 +49,10 @@ class CriterionResult(Data):
     receipts: tuple[str, ...] = ()
     quote: str = ""
     score: float | None = None
+    shown: tuple[str, ...] = ()
+    """What its checks that held showed, in plain sentences."""
+    mismatch: str = ""
+    """What its failed check expected, and what it found."""
 
 
 class Usage(Data):
@@ -96,6 +100,10 @@ class Result(Data):
     """The hash that ends the chain of receipts."""
     artifacts: tuple[Artifact, ...] = ()
     rerun: str = ""
+    placeholders: dict[str, str] = Field(default_factory=dict)
+    """What those in its steps stood for in this run."""
+    stopped: bool = False
+    """The run was stopped during this trial."""
     details: Json = Field(default_factory=dict)
     """What one kind of trial adds, under keys of its own."""
 
@@ -108,6 +116,8 @@ class Run(Data):
     verdict: Verdict
     usage: Usage
     trials: tuple[Result, ...]
+    not_started: tuple[str, ...] = ()
+    """The ids of trials that were collected and never began."""
 
 
 def overall(results: Iterable[Result]) -> Verdict:

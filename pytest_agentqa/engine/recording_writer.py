@@ -1,5 +1,6 @@
 """Keeps a trial's steps: as its recording after a PASS, as a reproduction after a FAIL."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -63,6 +64,7 @@ class RecordingWriter:
         self._identity = identity
         self._bench = toolbox.bench
         self._ledger = toolbox.ledger
+        self._in_ci = run.environment.get("CI", "").lower() not in ("", "0", "false")
 
     def keep(self, result: Result, judgments: Mapping[str, Judgment]) -> list[str]:
         """Returns what to tell the user."""
@@ -76,7 +78,17 @@ class RecordingWriter:
             return []
         steps = (self.earlier, {}) if self.earlier and result.mode == "replay" else self._steps(result, judgments)
         path = self._write_in_run("reproduction.json", *steps).file
-        return [f"Reproduce it with no model: {self._identity.rerun} --agent-qa-reproduce={_shown(path)}"]
+        return [self._how_to_reproduce(path, replayed=result.mode == "replay")]
+
+    def _how_to_reproduce(self, path: Path, *, replayed: bool) -> str:
+        """A path in CI's workspace is on nobody's own machine."""
+        rerun = self._identity.rerun
+        if replayed and not self._run.settings.reproduce:
+            return f"Reproduce it with no model: {rerun} --agent-qa-mode=replay"
+        if self._in_ci:
+            download = f"download {self._identity.folder}/{path.name} from this run's folder"
+            return f"To reproduce it with no model, {download}: {rerun} --agent-qa-reproduce={path.name}"
+        return f"Reproduce it with no model: {rerun} {shlex.quote(f'--agent-qa-reproduce={_shown(path)}')}"
 
     def take_draft(self) -> Draft | None:
         """What is to be rehearsed, and then saved."""

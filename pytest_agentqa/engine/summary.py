@@ -15,9 +15,11 @@ def summarise(
     criteria: Sequence[CriterionResult],
     circumstances: Circumstances,
     *,
+    last_step: str,
     pilot_stopped: str,
     record_command: str,
 ) -> str:
+    """`last_step`: what went wrong in the step at which it stopped, if that is no criterion's check."""
     required = [criterion for criterion in criteria if not criterion.advisory]
     if verdict == "PASS" and outcome == "failed":
         return "It passed only after healing, which strict mode forbids. Review and commit the new recording."
@@ -28,12 +30,13 @@ def summarise(
     if verdict == "STALE":
         return circumstances.stale
     if verdict == "FAIL":
-        reasons = [_about(criterion) for criterion in required if criterion.verdict == "FAIL"]
+        reasons = [criterion.mismatch or _about(criterion) for criterion in required if criterion.verdict == "FAIL"]
         stale = circumstances.stale and f"Stale: {circumstances.stale}"
-        return " ".join(filter(None, [*reasons, circumstances.failure, stale]))
+        return "\n".join(filter(None, [*dict.fromkeys(reasons), last_step, circumstances.failure, stale]))
     unproven = [_about(criterion) for criterion in required if criterion.verdict != "PASS"]
     why = circumstances.incomplete or " ".join(filter(None, [pilot_stopped, *unproven])) or _NOTHING_REQUIRED
     if circumstances.recorded and mode in ("replay", "none"):
+        why = "\n".join(filter(None, [last_step, why]))
         return f"The recording no longer fits. {why}\nTo record it again: {record_command}"
     written_by_hand = any(criterion.source in ("trial", "ticket", "user_request", "plan") for criterion in required)
     if written_by_hand and mode != "replay" and not (circumstances.incomplete or pilot_stopped):

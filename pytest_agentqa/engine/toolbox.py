@@ -23,6 +23,7 @@ from pytest_agentqa.engine.steps import StepDefinition, StepRegistry
 MAX_OBSERVED = 20_000
 _TARGET_ARGUMENTS = ("target", "source")
 _SHOWN_TEXT = {"observed", "view", "url", "faults", "refusals", "redirected_to", "breaches", "own_input"}
+_SHOWN_TEXT |= {"found", "failed_part"}
 
 Rule = Callable[[StepDefinition, Step, Actor], None]
 """Raises ToolError to refuse a step."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import AgentQAError, HarnessError, exit_as_error
+from pytest_agentqa.core.placeholders import fill, names_in
 from pytest_agentqa.core.result import CriterionResult, Result
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.context import RunContext, TrialModels, TrialResources
@@ -21,6 +22,7 @@ from pytest_agentqa.engine.summary import summarise
 from pytest_agentqa.engine.toolbox import Toolbox
 from pytest_agentqa.engine.verdict import decide
 from pytest_agentqa.engine.verdict_inputs import VerdictInputs
+from pytest_agentqa.sentences.evidence import ending_of, in_words
 
 
 class Trial:
@@ -88,7 +90,12 @@ class Trial:
         if recording and not settings.reproduce:
             self.inputs.record_has_recording()
         if settings.reproduce:
-            if not (recording and current):
+            if not recording:
+                raise HarnessError(
+                    f"There is no file {settings.reproduce}. If the trial failed in CI, download that run's folder "
+                    "from the job's artifacts, and give the path of the trial's reproduction.json in it."
+                )
+            if not current:
                 raise HarnessError(
                     f"{settings.reproduce} is not a reproduction of this trial, or the trial was edited since."
                 )
@@ -129,6 +136,8 @@ class Trial:
         """The verdict on what has been recorded so far."""
         criteria, circumstances = self.inputs.criteria(), self.inputs.circumstances()
         verdict, outcome = decide(criteria, circumstances)
+        receipts, placeholders = self.ledger.receipts, self._placeholders()
+        criteria = [in_words(criterion, receipts, placeholders) for criterion in criteria]
         mode = self.runner.mode if self.case.criteria else "script"
         findings: Json = {"details": self.details}
         for tool in self.runner.pilot_tools:
@@ -140,6 +149,7 @@ class Trial:
             mode,
             criteria,
             circumstances,
+            last_step=ending_of(receipts, placeholders),
             pilot_stopped=self.runner.pilot_stopped,
             record_command=self._record_command("live"),
         )
@@ -160,6 +170,7 @@ class Trial:
             last_receipt=self.ledger.last_hash,
             artifacts=tuple(self.ledger.artifacts),
             rerun=self.identity.rerun,
+            placeholders=placeholders,
         )
 
     async def conclude(self) -> Result:
@@ -182,6 +193,13 @@ class Trial:
             await asyncio.wait([self._proving])
         await self.toolbox.close()
 
+    def _placeholders(self) -> dict[str, str]:
+        """A secret is not among the variables, so it stays a placeholder."""
+        names = {name for receipt in self.ledger.receipts for name in names_in(str(receipt.step.args))}
+        values = {name: fill(f"{{{{{name}}}}}", self.bench.variables) for name in sorted(names)}
+        return {name: self.bench.clean(value) for name, value in values.items() if not names_in(value)}
+
     def _cleaned(self, criterion: CriterionResult) -> CriterionResult:
-        texts = {key: getattr(criterion, key) for key in ("id", "text", "reason", "quote")}
-        return criterion.but(**{key: self.bench.clean(text) for key, text in texts.items()})
+        texts = {key: getattr(criterion, key) for key in ("id", "text", "reason", "quote", "mismatch")}
+        shown = tuple(map(self.bench.clean, criterion.shown))
+        return criterion.but(shown=shown, **{key: self.bench.clean(text) for key, text in texts.items()})

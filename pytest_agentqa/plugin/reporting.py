@@ -14,13 +14,14 @@ from pytest_agentqa.core.result import Result, Run, Usage, overall
 from pytest_agentqa.core.text import clip, file_name, printable
 from pytest_agentqa.engine.summary import could_not_run
 from pytest_agentqa.files import write_whole
+from pytest_agentqa.plugin.run_record import PLANNED
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
 from pytest_agentqa.reports.evidence import EARLIER_ATTEMPTS
 from pytest_agentqa.reports.html_rows import STYLE, evidence_html
 from pytest_agentqa.reports.page.payload import Pictures
+from pytest_agentqa.reports.terminal import summary_lines
 from pytest_agentqa.reports.wording import totals
 
-_COLOURS = {"passed": "green", "failed": "red", "error": "red", "xfailed": "yellow", "skipped": "yellow"}
 _NOTHING_PROVEN = "No trial reached PASS or FAIL, so this run proves nothing and does not succeed."
 _NONE_FOUND = (
     "--agent-qa found no trial. Write a [[scenario]] in trial.toml (`agentqa init` makes a template), "
@@ -110,10 +111,13 @@ class Reporter:
         for nodeid in self._begun.keys() - self.results.keys():
             if nodeid in cut_off:
                 self.results[nodeid] = cut_off[nodeid].result()
-            self._keep(self._broken(nodeid, "The run was interrupted."))
+            stopped = self._broken(nodeid, "")
+            self._keep(stopped.but(stopped=True, summary="The run was stopped during this trial."))
+        not_started = tuple(nodeid for nodeid in session.config.stash.get(PLANNED, ()) if nodeid not in self._begun)
         results = tuple(map(self._with_earlier_attempts, self.results.values()))
         verdict = overall(results)
         complete = self._all_collected and exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        complete = complete and not not_started
         self._run = Run(
             id=self._runtime.run_id,
             started=self._started.isoformat(timespec="seconds"),
@@ -121,6 +125,7 @@ class Reporter:
             verdict="NOT_VERIFIED" if verdict == "PASS" and not complete else verdict,
             usage=Usage.total(result.usage for result in results),
             trials=results,
+            not_started=not_started,
         )
         if results or self._runtime.settings.out:
             with suppress(OSError):  # Each report says so below.
@@ -138,15 +143,8 @@ class Reporter:
         if not (run and (run.trials or self._warnings)):
             return
         terminalreporter.section("agent QA")
-        for result in run.trials:
-            if result.outcome != "passed" or result.notes or len(run.trials) <= 20:
-                write(
-                    f"{result.verdict:12} {printable(result.id)} ({result.mode}, {result.seconds:.1f} s)",
-                    **{_COLOURS[result.outcome]: True},
-                )
-                lines = result.notes if result.outcome == "passed" else (clip(result.summary, 500), *result.notes)
-                for line in lines:
-                    write("    " + line.replace("\n", "\n    "))
+        for line, colour in summary_lines(run, verbose=terminalreporter.verbosity > 0):
+            write(line, **({colour: True} if colour else {}))
         settings, root = self._runtime.settings, self._runtime.root
         for pattern in (*settings.tickets, *settings.datasets):
             if not Path(pattern).is_absolute() and not any(root.glob(pattern)):

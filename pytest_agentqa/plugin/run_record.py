@@ -16,11 +16,34 @@ from pytest_agentqa.plugin.staleness import WATCHER
 from pytest_agentqa.reports.evidence import CASE_FILE, SNAPSHOT_FILE, seal
 from pytest_agentqa.reports.runs import FORMAT, RECORD, RunRecord, point_to
 
+PLANNED = pytest.StashKey[list[str]]()
+"""The ids of the run's trials, in the process that started it."""
+
 
 def pytest_configure(config: pytest.Config) -> None:
     runtime = runtime_of(config)
-    if not runtime.worker and not config.option.collectonly:
+    if runtime.worker:
+        config.pluginmanager.register(_PlanSender(), "agentqa.plan_sender")
+    elif not config.option.collectonly:
         config.pluginmanager.register(RunRecorder(runtime), "agentqa.record_keeper")
+
+
+def _trials_in(session: pytest.Session) -> list[str]:
+    return [item.nodeid for item in session.items if CASE in item.stash]
+
+
+class _PlanSender:
+    """Under pytest-xdist only the workers collect, so each one's first report says which items are trials."""
+
+    def __init__(self) -> None:
+        self._sent = False
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if not self._sent:
+            vars(report)["agentqa_planned"], self._sent = _trials_in(item.session), True
+        return report
 
 
 class RunRecorder:
@@ -31,13 +54,12 @@ class RunRecorder:
         self._record: RunRecord | None = None
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        if trials := sum(CASE in item.stash for item in session.items):
-            self._begin(trials)
+        if planned := _trials_in(session):
+            self._begin(planned)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # Under pytest-xdist this process collects nothing.
-        if self._record is None and hasattr(report, "agentqa_began"):
-            self._begin(None)
+        if (planned := vars(report).pop("agentqa_planned", None)) and self._record is None:
+            self._begin(planned)
 
     def pytest_keyboard_interrupt(self) -> None:
         self._record = self._record and self._record.but(interrupted=True)
@@ -55,9 +77,10 @@ class RunRecorder:
             write_whole(self._runtime.folder() / SNAPSHOT_FILE, json.dumps(snapshot))
             self._write(self._record.but(ended=time.time(), sealed=seal(self._runtime.out)))
 
-    def _begin(self, trials: int | None) -> None:
+    def _begin(self, planned: list[str]) -> None:
         runtime = self._runtime
-        self._record = RunRecord.of_this_process(runtime.run_id, trials)
+        runtime.config.stash[PLANNED] = planned
+        self._record = RunRecord.of_this_process(runtime.run_id, len(planned)).but(planned=tuple(planned))
         self._write(self._record)
         if runtime.settings.out:
             with suppress(OSError):  # The checkout may be read-only.

@@ -13,8 +13,8 @@ from pytest_agentqa.engine.summary import could_not_run
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.handles import Handles, Unproven
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, begin_attempt, folder_of, runtime_of
+from pytest_agentqa.reports.explaining import explanation, headline
 from pytest_agentqa.reports.sidecars import properties
-from pytest_agentqa.reports.wording import explanation, headline
 
 
 @dataclass
@@ -145,7 +145,7 @@ def _conclude(item: pytest.Item, report: pytest.TestReport, trial: Trial, *, own
     elif result.outcome == "xfailed":
         report.outcome, report.wasxfail = "skipped", headline(result)
     elif result.outcome != "passed":
-        text = explanation(result, trial.ledger.receipts)
+        text = explanation(result, trial.ledger.receipts, with_code=item.config.getoption("verbose", 0) > 0)
         report.outcome = "failed"
         vars(report).pop("wasxfail", None)
         report.longrepr = f"{text}\n\n{report.longrepr}" if own_error and report.longrepr else text

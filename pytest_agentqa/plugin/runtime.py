@@ -244,5 +244,5 @@ class Runtime:
                 yield flag
             elif isinstance(value, list):
                 yield from (f"{flag}={member}" for member in value)
-            elif value is not None and field.name != "out":
+            elif value is not None and field.name not in ("out", "reproduce"):
                 yield f"{flag}={value}"

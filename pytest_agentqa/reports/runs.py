@@ -38,6 +38,8 @@ class RunRecord(Data):
     ended: float | None = None
     interrupted: bool = False
     trials: int | None = None
+    planned: tuple[str, ...] = ()
+    """The ids of the trials that it set out to run."""
     sealed: dict[str, str] = Field(default_factory=dict)
     """The SHA-256 of each file that a verdict rests on, as the run left it."""
 

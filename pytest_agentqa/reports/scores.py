@@ -28,8 +28,14 @@ def scores_of(run: Run) -> list[Scores]:
         dataset = str(result.details.get("dataset") or result.id.partition("::")[0])
         previous = result.details.get("previous_scores", {})
         for criterion in result.criteria if result.outcome != "skipped" else ():
-            groups[dataset, criterion.id].append((criterion, previous.get(criterion.id)))
+            groups[dataset, _name_of(criterion)].append((criterion, previous.get(criterion.id)))
     return [summed for key, entries in groups.items() if (summed := _summed(*key, entries))]
+
+
+def _name_of(criterion: CriterionResult) -> str:
+    """A dataset names each score after its evaluator, but a figure's is the answer to a question."""
+    is_a_question = criterion.source != "dataset" or criterion.id.partition(" (")[0] == "figure"
+    return criterion.text if is_a_question else criterion.id
 
 
 def _summed(dataset: str, evaluator: str, entries: list[tuple[CriterionResult, float | None]]) -> Scores | None:

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 from pytest_agentqa.core.extensions import Report
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.text import printable
+from pytest_agentqa.reports.explaining import criteria_text, explanation, headline
 from pytest_agentqa.reports.runs import receipts_of
-from pytest_agentqa.reports.wording import explanation, headline
 
 _ELEMENTS = {"failed": "failure", "error": "error", "xfailed": "skipped", "skipped": "skipped"}
 
@@ -31,10 +31,10 @@ def report_json(run: Run, folder: Path) -> str:
 def junit_xml(run: Run, folder: Path) -> str:
     counts = Counter(_ELEMENTS.get(result.outcome) for result in run.trials)
     totals = {
-        "tests": len(run.trials),
+        "tests": len(run.trials) + len(run.not_started),
         "failures": counts["failure"],
         "errors": counts["error"],
-        "skipped": counts["skipped"],
+        "skipped": counts["skipped"] + len(run.not_started),
     }
     root = ElementTree.Element("testsuites")
     suite = _add(root, "testsuite", name="agentqa", time=run.seconds, timestamp=run.started, **totals)
@@ -47,6 +47,11 @@ def junit_xml(run: Run, folder: Path) -> str:
         if element := _ELEMENTS.get(result.outcome):
             problem = _add(case, element, message=headline(result), type=result.verdict)
             problem.text = printable(explanation(result, receipts_of(result, folder)))
+        elif any(criterion.shown for criterion in result.criteria):
+            _add(case, "system-out").text = printable(criteria_text(result, ()))
+    for item in run.not_started:
+        file, _, name = item.partition("::")
+        _add(_add(suite, "testcase", classname=file, name=name), "skipped", message="The run stopped before it began.")
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 

@@ -1,37 +1,89 @@
-"""How a run and a failure are put in words and in order: once, so that the terminal and every report agree."""
+"""How a run is put in words and in order: once, so that the terminal and every report agree."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from textwrap import indent
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from pytest_agentqa.core.receipt import Receipt
-from pytest_agentqa.core.result import CriterionResult, Outcome, Result, Run, Usage
-from pytest_agentqa.core.text import clip, plural
+from pytest_agentqa.core.result import Result, Run, Usage
+from pytest_agentqa.core.text import plural
 
-GROUPS: dict[Outcome, str] = {
+GROUPS = {
     "failed": "failed",
     "error": "could not run",
     "xfailed": "not proven",
     "passed": "passed",
     "skipped": "skipped",
+    "stopped": "stopped",
+    "not_started": "not started",
 }
-"""What each of pytest's outcomes is called, worst first."""
-_RANKS = {outcome: rank for rank, outcome in enumerate(GROUPS)}
-_STEPS_SHOWN = 40
+"""What each state of a trial is called: pytest's outcomes, worst first, and those of a run that stopped."""
+_RANKS = {state: rank for rank, state in enumerate(["failed", "error", "stopped", "xfailed", "passed", "skipped"])}
+
+
+@dataclass(frozen=True)
+class Ticket:
+    title: str
+    proven: int
+    total: int
+    """With the criteria that this run left out."""
+    left_out: int
+
+    @property
+    def score(self) -> str:
+        return f"{self.proven} of {self.total} proven" + (f", {self.left_out} not run" if self.left_out else "")
+
+
+def state_of(result: Result) -> str:
+    return "stopped" if result.stopped else result.outcome
+
+
+def counts_of(run: Run) -> Counter[str]:
+    return Counter(map(state_of, run.trials)) + Counter(not_started=len(run.not_started))
+
+
+def was_stopped(run: Run) -> bool:
+    return bool(run.not_started) or any(result.stopped for result in run.trials)
 
 
 def worst_first(results: Iterable[Result]) -> list[Result]:
-    return sorted(results, key=lambda result: _RANKS[result.outcome])
+    return sorted(results, key=lambda result: _RANKS[state_of(result)])
 
 
 def needs_attention(results: Iterable[Result]) -> list[Result]:
     return [result for result in results if result.outcome not in ("passed", "skipped")]
 
 
+def file_of(item: str) -> str:
+    return item.partition("::")[0]
+
+
+def name_of(result: Result) -> str:
+    """A ticket's item is known by its criterion. Its id is only a slug of that."""
+    asked = [criterion.text for criterion in result.criteria if criterion.source == "ticket" and not criterion.advisory]
+    return asked[0] if len(asked) == 1 else result.id.partition("::")[2] or result.id
+
+
+def tickets_of(run: Run) -> dict[str, Ticket]:
+    """By file."""
+    facts = {file_of(result.id): result.details["ticket"] for result in run.trials if "ticket" in result.details}
+    ran = Counter(file_of(result.id) for result in run.trials)
+    waiting = Counter(map(file_of, run.not_started))
+    proven = Counter(file_of(result.id) for result in run.trials if result.verdict == "PASS")
+    totals = {file: max(ticket.get("items", 0), ran[file] + waiting[file]) for file, ticket in facts.items()}
+    return {
+        file: Ticket(facts[file].get("title") or file, proven[file], total, total - ran[file])
+        for file, total in totals.items()
+    }
+
+
 def title(run: Run) -> str:
     """Such as "2 of 7 trials failed"."""
-    counts, total = Counter(result.outcome for result in run.trials), len(run.trials)
-    worst = next((outcome for outcome in GROUPS if counts[outcome]), None)
+    counts, total = counts_of(run), len(run.trials)
+    if was_stopped(run):
+        return "The run stopped: " + ", ".join(
+            f"{counts[state]:,} {name}" for state, name in GROUPS.items() if counts[state]
+        )
+    worst = next((state for state in GROUPS if counts[state]), None)
     if worst is None:
         return "No trial ran"
     share = "All " if total > 1 else ""
@@ -46,7 +98,7 @@ def tally(results: Iterable[Result]) -> str:
 
 
 def totals(run: Run) -> str:
-    counts, usage = tally(run.trials), run.usage
+    counts, usage = tally(run.trials) or "No verdict", run.usage
     if not usage.model_calls:
         return f"{counts}; no model calls, 0 tokens, $0"
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
@@ -65,45 +117,3 @@ def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"
     return "{} min {} s".format(*divmod(round(seconds), 60))
-
-
-def evidence_for(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str:
-    """The verified quote, or else what its failed check saw."""
-    failed = (receipt.observed for receipt in receipts if receipt.id in criterion.receipts and not receipt.ok)
-    return criterion.quote or next(failed, "")
-
-
-def headline(result: Result) -> str:
-    return f"{result.verdict}: {result.summary}"
-
-
-def explanation(result: Result, receipts: Sequence[Receipt]) -> str:
-    """A result that is not a pass, as plain text that needs nothing else beside it."""
-    parts = [headline(result)]
-    if receipts:
-        parts += [_criterion(criterion, receipts) for criterion in result.criteria]
-        earlier = [f"({len(receipts) - _STEPS_SHOWN} earlier steps)"] if len(receipts) > _STEPS_SHOWN else []
-        cause = _action_before_failure(receipts)
-        steps = [
-            clip(receipt.headline, 300) + (f"\n{indent(clip(receipt.news, 300), '    ')}" if receipt is cause else "")
-            for receipt in receipts[-_STEPS_SHOWN:]
-        ]
-        parts.append("Steps:\n" + indent("\n".join(earlier + steps), "  "))
-    return "\n\n".join([*parts, "\n".join([*result.notes, f"Rerun: {result.rerun}"])])
-
-
-def _action_before_failure(receipts: Sequence[Receipt]) -> Receipt | None:
-    """What it caused, such as a refused write, is often why the check failed."""
-    failed = max((at for at, receipt in enumerate(receipts) if receipt.status == "failed"), default=0)
-    return next((receipt for receipt in reversed(receipts[:failed]) if receipt.kind == "act" and receipt.news), None)
-
-
-def _criterion(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str:
-    advisory = " (advisory)" if criterion.advisory else ""
-    facts = {"expected": criterion.text}
-    if criterion.verdict != "PASS":
-        facts |= {"observed": evidence_for(criterion, receipts), "why": criterion.reason}
-    lines = [
-        f"  {label + ':':9} {indent(clip(text, 1000), ' ' * 12).lstrip()}" for label, text in facts.items() if text
-    ]
-    return "\n".join([f"Criterion {criterion.id}{advisory}: {criterion.verdict}", *lines])

@@ -125,7 +125,7 @@ def test_an_interrupted_run(served, sign):
     assert json.loads(receipts.read_text())["step"]["name"] == "open"
     assert sign == signal.SIGKILL or (run.report["verdict"], run.trial["summary"]) == (
         "NOT_VERIFIED",
-        "Could not run. The run was interrupted.",
+        "The run was stopped during this trial.",
     )
 
 

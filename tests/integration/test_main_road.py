@@ -76,7 +76,7 @@ def test_a_failure_reads_well_in_junit_alone(project, app, model):
 
     (case,) = run.junit
     text = case.result[0].text
-    for part in ["FAIL", "expected: Gamma {{unique}} is listed", "observed: no match on", "click('button \"Save\"')"]:
+    for part in ["FAIL", "asked:    Gamma {{unique}} is listed", "failed:   ", 'Click the "Save" button']:
         assert part in text
     assert "Rerun: pytest --agent-qa trial.toml::add" in text
     properties = {each.get("name"): each.get("value") for each in case._elem.iter("property")}

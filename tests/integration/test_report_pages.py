@@ -53,10 +53,11 @@ def test_the_report_shows_failures_first_with_their_evidence(tab, tmp_path):
     expect(tab.locator("h1")).to_have_text("3 of 8 trials failed")
     assert verdicts(tab) == ["FAIL"] * 3 + ["NOT_VERIFIED"] * 2 + ["PASS"] * 2 + ["PENDING"]
     first = tab.locator(".trial").first
-    expect(first.locator(".criterion")).to_contain_text(re.compile("source: trialExpected.*77.00Observed.*77.00"))
-    assert first.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 64
+    first.locator("summary").click()
+    expect(first.locator(".criterion")).to_contain_text(re.compile("FAIL.*77.00Observed.*77.00.*source: trial"))
+    assert first.locator(".picture img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 64
     expect(first.locator(".step:visible")).to_have_count(8)
-    first.get_by_role("button", name="r1", exact=True).first.click()
+    first.get_by_role("button", name="step 1", exact=True).first.click()
     expect(first.locator(".step:visible")).to_have_count(20)
     expect(first.locator(".step").first).to_be_focused()
     expect(tab.locator("#coverage tbody tr").first).to_contain_text(re.compile("/orders.*broken.*denied"))
@@ -136,7 +137,7 @@ def test_the_viewer_lists_the_project_and_follows_a_run(tab, viewer):
     sample_runs.end(folder, [first, sample_runs.trial(folder, "trial.toml::second", "FAIL", steps=3)])
     expect(tab.locator("h1")).to_have_text("1 of 2 trials failed")
     expect(tab.locator(".trial.failed .step")).to_have_count(3)
-    assert tab.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 64
+    assert tab.locator(".picture img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 64
 
 
 def test_the_viewer_serves_only_artifacts_and_only_to_its_own_name(viewer):
@@ -159,7 +160,7 @@ def test_the_viewer_serves_only_artifacts_and_only_to_its_own_name(viewer):
             "/runs/%2E%2E/",
         ]:
             assert client.get(path).status_code == 404, path
-        assert "NOT_VERIFIED: 1 trial could not run" in client.get("/runs/killed/").text
+        assert "NOT_VERIFIED: The run stopped: 1 stopped" in client.get("/runs/killed/").text
         for path, status in [("/", 403), ("/runs/killed/", 404), ("/guessed/runs/killed/", 404)]:
             assert client.get(httpx.URL(address).copy_with(path=path)).status_code == status
         for path in ["/", "/events", "/runs/killed/"]:

@@ -155,7 +155,7 @@ class EmbeddingSimilarity(Scorer):
                 raise HarnessError("The embedding model did not give one usable vector for each text.")
             return {"cosine": math.fsum(one * other for one, other in zip(*vectors, strict=True)) / math.prod(sizes)}
 
-        found = await remembered(context, [context.models.identity("embedding", self.model), texts], afresh, _Cosine)
+        found = await remembered(context, context.models.identity("embedding", self.model), [texts], afresh, _Cosine)
         reason = "It differs from the expectation."
         if self.threshold == 1:
             reason += ' To pass close wording, give it a "threshold".'

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -87,7 +88,7 @@ async def ask(
         return (await answered(context.models.get(role, model), messages, form)).model_dump()
 
     return await remembered(
-        context, [context.models.identity(role, model), shown, form.model_json_schema()], afresh, form
+        context, context.models.identity(role, model), [shown, form.model_json_schema()], afresh, form
     )
 
 
@@ -103,20 +104,38 @@ async def answered(judge: Model, messages: list[Json], form: type[FormT]) -> For
 
 
 async def remembered(
-    context: EvaluatorContext, question: Any, afresh: Callable[[], Awaitable[Json]], form: type[FormT]
+    context: EvaluatorContext, model: str, question: list[Any], afresh: Callable[[], Awaitable[Json]], form: type[FormT]
 ) -> FormT:
     """Live mode asks again. A file that can't be read or written costs only a call."""
     folder = context.settings.judge_cache or context.root / ".agentqa" / "judgments"
-    path = folder / f"{hashlib.sha256(json.dumps([CACHE_FORMAT, question]).encode()).hexdigest()[:32]}.json"
+    path, asked = folder / f"{_digest([model, *question])}.json", _digest(question)
+    if context.settings.mode == "replay" and not model and folder.is_dir():
+        # Where several models have answered, the user must say whose answer counts.
+        answers = _files_by_question(folder, folder.stat().st_mtime_ns).get(asked, [])
+        path = answers[0] if len(answers) == 1 else path
     if context.settings.mode != "live":
         with suppress(OSError, ValueError, KeyError, TypeError):
             return form.model_validate(json.loads(path.read_bytes())["answer"])
     answer = await afresh()
     with suppress(OSError):
-        write_whole(path, json.dumps({"format": CACHE_FORMAT, "answer": answer}, indent=2) + "\n")
+        write_whole(path, json.dumps({"format": CACHE_FORMAT, "question": asked, "answer": answer}, indent=2) + "\n")
         if not context.settings.judge_cache:
             write_whole(folder / ".gitignore", "*\n")
     return form.model_validate(answer)
+
+
+def _digest(question: list[Any]) -> str:
+    return hashlib.sha256(json.dumps([CACHE_FORMAT, question]).encode()).hexdigest()[:32]
+
+
+@lru_cache(maxsize=4)
+def _files_by_question(folder: Path, changed: int) -> dict[str, list[Path]]:
+    """`changed`: the folder's time, so that it is read again when it has gained a file."""
+    files: dict[str, list[Path]] = {}
+    for path in folder.glob("*.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            files.setdefault(json.loads(path.read_bytes())["question"], []).append(path)
+    return files
 
 
 def _as_text(messages: list[Json]) -> str:

@@ -17,6 +17,7 @@ from pytest_agentqa.features.coverage.settings import CoverageSettings
 from pytest_agentqa.features.coverage.table import Table
 from pytest_agentqa.files import read_text
 from pytest_agentqa.tools.http.openapi import Document, NoDocument, Operation, malformed_is_an_error
+from pytest_agentqa.tools.personas.login import Login
 from pytest_agentqa.tools.personas.probe import PageProbe, PageResult, visiting
 from pytest_agentqa.tools.personas.toolset import Personas
 
@@ -33,8 +34,18 @@ async def crawl(
     app, personas = await bench.app_url(), bench.toolset(Personas)
     settings = bench.settings.get(CoverageSettings)
     inventory = Inventory(app, settings)
+    logins: dict[str, Login] = {}
+    doubts: dict[str, str] = {}
+    for name in names:
+        try:
+            logins[name] = await personas.login(name)
+        except HarnessError as error:
+            if name not in personas.unproven:
+                raise
+            # The page that verifies it may be the broken one. The other pages will tell.
+            logins[name], doubts[name] = personas.unproven[name], str(error)
     async with AsyncExitStack() as stack:
-        probes = {name: await stack.enter_async_context(visiting(bench, await personas.login(name))) for name in names}
+        probes = {name: await stack.enter_async_context(visiting(bench, login)) for name, login in logins.items()}
         if failure := (await probes[names[0]].fetch(app)).failure:
             raise HarnessError(f'The app does not answer at {app} ({failure}). Start it, or check "url" and "serve".')
         await _add_known_addresses(inventory, bench, list(probes.values()), routes)
@@ -52,7 +63,11 @@ async def crawl(
                 f'"{name}" was logged out on the way: {why} Put the page that does it in "coverage_skip".'
             )
     results = {name: persona_crawl.results for name, persona_crawl in crawls.items()}
-    return Table(inventory, results, {name: personas.declared(name) for name in names})
+    table = Table(inventory, results, {name: personas.declared(name) for name in names}, doubts)
+    for name, doubt in doubts.items():
+        if not table.shows_login_of(name):
+            raise HarnessError(doubt)
+    return table
 
 
 async def _add_known_addresses(

@@ -48,8 +48,14 @@ class Table:
     """A row for each address, and a column for each persona."""
 
     def __init__(
-        self, inventory: Inventory, results: Mapping[str, Mapping[str, PageResult]], personas: Mapping[str, Persona]
+        self,
+        inventory: Inventory,
+        results: Mapping[str, Mapping[str, PageResult]],
+        personas: Mapping[str, Persona],
+        doubts: Mapping[str, str],
     ) -> None:
+        """`doubts`: for each persona whose login could not be verified, why not."""
+        self._doubts = doubts
         self.inventory = inventory
         self._personas = personas
         starts = [address for address, entry in inventory.entries.items() if "start" in entry.sources]
@@ -94,6 +100,8 @@ class Table:
         """The longest glob that matches decides, and a denial wins a tie."""
         persona = self._personas[name]
         rules = [(glob, kind) for kind in ("allowed", "denied") for glob in getattr(persona, kind)]
+        if name in self._doubts and persona.verify_url:
+            rules.append((address_of(persona.verify_url), "allowed"))
         return max(((len(glob), kind) for glob, kind in rules if matches(address, [glob])), default=(0, ""))[1]
 
     def problems(self, kind: str) -> list[str]:
@@ -127,7 +135,11 @@ class Table:
             for glob in (*persona.allowed, *persona.denied):
                 if not any(matches(address, [glob]) for address in self._rows):
                     return f'No page that was visited matches "{glob}", which the persona "{name}" declares.'
-        return ""
+        return next(iter(self._doubts.values()), "")
+
+    def shows_login_of(self, name: str) -> bool:
+        """Whether the persona reached a page that is closed to a visitor."""
+        return any(row[name].status == "reached" and row[ANONYMOUS].status == "denied" for row in self._rows.values())
 
     def counts(self) -> dict[str, dict[str, int]]:
         return {name: dict(Counter(row[name].status for row in self._rows.values())) for name in self._personas}

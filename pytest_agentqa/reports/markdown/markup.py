@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.text import clip, printable
-from pytest_agentqa.reports.wording import GROUPS, duration, title, totals
+from pytest_agentqa.reports.wording import GROUPS, duration, state_of, title, totals
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
@@ -36,7 +36,7 @@ def verdict_of(result: Result) -> str:
     words = f"{_SIGNS[result.outcome]} {result.verdict}"
     if result.outcome == _USUAL_OUTCOMES.get(result.verdict, "xfailed"):
         return words
-    return f"{words} ({'expected' if result.outcome == 'xfailed' else GROUPS[result.outcome]})"
+    return f"{words} ({'expected' if result.outcome == 'xfailed' else GROUPS[state_of(result)]})"
 
 
 def opening(run: Run) -> str:

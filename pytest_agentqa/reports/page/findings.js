@@ -9,6 +9,7 @@ function frictionRow(finding, cite) {
     h("div.line",
       badge(praise ? "praise" : `${finding.severity} · ${words(finding.category)}`, praise ? "passed" : SEVERITY_TONES[finding.severity]),
       finding.blocks_pilot && badge("blocking", "failed"),
+      finding.auto_seed && badge("worth a ticket", "running"),
       tag(`owner: ${words(finding.ownership)}`),
       finding.similar_count > 1 && tag(`seen ${finding.similar_count} times`),
       h("code.soft", finding.url), (finding.receipts ?? finding.trials ?? []).map(cite)),
@@ -19,7 +20,7 @@ function frictionRow(finding, cite) {
 function frictionSection(rows) {
   const cite = (id) => h("a", { href: `#trial=${encodeURIComponent(id)}` }, id.split("::").at(-1));
   return rows.length && section("Friction",
-    h("p.soft", "What got in the pilot's way. It decides no verdict."),
+    h("p.soft", "What got in the pilot's way. It decides no verdict. What is worth a ticket is under auto_seed in report.json."),
     h("ul.card.rows", rows.map((finding) => frictionRow(finding, cite))));
 }
 
@@ -41,7 +42,7 @@ function coverageTable({ personas, pages, counts, skipped }) {
   const tally = (name) =>
     Object.entries(counts[name] ?? {}).filter(([, count]) => count).map(([status, count]) => `${count} ${status}`).join(", ");
   return [
-    h("div.card.scroll", { tabindex: 0 }, h("table",
+    h("div.card.scroll", { tabindex: 0, role: "group", "aria-label": "Pages by persona" }, h("table",
       h("thead", h("tr", h("th", plural(pages.length, "page")), personas.map((name) => h("th", name, h("small", tally(name)))))),
       h("tbody", pages.toSorted((a, b) => troubled(b) - troubled(a)).map(row)))),
     skipped.length && h("details.note", h("summary.soft", `${plural(skipped.length, "link")} not followed`),

@@ -23,6 +23,8 @@ const STROKES = {
   error: "M8 3.5v5m0 3.5v.1",
   xfailed: "M5.6 5.8a2.4 2.4 0 1 1 2.4 2.6v.6m0 3.3v.1",
   skipped: "M4.5 8h7",
+  stopped: "M6 4.5v7M10 4.5v7",
+  not_started: "M4.5 8h7",
   running: "M4 8h.1M8 8h.1M12 8h.1",
 };
 const TONES = { PASS: "passed", FAIL: "failed", NOT_VERIFIED: "xfailed", STALE: "xfailed", RUNNING: "running" };
@@ -35,6 +37,7 @@ function icon(outcome) {
   return h("span.icon", { "aria-hidden": true }, svg);
 }
 
+/** A verdict has its own colour, whatever pytest made of it. */
 const badge = (text, tone = TONES[text] ?? "skipped") => h(`span.badge.${tone}`, text);
 const tag = (text) => text && h("span.tag", text);
 const number = (value) => value.toLocaleString("en");
@@ -47,6 +50,83 @@ const pairs = (rows, kind = "") =>
   h(`dl.pairs${kind}`, rows.filter(([, value]) => value).map(([label, value]) => [h("dt", label), h("dd", value)]));
 
 const section = (title, ...children) => h("section", { id: title.toLowerCase() }, h("h2", title), children);
+const part = (title, ...content) => h("div", h("h3", title), content);
+
+/** Makes these the children. Those that stay are not moved, so they keep the focus and a click that has begun. */
+function arrange(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  children.forEach((child, at) => parent.children[at] === child || parent.insertBefore(child, parent.children[at] ?? null));
+}
+
+/** Redraws, and gives the focus back to its element, or to the one that has taken its place. */
+function keepingFocus(redraw) {
+  const focused = document.activeElement, owner = focused.closest("[data-id], section[id]");
+  const controlsOf = (scope) => [scope, ...scope.querySelectorAll("a, button, summary, [tabindex]")];
+  const label = (control) => control.matches(".trial > summary, a.row") || control.textContent;
+  const twinsIn = (scope) => controlsOf(scope).filter((control) => control.tagName === focused.tagName && label(control) === label(focused));
+  const place = owner && twinsIn(owner).indexOf(focused);
+  redraw();
+  if (focused.isConnected || !owner) return focused.focus({ preventScroll: true });
+  const heir = document.querySelector(owner.id ? `#${owner.id}` : `[data-id="${CSS.escape(owner.dataset.id)}"]`);
+  (heir && (twinsIn(heir)[place] ?? heir.querySelector("summary")))?.focus({ preventScroll: true });
+}
+
+const connection = h("p.card.lost", { role: "alert" }, "The connection to the viewer is lost, so this page may be out of date. It will try again.");
+connection.hidden = true;
+
+/** Applies the server's events in order, but never in the middle of a click. */
+function follow(apply, onConnection = () => {}) {
+  const events = new EventSource("events"), waiting = [];
+  let pressed = false;
+  const flush = () => pressed || !waiting.length || keepingFocus(() => waiting.splice(0).forEach(apply));
+  addEventListener("pointerdown", () => { pressed = true; });
+  for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(name, () => setTimeout(() => { pressed = false; flush(); }));
+  events.onmessage = (event) => {
+    const update = JSON.parse(event.data);
+    if (update.ended) events.close();
+    waiting.push(update);
+    flush();
+  };
+  events.onopen = events.onerror = (event) => {
+    connection.hidden = event.type === "open";
+    onConnection();
+  };
+}
+
+function copyButton(label, text, fallback) {
+  const onclick = async ({ target }) => {
+    target.textContent = await navigator.clipboard?.writeText(text()).then(() => "Copied", () => null) ?? fallback();
+    setTimeout(() => { target.textContent = label; }, 2000);
+  };
+  return h("button.button", { onclick }, label);
+}
+
+function command(line, label) {
+  const code = h("code", line);
+  const select = () => { getSelection().selectAllChildren(code); return "Selected"; };
+  return [h("p.note.soft", label), h("div.command", code, copyButton("Copy", () => line, select))];
+}
+
+function picture(source, description) {
+  const image = () => h("img", { src: source, alt: description });
+  const onclick = (event) => {
+    event.preventDefault();
+    const dialog = h("dialog", { "aria-label": description, onclick: () => dialog.close(), onclose: () => dialog.remove() }, image());
+    document.body.append(dialog);
+    dialog.showModal();
+  };
+  return h("button.picture", { onclick, title: "Enlarge" }, image());
+}
+
+/** Steps read as sentences. This shows their code too, everywhere on the page. */
+function codeButton() {
+  const onclick = () => {
+    const on = document.body.classList.toggle("with-code");
+    for (const button of document.querySelectorAll(".code-switch")) button.ariaPressed = on;
+  };
+  return h("button.button.code-switch", { onclick, "aria-pressed": document.body.matches(".with-code") }, "Show the code");
+}
 
 function themeButton() {
   const root = document.documentElement.dataset;
@@ -66,14 +146,14 @@ function themeButton() {
 function showPage(home, ...content) {
   const brand = h(home ? "a.brand" : "span.brand", home ? { href: home } : {}, icon("passed"), "Agent QA");
   const top = h("header.top", h("div", brand, h("nav", { "aria-label": "Sections" }), themeButton()));
-  document.getElementById("app").replaceChildren(top, h("main", content));
+  document.getElementById("app").replaceChildren(top, h("main", connection, content));
   listSections();
 }
 
 function listSections() {
-  const links = [...document.querySelectorAll("section[id] > h2")].map((heading) =>
-    h("a", { href: `#${heading.parentNode.id}` }, heading.textContent));
-  document.querySelector("nav").replaceChildren(...links);
+  const nav = document.querySelector("nav"), headings = [...document.querySelectorAll("section[id] > h2")];
+  if (nav.textContent === headings.map((heading) => heading.textContent).join("")) return;
+  nav.replaceChildren(...headings.map((heading) => h("a", { href: `#${heading.parentNode.id}` }, heading.textContent)));
 }
 
 function shares(groups) {

@@ -3,13 +3,12 @@
 const runs = h("div.card.rows");
 
 function drawRuns(listed) {
-  const row = (run) => h(`a.row.${run.tone}`, { href: `runs/${encodeURIComponent(run.id)}/` },
+  const row = (run) => h(`a.row.${run.tone}`, { href: `runs/${encodeURIComponent(run.id)}/`, "data-id": run.id },
     icon(run.tone),
     h("div.what", h("b", run.title), h("span.soft.file", when(run.started))),
-    h("div.facts", tag(run.id), shares(run.groups), badge(run.verdict, run.tone)));
-  const focused = document.activeElement?.href;
+    h("div.facts", tag(run.id), shares(run.groups), badge(run.verdict === "RUNNING" && !connection.hidden ? "DISCONNECTED" : run.verdict)));
+  data.runs = listed;
   runs.replaceChildren(...(listed.length ? listed.map(row) : [h("p.empty", "None yet. Start one with ", h("code", "pytest --agent-qa"))]));
-  if (focused) [...runs.children].find((link) => link.href === focused)?.focus();
 }
 
 function shelf(title, items, none) {
@@ -25,4 +24,4 @@ showPage("./",
   section("Runs", runs),
   shelf("Datasets", data.datasets, "No datasets."),
   shelf("Recordings", data.recordings, "No recordings. A live PASS makes one."));
-new EventSource("events").onmessage = (event) => drawRuns(JSON.parse(event.data));
+follow(drawRuns, () => keepingFocus(() => drawRuns(data.runs)));

@@ -11,9 +11,21 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Artifact, Receipt, without_refs
 from pytest_agentqa.core.result import Result, Run, Usage
 from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.reports.explaining import failed_first, grounds_of, opinion_of, step_in_words
 from pytest_agentqa.reports.runs import receipts_of
 from pytest_agentqa.reports.scores import scores_of
-from pytest_agentqa.reports.wording import GROUPS, cost, duration, evidence_for, title, worst_first
+from pytest_agentqa.reports.wording import (
+    GROUPS,
+    cost,
+    counts_of,
+    duration,
+    name_of,
+    state_of,
+    tickets_of,
+    title,
+    was_stopped,
+    worst_first,
+)
 
 MOST_PICTURE_BYTES = 15_000_000
 MOST_WITH_STEPS = 1000
@@ -43,17 +55,25 @@ class Pictures:
 
 
 def summary_of(run: Run) -> Json:
-    counts = Counter(result.outcome for result in run.trials)
-    worst = next((outcome for outcome in GROUPS if counts[outcome]), "skipped")
+    counts, rows = counts_of(run), friction.across(run.trials)
+    worst = next((state for state in GROUPS if counts[state]), "skipped")
     return {
         "id": run.id,
         "started": run.started,
         "verdict": run.verdict,
-        "tone": "xfailed" if run.verdict != "PASS" and worst in ("passed", "skipped") else worst,
+        "tone": "xfailed" if run.verdict != "PASS" and worst not in ("failed", "error") else worst,
         "title": title(run),
         "groups": [{"outcome": outcome, "name": name, "count": counts[outcome]} for outcome, name in GROUPS.items()],
         "figures": _figures(run),
-        "friction": friction.across(run.trials),
+        "tickets": {
+            printable(file): {
+                "title": printable(ticket.title),
+                "score": ticket.score,
+                "whole": ticket.proven == ticket.total,
+            }
+            for file, ticket in tickets_of(run).items()
+        },
+        "friction": _with_seeds(rows),
         "coverage": [result.details["coverage"] for result in run.trials if "coverage" in result.details],
         "scores": [vars(scores) for scores in scores_of(run)],
     }
@@ -70,7 +90,12 @@ def trials_of(run: Run, folder: Path, pictures: Pictures | None = None) -> list[
             trials.append(trial_of(result, receipts_of(result, folder)))
         else:
             trials.append(trial_of(result, ()) | {"steps_left_out": bool(result.last_receipt)})
-    return trials
+    return trials + [_not_started(item) for item in run.not_started]
+
+
+def _not_started(item: str) -> Json:
+    blank = Result(id=item, verdict="SKIPPED", outcome="skipped", summary="The run stopped before this trial began.")
+    return trial_of(blank, ()) | {"verdict": "NOT STARTED", "outcome": "not_started", "duration": ""}
 
 
 def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
@@ -79,7 +104,8 @@ def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
     return {
         "id": printable(result.id),
         "verdict": result.verdict,
-        "outcome": result.outcome,
+        "name": printable(name_of(result)),
+        "outcome": state_of(result),
         "mode": "" if result.mode == "none" else result.mode,
         "summary": result.summary,
         "duration": duration(result.seconds),
@@ -88,17 +114,36 @@ def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
         "notes": result.notes,
         "rerun": printable(result.rerun),
         "folder": result.folder,
-        "friction": result.friction,
+        "friction": _with_seeds(result.friction),
+        "opinion": opinion_of(result),
+        "picture": _picture_of_failure(result, receipts),
         "details": {key: value for key, value in result.details.items() if key != "coverage"},
         "criteria": [
-            vars(criterion) | {"quote": "", "evidence": evidence_for(criterion, receipts)}
-            for criterion in result.criteria
+            criterion.model_dump(exclude={"quote", "reason", "shown", "mismatch"})
+            | {"grounds": grounds_of(criterion, receipts)}
+            for criterion in failed_first(result.criteria)
         ],
         "steps": [
-            _step(receipt, result, receipt.id in cited or not receipt.ok or receipt.url is None) for receipt in receipts
+            _step(receipt, result, receipt.id in cited or not receipt.ok or receipt.url is None)
+            | {"sentence": step_in_words(receipt, receipts, result)}
+            for receipt in receipts
         ],
         "artifacts": [_artifact(artifact, result) for artifact in result.artifacts if artifact.path not in in_steps],
     }
+
+
+def _with_seeds(rows: Sequence[Json]) -> list[Json]:
+    seeds = friction.seeds(rows)
+    return [row | {"auto_seed": row in seeds} for row in rows]
+
+
+def _picture_of_failure(result: Result, receipts: Sequence[Receipt]) -> Json | None:
+    """A pilot may go on after a check has failed, so that check's own picture comes before the last one."""
+    cited = {name for criterion in result.criteria if criterion.verdict == "FAIL" for name in criterion.receipts}
+    failed = (receipt for receipt in receipts if receipt.id in cited and not receipt.ok)
+    pictures = [artifact for receipt in failed for artifact in receipt.artifacts if artifact.name.startswith("page.")]
+    pictures += [artifact for artifact in reversed(result.artifacts) if artifact.name.startswith("failure")]
+    return _artifact(pictures[0], result) if pictures else None
 
 
 def _step(receipt: Receipt, result: Result, with_view: bool) -> Json:
@@ -135,14 +180,17 @@ def _figures(run: Run) -> list[tuple[str, str, str]]:
         for criterion in required
         if criterion.source != "inferred_from_diff" or criterion.verdict == "FAIL"
     )
-    modes = Counter(result.mode for result in ran if result.mode != "none")
+    modes = Counter[str](result.mode for result in ran if result.mode != "none")
+    modes["not started"] = len(run.not_started)
     unproven = criteria.total() - criteria["PASS"] - criteria["FAIL"]
     not_passed = {"contradicted": criteria["FAIL"], "unproven": unproven}
-    remark = "none unproven" if criteria else "none to show"
+    proof = _counted(not_passed.items()) or ("none unproven" if criteria else "none to show")
+    if was_stopped(run):
+        proof = "in the trials that began; the run stopped"
     slowest = max((result.seconds for result in ran), default=0)
     return [
-        ("Trials", f"{len(run.trials):,}", _counted(modes.items()) or "none ran"),
-        ("Criteria proven", f"{criteria['PASS']:,} of {criteria.total():,}", _counted(not_passed.items()) or remark),
+        ("Trials", f"{len(run.trials) + len(run.not_started):,}", _counted(modes.items()) or "none ran"),
+        ("Criteria proven", f"{criteria['PASS']:,} of {criteria.total():,}", proof),
         ("Time", duration(run.seconds), f"slowest trial {duration(slowest)}"),
         ("Model cost", cost(run.usage).removeprefix("cost "), _calls(run.usage)),
     ]

@@ -4,15 +4,18 @@ const STEP_TONES = { failed: "failed", missing: "failed", blocked: "failed", ref
 const SCORE_TONES = { pass: "passed", yes: "passed", fail: "failed", no: "failed", partial: "xfailed", conditional: "xfailed" };
 const OPENING_STEPS = 2, CLOSING_STEPS = 5;
 
+const fileOf = (trial) => trial.id.match(/^(.*?)::/s)?.[1] ?? "";
+const ticketOf = (trial) => (Object.hasOwn(data.run.tickets, fileOf(trial)) ? data.run.tickets[fileOf(trial)] : null);
+const linkTo = (trial) => `${location.href.split("#")[0]}#trial=${encodeURIComponent(trial.id)}`;
+
 function trialRow(trial, open) {
-  const [, file, name] = trial.id.match(/^(?:(.*?)::)?(.*)$/s);
-  const [only, ...others] = trial.criteria;
-  const title = only?.source === "ticket" && !others.length ? only.text : name;
+  const preview = trial.picture && sourceOf(trial.picture);
   const row = h(`details.trial.${trial.outcome}`, { "data-id": trial.id, "data-verdict": trial.verdict },
     h("summary",
       icon(trial.outcome),
-      h("div.what", h("b", title), h("span.soft.file", file), trial.outcome !== "passed" && h("p.soft", trial.summary)),
-      h("div.facts", tag(trial.mode), badge(trial.verdict, trial.outcome), h("span.number", trial.duration))));
+      h("div.what", h("b", trial.name), !ticketOf(trial) && h("span.soft.file", fileOf(trial)), gist(trial)),
+      preview && h("img.preview", { src: preview, alt: "" }),
+      h("div.facts", tag(trial.mode), tag(remarkOn(trial)), trial.flaky && badge("flaky", "xfailed"), badge(trial.verdict), h("span.number", trial.duration))));
   row.fill = () => row.lastChild.matches(".body") || row.append(trialBody(trial));
   row.ontoggle = () => row.open && row.fill();
   row.open = open;
@@ -20,37 +23,58 @@ function trialRow(trial, open) {
   return row;
 }
 
-const part = (title, ...content) => h("div", h("h3", title), content);
+/** pytest's outcome, where the verdict does not tell it. */
+function remarkOn(trial) {
+  if (trial.outcome === "failed") return trial.verdict !== "FAIL" && "fails the run";
+  return { error: "could not run", stopped: "stopped", xfailed: trial.verdict === "FAIL" && "expected" }[trial.outcome];
+}
+
+/** What a reader needs with the row closed: what broke, or what proves a ticket's criterion. */
+function gist(trial) {
+  const [first] = trial.criteria;
+  if (trial.outcome === "passed") {
+    const shown = ticketOf(trial) && first?.grounds.find(([label]) => label !== "Why");
+    return shown ? h("p.gist.soft.closed-only", shown[1]) : null;
+  }
+  const [line, ...rest] = trial.summary.split("\n");
+  const asked = first?.verdict === "FAIL" && first.text !== trial.name && first.source !== "dataset" && first.text;
+  return [
+    h(trial.outcome === "failed" ? "p.gist.broke" : "p.gist.soft", line),
+    asked && h("p.gist.soft.closed-only", `Criterion: ${asked}`),
+    rest.length && h("p.soft.open-only", rest.join("\n")),
+  ];
+}
 
 function trialBody(trial) {
   const steps = timeline(trial);
   const isEntry = "dataset" in trial.details;
   const cite = (id) => !isEntry && trial.steps.some((receipt) => receipt.id === id) &&
-    h("button.cite", { onclick: () => steps.reveal(id), title: "Show this step" }, id);
+    h("button.cite", { onclick: () => steps.reveal(id), title: "Show this step" }, `step ${id.slice(1)}`);
   const criteria = trial.criteria.length && part("Criteria", trial.criteria.map((judged) => criterion(judged, cite)));
-  const last = trial.artifacts.findLast((file) => file.name.startsWith("failure"));
-  const screen = last && part("The page at the end", artifact(last));
-  const files = trial.artifacts.filter((file) => file !== last);
+  const screen = trial.picture && part(trial.verdict === "FAIL" ? "The page where it failed" : "The page at the end", artifact(trial.picture));
+  const files = trial.artifacts.filter((file) => file.path !== trial.picture?.path);
+  const stepsHeading = h("div.line.spread", h("h3", plural(trial.steps.length, "step")), codeButton());
+  const showLink = () => { location.hash = new URL(linkTo(trial)).hash; return "It is in the address bar"; };
   return h("div.body",
     criteria && screen ? h("div.beside", criteria, screen) : [criteria, screen],
-    (trial.details.recommend || (trial.details.pilot_verdict && trial.outcome !== "passed")) && opinion(trial.details),
+    trial.opinion.length && opinion(trial),
     journey(trial.details.journey, cite),
     trial.friction.length && part("Friction", h("ul.card.rows", trial.friction.map((finding) => frictionRow(finding, cite)))),
-    trial.steps.length && (isEntry ? entry(trial.steps) : part(plural(trial.steps.length, "step"), steps)),
+    trial.steps.length && (isEntry ? entry(trial.steps) : h("div", stepsHeading, steps)),
     trial.steps_left_out && h("p.soft", `To keep this file small, its steps are only in ${trial.folder}/receipts.jsonl.`),
-    trial.outcome !== "running" && part("About", about(trial, files), trial.notes.map(note), trial.rerun && command(trial.rerun, "Run it again:")));
+    trial.outcome !== "running" && part("About", about(trial, files), trial.notes.map(note), trial.rerun && command(trial.rerun, "Run it again:")),
+    h("div", copyButton("Copy link", () => linkTo(trial), showLink)));
 }
 
 function criterion(judged, cite) {
   const score = judged.score != null && tag(`score ${Number(judged.score.toFixed(3))}`);
+  const ground = ([label, text]) => [label, label === "Observed" ? h("blockquote", text) : h(label === "Failed" ? "span.broke" : "span", text)];
+  const cited = judged.receipts.toSorted((a, b) => a.slice(1) - b.slice(1)).map(cite).filter(Boolean);
   return h(`div.criterion.${TONES[judged.verdict] ?? "skipped"}`,
-    h("div.line", badge(judged.verdict), h("b", judged.source === "dataset" ? judged.id : `Criterion ${judged.id}`),
-      tag(`source: ${words(judged.source)}`), judged.advisory && tag("advisory"), score),
-    pairs([
-      ["Expected", judged.text],
-      ["Observed", judged.evidence && h("blockquote", judged.evidence)],
-      ["Why", [judged.reason, " ", judged.receipts.map(cite)]],
-    ]));
+    h("div.asked", badge(judged.verdict), h("b", judged.text)),
+    pairs(judged.grounds.map(ground)),
+    h("div.line.sources", judged.source !== "ticket" && tag(judged.source === "dataset" ? judged.id : `criterion ${judged.id}`),
+      tag(`source: ${words(judged.source)}`), judged.advisory && tag("advisory"), score, cited));
 }
 
 /** A dataset's entry is one call of the app, which tells more as what went in and came out. */
@@ -85,38 +109,32 @@ function timeline(trial) {
 function step(receipt) {
   const tone = STEP_TONES[receipt.status] ?? (receipt.outcome.startsWith("held") ? "passed" : "skipped");
   return h(`li.step.${receipt.faults.length ? "failed" : tone}`, { tabindex: -1 },
-    h("span.soft", receipt.id),
+    h("span.soft", receipt.id.slice(1)),
     h("div",
-      h("code", receipt.call), receipt.outcome !== "done" && badge(words(receipt.outcome), tone),
-      receipt.observed && h("pre", receipt.observed),
-      receipt.faults.filter((fault) => !receipt.observed.includes(fault)).map((fault) => h("pre.fault", fault)),
-      receipt.view && h("details", h("summary", "All that was shown"), h("pre", receipt.view)),
+      receipt.sentence, receipt.outcome !== "done" && badge(receipt.outcome.split(" ")[0].toLowerCase(), tone),
+      h("code.code-only", receipt.call, receipt.outcome.includes("(") && `: ${receipt.outcome}`),
+      receipt.observed && h(STEP_TONES[receipt.status] ? "pre" : "pre.code-only", receipt.observed),
+      receipt.faults.map((fault) => h("pre.fault", fault)),
+      receipt.view && h("details.code-only", h("summary", "All that was shown"), h("pre", receipt.view)),
       receipt.artifacts.map(artifact)),
     h("span.soft.number", `${number(Math.round(receipt.seconds * 1000))} ms`));
 }
 
+const addressOf = (file) => file.path.split("/").map(encodeURIComponent).join("/");
+const sourceOf = (file) => data.pictures[file.sha256] ?? (data.served && file.is_picture && addressOf(file));
+
 function artifact(file) {
-  const address = file.path.split("/").map(encodeURIComponent).join("/");
-  const source = data.pictures[file.sha256] ?? (data.served && file.is_picture && address);
-  if (!source) return h("div", h("a", { href: `./${address}`, download: file.name }, file.name));
-  const image = () => h("img", { src: source, alt: `Screenshot: ${file.name}` });
-  const onclick = () => {
-    const dialog = h("dialog", { onclick: () => dialog.close(), onclose: () => dialog.remove() }, image());
-    document.body.append(dialog);
-    dialog.showModal();
-  };
-  return h("button.picture", { onclick, title: "Enlarge" }, image());
+  const source = sourceOf(file);
+  return source ? picture(source, `Screenshot: ${file.name}`) : h("div", h("a", { href: `./${addressOf(file)}`, download: file.name }, file.name));
 }
 
-function opinion(details) {
+function opinion(trial) {
   const scored = (grade) =>
     h("li", badge(grade.score, SCORE_TONES[grade.score]), " ", grade.criterion, grade.note && h("p.soft", grade.note));
+  const scores = trial.details.criteria_scores;
   return part("The pilot's opinion (not the verdict)", pairs([
-    ["As", details.identity_headline],
-    ["Recommends", details.recommend && badge(details.recommend, SCORE_TONES[details.recommend])],
-    ["Says", details.pilot_verdict],
-    ["Blockers", details.pilot_blockers_summary],
-    ["Scores", details.criteria_scores?.length && h("ul", details.criteria_scores.map(scored))],
+    ...trial.opinion.map(([label, text]) => [label, label === "Recommends" ? badge(text, SCORE_TONES[text]) : text]),
+    ["Scores", scores?.length && h("ul", scores.map(scored))],
   ], ".wide"));
 }
 
@@ -127,7 +145,7 @@ function journey(tasks, cite) {
 
 const SHOWN_ELSEWHERE = new Set([
   "recommend", "identity_headline", "pilot_verdict", "pilot_blockers_summary", "criteria_scores", "journey",
-  "previous_scores",
+  "previous_scores", "ticket",
 ]);
 
 function about(trial, files) {
@@ -136,7 +154,7 @@ function about(trial, files) {
   const others = Object.entries(trial.details).filter(([key, value]) => key && value != null && !SHOWN_ELSEWHERE.has(key));
   return pairs([
     ["Item", h("code", trial.id)],
-    ["Result", trial.outcome === "passed" ? trial.summary : `${trial.verdict} (pytest: ${trial.outcome})`],
+    ["Result", trial.outcome === "passed" ? trial.summary : [trial.verdict, remarkOn(trial)].filter(Boolean).join(", ")],
     ...Object.entries(trial.models).map(([role, name]) => [capital(role), name]),
     ["Cost", trial.spent],
     ...others.map(([key, value]) => [capital(key), typeof value === "object" ? json(value) : String(value)]),
@@ -147,13 +165,4 @@ function about(trial, files) {
 function note(text) {
   const [, label, line] = text.match(/^(.*?:) (pytest --agent-qa .*)$/) ?? [];
   return line ? command(line, label) : h(text.includes("\n") ? "pre.note" : "p.note", text);
-}
-
-function command(line, label) {
-  const code = h("code", line);
-  const onclick = async ({ target }) => {
-    getSelection().selectAllChildren(code);
-    target.textContent = await navigator.clipboard?.writeText(line).then(() => "Copied", () => null) ?? "Selected";
-  };
-  return [h("p.note.soft", label), h("div.command", code, h("button.button", { onclick }, "Copy"))];
 }

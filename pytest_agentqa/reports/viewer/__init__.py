@@ -109,22 +109,21 @@ class Viewer:
 def _ended(folder: Path, run_id: str) -> Json:
     """`run_id` tells the runs of a reused folder apart."""
     try:
-        run = StoredRun.at(folder).report()
+        summary = summary_of(run) if (run := StoredRun.at(folder).report()) else RunReader(folder).read()[0]
     except UsageError:
-        run = None
-    if run is None:
         return {"verdict": "NOT_VERIFIED", "tone": "error", "title": "It left no readable report"}
-    return {key: value for key, value in summary_of(run).items() if key in ("verdict", "tone", "title", "groups")}
+    return {key: summary[key] for key in ("verdict", "tone", "title", "groups")}
 
 
 async def _updates(reader: RunReader) -> AsyncIterator[str]:
     sent: dict[str, Json] = {}
     while True:
         summary, trials = await asyncio.to_thread(reader.read)
-        changed = [trial for trial in trials if sent.get(trial["folder"]) != trial]
-        sent = {trial["folder"]: trial for trial in trials}
+        changed = [trial for trial in trials if sent.get(trial["id"]) != trial]
+        sent = {trial["id"]: trial for trial in trials}
         if changed or summary["verdict"] != "RUNNING":
-            yield json.dumps({"run": summary, "title": title_of(summary), "trials": changed, "order": list(sent)})
+            update = {"run": summary, "trials": changed, "order": list(sent)}
+            yield json.dumps(update | {"ended": summary["verdict"] != "RUNNING"})
         if summary["verdict"] != "RUNNING":
             return
         await asyncio.sleep(_POLL_SECONDS)

@@ -63,7 +63,7 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
     advisory_criteria = [
         Criterion(id=f"advisory-{at}", source="ticket", **dict(criterion)) for at, criterion in enumerate(advisory, 1)
     ]
-    data = {"ticket": _facts(ticket)}
+    data = {"ticket": _facts(ticket) | {"items": len(entries)}}
     subjects = {tuple(_subjects(entry)) for entry in ticket.entries if entry.role == "criteria"}
     return [
         Case(

@@ -106,9 +106,11 @@ class Driver:
             self._bench.timeline.note_only_opened()
         self.checker.toasts.note(before, session.snapshot, acted=not only_looks)
         self.checker.redirected = self.checker.anchored = False
+        self.checker.at_fault = ()
         return seen if seen.observed or seen.view else seen.but(observed="nothing changed")
 
     async def check(self, expected: Expectation) -> Observation:
+        self.checker.at_fault = ()
         if not downloads.is_about_a_download(expected):
             return await self._arrival.check(expected)
         finder = replace(self.locator.finder(await self.session.look()), passing=True)
@@ -131,18 +133,19 @@ class Driver:
             await self.session.look(settle=True)
 
     async def illustrated(self, seen: Observation) -> Observation:
-        """With a picture for the report, when a live trial has not shown this page yet."""
-        if self._bench.live and self._bench.settings.trace != "off" and seen.state != self._pictured:
+        """With a picture for the report, when a live trial has not shown this page yet, or its check failed."""
+        at_fault = self.checker.at_fault
+        if self._bench.live and self._bench.settings.trace != "off" and (at_fault or seen.state != self._pictured):
             self._pictured = seen.state
             with suppress(Error):
-                picture = await pictures.screenshot(self._bench, self.session, "page")
+                picture = await pictures.marked_screenshot(self._bench, self.session, "page", at_fault)
                 return seen.but(artifacts=(*seen.artifacts, picture))
         return seen
 
     async def conclude(self, passed: bool) -> None:
         with suppress(Error):
             if not passed and self.session.snapshot.url != "about:blank":
-                await pictures.screenshot(self._bench, self.session, "failure")
+                await pictures.marked_screenshot(self._bench, self.session, "failure", self.checker.at_fault)
             if self._tracing:
                 await self.session.hide_cookies()
             if self._tracing and (self._bench.settings.trace == "on" or not self.session.private):

@@ -84,6 +84,8 @@ class Expected:
                 f"status {exchange.status}",
                 acknowledgement=accepted and not self._is_own(found_at),
                 expected=found_at,
+                part="status",
+                found=str(exchange.status),
             )
         for (name, wanted), where in zip(self.header.items(), chain(self.header_where, repeat(Where())), strict=False):
             values = exchange.headers.get_list(name)

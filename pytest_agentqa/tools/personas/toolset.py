@@ -28,6 +28,8 @@ class _Account:
     proven: tuple[Login, Proof] | None = None
     failure: str = ""
     """Kept, so that a wrong password is not tried until the account is locked."""
+    unproven: Login | None = None
+    """The login went through, and its page to verify it by did not show that."""
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -38,6 +40,8 @@ class Personas(Toolset):
         super().__init__(bench)
         self.provided: dict[str, object] = {}
         """What personas' fixtures returned."""
+        self.unproven: dict[str, Login] = {}
+        """After `login` has failed: the login itself, if only its verifying did."""
         self._current = ANONYMOUS
         self._logins: dict[str, Login] = {}
         self._proofs: dict[str, Proof] = {}
@@ -80,13 +84,18 @@ class Personas(Toolset):
         account = _Account() if persona.fixture else accounts[name, app]
         async with account.busy:
             if account.failure:
+                if account.unproven:
+                    account.unproven.hide(bench)
+                    self.unproven[name] = account.unproven
                 raise HarnessError(account.failure)
             if not account.proven or await account.proven[1].problem_with(bench, account.proven[0]):
                 try:
                     login, landing = await log_in(bench, persona, self.provided.get(name))
                     login.hide(bench)
+                    account.unproven = self.unproven[name] = login
                     url = urljoin(app, persona.verify_url or landing)
                     account.proven = login, await prove(bench, login, url, persona.verify_text)
+                    account.unproven = None
                 except AgentQAError as error:
                     account.failure = bench.redact(str(error))
                     raise

@@ -121,7 +121,8 @@ class Checker:
         last = ran.standing.parts[-1:]
         if last and last[0].objection and not ran.standing.objection:
             return Finding(held, f"{seen}, which may be that of {last[0].name}", absence=True)
-        return Finding(held, seen, acknowledgement=ran.exit_code == 0)
+        found = seen.removeprefix("exit code ")
+        return Finding(held, seen, acknowledgement=ran.exit_code == 0, part="exit_code", found=found)
 
     def _of_file(self, name: str, content: bytes | None, exists: bool | None, sent: str) -> list[Finding]:
         output = output_of(content or b"")

@@ -1,6 +1,7 @@
 """Runs a check on the live page, waiting as `expect` does, and says what it saw."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_agentqa.checks import proof
@@ -14,6 +15,7 @@ from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
 from pytest_agentqa.tools.browser.checks.examining import Examiner
 from pytest_agentqa.tools.browser.checks.expectation import PRESSABLE, Expectation, Finding, is_no_page
+from pytest_agentqa.tools.browser.checks.mismatch import Mismatch, mismatch_in
 from pytest_agentqa.tools.browser.checks.pictures import fingerprint_of, same_image
 from pytest_agentqa.tools.browser.checks.places import places_in
 from pytest_agentqa.tools.browser.checks.toasts import Toasts
@@ -32,6 +34,8 @@ class Checker:
         """The page is not the one that was asked for."""
         self.anchored = False
         """Since the latest action, a check has shown something that is on this page."""
+        self.at_fault: Sequence[Node] = ()
+        """What the latest check failed on, until the next action."""
         self.toasts = Toasts()
         self._bench = bench
         self._session = session
@@ -70,7 +74,13 @@ class Checker:
             observed = f"The app answered with {heading_of(snapshot)}. Check that this page is right before an absence."
             return Observation(observed=observed, check=Check(held=False))
         self.anchored = self.anchored or (finding.held and not bare)
+        mismatch = Mismatch()
+        if not finding.held:
+            mismatch = mismatch_in(self._locator.finder(snapshot), expected, finding, unseen, self._bench.redact)
+        self.at_fault = mismatch.nodes
         return Observation(
+            found=mismatch.found,
+            failed_part=mismatch.part,
             observed=self._held(expected, finding, snapshot)
             if finding.held
             else f"{unseen}\n{self._failed(expected, finding, snapshot)}".strip(),

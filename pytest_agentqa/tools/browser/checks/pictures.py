@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -20,6 +21,8 @@ from pytest_agentqa.tools.connection import holds_credentials
 _MASK = (
     "[data-agentqa-mask] { background: #000 !important; filter: brightness(0) !important; transition: none !important }"
 )
+_MARK = "[data-agentqa-mark] { outline: 3px solid #e0182d !important; outline-offset: -1px !important }"
+_MOST_MARKED = 20
 
 
 async def screenshot(bench: TrialContext, session: Session, name: str, *, full_page: bool = False) -> Artifact:
@@ -37,9 +40,22 @@ async def screenshot(bench: TrialContext, session: Session, name: str, *, full_p
         nodes = list(group)
         await call(session.reader.frame_of(nodes[0]), "mask", [node.id for node in nodes])
     picture = await session.page.screenshot(
-        type="jpeg", quality=70, scale="css", style=_MASK, full_page=full_page, timeout=10_000
+        type="jpeg", quality=70, scale="css", style=_MASK + _MARK, full_page=full_page, timeout=10_000
     )
     return bench.keep(f"{name}.jpg", picture)
+
+
+async def marked_screenshot(bench: TrialContext, session: Session, name: str, nodes: Sequence[Node]) -> Artifact:
+    """With a frame around these, and scrolled to the first. The page is then put back."""
+    documents = {node.document for node in session.snapshot.nodes}
+    if not nodes or nodes[0].document not in documents:
+        return await screenshot(bench, session, name)
+    frame = session.reader.frame_of(nodes[0])
+    await call(frame, "mark", [node.id for node in nodes[:_MOST_MARKED] if node.document == nodes[0].document])
+    try:
+        return await screenshot(bench, session, name)
+    finally:
+        await call(frame, "unmark")
 
 
 async def comparable_screenshot(bench: TrialContext, session: Session, *, full_page: bool) -> Artifact:

@@ -77,6 +77,8 @@ const api = {
   steady,
   unsteady,
   fingerprint,
+  mark,
+  unmark: () => unmark(),
   mask: (masked) => masked.forEach((id) => elements.get(id)?.setAttribute("data-agentqa-mask", "")),
 };
 

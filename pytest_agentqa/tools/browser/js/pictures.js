@@ -42,3 +42,20 @@ function fingerprint(id) {
     return { address, image: new URL(image.currentSrc, location).pathname };
   }
 }
+
+// Marks what a failed check is about and scrolls to it, until `unmark`.
+let unmark = () => {};
+function mark(ids) {
+  const marked = ids.map((id) => elements.get(id)).filter((element) => element?.isConnected);
+  const moved = new Map();
+  for (let at = marked[0]; at; at = at.assignedSlot ?? at.parentElement ?? at.getRootNode().host) {
+    moved.set(at, { left: at.scrollLeft, top: at.scrollTop });
+  }
+  marked.forEach((element) => element.setAttribute("data-agentqa-mark", ""));
+  if (marked.length && !isInSight(marked[0])) marked[0].scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  for (const [element, { left, top }] of moved) if (element.scrollLeft === left && element.scrollTop === top) moved.delete(element);
+  unmark = () => {
+    marked.forEach((element) => element.removeAttribute("data-agentqa-mark"));
+    scrollBack(moved);
+  };
+}
