@@ -28,7 +28,7 @@ def nearest_in(text: str, words: str, label: str = "") -> str:
         return quote(close[0])
     if len(whole) > _SHORT:
         return ""
-    return quote(whole) if whole else "nothing"
+    return quote(" | ".join(lines)) if whole else "nothing"
 
 
 def _with_other_numbers(wanted: str, whole: str, label: str) -> list[str]:

@@ -51,7 +51,7 @@ def _of_page(arguments: Json) -> Iterator[Claim]:
     thing = thing_of(arguments.pop("target", None))
     subject = thing.subject if thing else _PAGE
     if request := arguments.pop("sent", None):
-        yield _request(request, arguments.pop("count", None))
+        yield _request(str(request), arguments.pop("count", None))
     text, count, absent = (arguments.pop(name, None) for name in ("text", "count", "absent"))
     states = list(_states(subject, arguments))
     if absent is True or count == 0:

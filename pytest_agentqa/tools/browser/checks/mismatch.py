@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pytest_agentqa.checks.nearest import nearest_in
+from pytest_agentqa.checks.text import unwanted
 from pytest_agentqa.sentences.words import quote
 from pytest_agentqa.tools.browser.checks.expectation import Expectation, Finding, is_at, is_no_page
-from pytest_agentqa.tools.browser.page.targets import Finder
-from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Node, Snapshot
+from pytest_agentqa.tools.browser.page.targets import Finder, holders_of
+from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Node, Snapshot, squeeze
 from pytest_agentqa.tools.browser.page.views import line_around, messages_on
 
 Redact = Callable[[str], str]
@@ -64,6 +65,10 @@ def _in_target(there: list[Node], snapshot: Snapshot, expected: Expectation, red
     if expected.wanted and expected.text and not any(expected.wanted.search(_text_of(node)) for node in there):
         main = [node for node in snapshot.nodes if node.role in ("main", "dialog", "alertdialog")]
         scopes = there or (main if any(node.role == "main" for node in main) else [snapshot.root])
+        inside = [node for scope in scopes for node in (scope, *scope.descendants())]
+        if isinstance(expected.absent, str) and (holders := holders_of(unwanted(expected.absent), inside)):
+            lines = list(map(line_around, holders))
+            return Mismatch(f"no {quote(redact(expected.text))}, but {_words_of(lines[0], redact)}", nodes=lines)
         near = nearest_in(redact("\n".join(map(_text_of, scopes))), redact(expected.text), expected.where.under)
         found = near or f"nothing like it on {_page(snapshot, redact)}"
         return Mismatch(found, f"text {expected.text}", _holding(near, scopes) or there)
@@ -97,7 +102,8 @@ def _value_of(node: Node, redact: Redact) -> str:
 
 
 def _words_of(node: Node, redact: Redact) -> str:
-    return quote(redact(node.text or node.name)) if node.text or node.name else "one"
+    words = " | ".join(filter(None, map(squeeze, redact(node.raw_text).split("\n")))) or redact(node.name)
+    return quote(words) if words else "one"
 
 
 def _page(snapshot: Snapshot, redact: Redact) -> str:
