@@ -38,7 +38,9 @@ def _shown_by(held: Sequence[Receipt], receipts: Sequence[Receipt], values: Mapp
             is_start = action and action.step == Step(name="open")
             moment = after(action.step) if action and not is_start else ""
             sentence = ", ".join(filter(None, [moment, told(claims)]))
-            sentences.append(with_values(f"{capitalised(sentence)}.", known))
+            read = [check.observed.replace("\n", "; ") for check in checks if "that" in check.step.args]
+            related = f" ({shortened('; '.join(read), _LONGEST_FOUND)})" if read else ""
+            sentences.append(f"{with_values(capitalised(sentence), known)}{related}.")
         sentences += [
             f"{with_values(sentence_of(check.step), known)} held: {shortened(_observed(check), _LONGEST_FOUND)}"
             for check in checks

@@ -63,7 +63,7 @@ def test_the_report_shows_failures_first_with_their_evidence(tab, tmp_path):
     expect(tab.locator("#coverage tbody tr").first).to_contain_text(re.compile("/orders.*broken.*denied"))
     expect(tab.locator("#friction")).to_contain_text("seen 2 times")
     expect(tab.locator("#scores")).to_contain_text(re.compile("0.70.*1 of 2 pass.*−0.30"))
-    assert [url for url in requests if not url.startswith("data:")] == [tab.url]
+    assert [url for url in requests if not url.startswith("data:")] == [tab.url.partition("#")[0]]
 
 
 def test_it_filters_by_keyboard_and_has_both_themes(tab, tmp_path):
@@ -127,7 +127,7 @@ def test_the_viewer_lists_the_project_and_follows_a_run(tab, viewer):
     expect(tab.locator("#datasets")).to_contain_text(re.compile(r"assistant.*\d+ entries.*unreadable"))
 
     folder = root / ".agentqa/runs/live"
-    sample_runs.begin(folder, trials=2)
+    sample_runs.begin(folder, "trial.toml::first", "trial.toml::second")
     first = sample_runs.trial(folder, "trial.toml::first")
     tab.get_by_role("link", name="Under way").click()
     expect(tab.locator("h1")).to_have_text("1 of 2 trials done")

@@ -88,8 +88,8 @@ def every_kind(folder, words="The total is $77.00"):
     ]
 
 
-def begin(folder, trials=None):
-    record = RunRecord.of_this_process(folder.name, trials).but(started=time.time() - 1)
+def begin(folder, *planned):
+    record = RunRecord.of_this_process(folder.name, len(planned)).but(planned=planned, started=time.time() - 1)
     write_whole(folder / "run.json", record.model_dump_json())
     return record
 

@@ -73,7 +73,7 @@ class _Relation:
         if not self.expression.holds(self._values):
             found = clip(self._instead(self.expression.tree), _LONGEST_LINE)
             observed = "\n".join([f"Expected {self.expression}, but {found}.", *self.lines()])
-            return Observation(observed=observed, check=Check(held=False))
+            return Observation(observed=observed, check=Check(held=False), found=f"that {found}")
         observed = "\n".join(self.lines())
         if not (groups := self._observed_names()):
             return Observation(observed=observed, check=Check(held=True, own_input=True), own_input=(observed,))

@@ -26,6 +26,7 @@ from pytest_agentqa.reports.wording import (
     was_stopped,
     worst_first,
 )
+from pytest_agentqa.sentences.words import with_values
 
 MOST_PICTURE_BYTES = 15_000_000
 MOST_WITH_STEPS = 1000
@@ -104,7 +105,7 @@ def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
     return {
         "id": printable(result.id),
         "verdict": result.verdict,
-        "name": printable(name_of(result)),
+        "name": printable(with_values(name_of(result), result.placeholders)),
         "outcome": state_of(result),
         "mode": "" if result.mode == "none" else result.mode,
         "summary": result.summary,
@@ -120,7 +121,7 @@ def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
         "details": {key: value for key, value in result.details.items() if key != "coverage"},
         "criteria": [
             criterion.model_dump(exclude={"quote", "reason", "shown", "mismatch"})
-            | {"grounds": grounds_of(criterion, receipts)}
+            | {"text": with_values(criterion.text, result.placeholders), "grounds": grounds_of(criterion, receipts)}
             for criterion in failed_first(result.criteria)
         ],
         "steps": [
