@@ -41,7 +41,10 @@ def test_the_viewer_shows_its_steps_and_evidence():
     assert summary["title"] == "1 of 2 trials failed"
     assert [step["status"] for step in failed["steps"]] == ["done", "failed"]
     assert [step["status"] for step in passed["steps"]] == ["done", "done"]
-    assert failed["criteria"][0]["grounds"][0] == ("Failed", "XX")
+    assert failed["criteria"][0]["grounds"][0] == (
+        "Failed",
+        'The answer: expected 77.00. Found: no match in: {"total": "70.00"}',
+    )
     assert "70.00" in failed["steps"][1]["observed"]
 
 
