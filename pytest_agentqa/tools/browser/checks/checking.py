@@ -20,7 +20,7 @@ from pytest_agentqa.tools.browser.checks.pictures import fingerprint_of, same_im
 from pytest_agentqa.tools.browser.checks.places import places_in
 from pytest_agentqa.tools.browser.checks.toasts import Toasts
 from pytest_agentqa.tools.browser.page.targets import quoted, selectors_in, written
-from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Snapshot
+from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around, messages_on
 from pytest_agentqa.tools.browser.session import Session
 
