@@ -30,6 +30,7 @@ _NEGATION = (
     r"(?:[ _-](?:yet|been|be|currently))*[ _-]|\bun-)\Z"
 )
 _CONTEXT = 40
+_QUOTATION = re.compile(r"""["“„«`]([^"“”«»`\n]+)["”“»`]|(?<!\w)['‘]([^\n]+?)['’](?!\w)|\*\*([^*\n]+)\*\*""")
 VOLATILE = re.compile(
     r"""\b\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?:\ ?[ap]\.?m\b\.?)? | (?<=\d)T\d\d:[\d:.]+    # A time
     | \b(?:an?|\d+)\ ?(?:s|m|h|(?:sec|second|min|minute|hour|day|week|month|year)s?)\ ago | \bjust\ now
@@ -146,3 +147,10 @@ def _is_a_debit(before: str, words: str, after: str) -> bool:
         if head and tail and is_amount and re.search(rf"{CURRENCY}|[.,]\d", head[0] + words + tail[0]):
             return True
     return False
+
+
+def is_quoted(name: str, asked: str) -> bool:
+    """Whether the trial's own words put the name, or words of it, in quotation marks."""
+    bare = name.strip(".…:* ")
+    quotes = ("".join(found).strip(".…:,* ") for found in _QUOTATION.findall(asked))
+    return any(phrase(quote, any_case=True).search(bare) for quote in quotes if quote)

@@ -84,6 +84,8 @@ class Result(Data):
     verdict: Verdict
     outcome: Outcome
     mode: Mode = "none"
+    flaky: bool = False
+    """It passed only when it was run again."""
     summary: str
     criteria: tuple[CriterionResult, ...] = ()
     friction: tuple[Json, ...] = ()

@@ -88,7 +88,10 @@ class Settings(Table):
     mode: Literal["auto", "replay", "live"] = setting(
         "auto", "auto: replay, else record. replay: never a model. live: record again.", flag="--agent-qa-mode"
     )
-    strict: bool = setting(False, "Fail every trial that would xfail, and every healed one.", flag="--agent-qa-strict")
+    strict: bool = setting(
+        False, "Fail every trial that would xfail, was healed or is flaky.", flag="--agent-qa-strict"
+    )
+    retries: int = setting(0, "How often a failed replay is run again.", flag="--agent-qa-retries", ge=0, le=10)
     rehearse: bool = setting(True, "Replay each new or healed recording once before it is saved.")
     out: Path | None = setting(None, "This run's folder; .agentqa/runs/<id> by default.", flag="--agent-qa-out")
     reproduce: Path | None = setting(

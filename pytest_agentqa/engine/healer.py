@@ -1,8 +1,10 @@
 """Lets the pilot replace a recorded step whose target is gone. It can't touch a check or repeat a write."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
+from pytest_agentqa.checks.text import is_quoted
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.model import Model
@@ -11,6 +13,8 @@ from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.engine.briefing import render
 from pytest_agentqa.engine.pilot import Pilot
 from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
+from pytest_agentqa.engine.recorder import lasting_step
+from pytest_agentqa.engine.repairs import Repair, SharedRepairs
 from pytest_agentqa.engine.steps import StepDefinition
 from pytest_agentqa.engine.toolbox import Toolbox
 
@@ -36,7 +40,13 @@ class Resume(PilotTool):
 
 
 class Healer:
-    def __init__(self, recording: Recording, toolbox: Toolbox, model: Model) -> None:
+    """Tries a repair that another trial has proven, and else asks the model. `finish` must follow."""
+
+    def __init__(self, recording: Recording, toolbox: Toolbox, model: Model, shared: SharedRepairs) -> None:
+        self.asked_the_model = False
+        self._shared = shared
+        self._has_the_lock = False
+        self._found: list[Repair] = []
         self._steps = recording.steps
         self._toolbox = toolbox
         self._model = model
@@ -50,11 +60,45 @@ class Healer:
             self._toolbox.rules.append(_only_what_the_page_offers)
             # The quota outlasts the repair, so that a resumed step can't redo what the pilot did ahead of it.
             self._toolbox.bench.guards.write_quota = self._quota()
+        if not self._has_the_lock:
+            await self._shared.lock.acquire()
+            self._has_the_lock = True
+        if await self._reuse(self._steps[number - 1].step):
+            return number + 1
+        return await self._ask(number)
+
+    async def finish(self, *, proven: bool) -> None:
+        if proven and self._found:
+            self._shared.add(self._found)
+        if self._has_the_lock:
+            await self._shared.lock.release()
+
+    async def _reuse(self, broken: Step) -> bool:
+        # Where the trial quotes the control's words, only an evaluator can say that other words will do.
+        names = re.findall(r'"([^"]+)"', str(broken.args.get("target", "")).rpartition(" >> ")[2])
+        if any(is_quoted(name, self._toolbox.bench.asked()) for name in names):
+            return False
+        for repair in self._shared.fitting(broken):
+            for step in repair.steps:
+                if not (await self._toolbox.call(step, "pilot")).ok:
+                    break
+            else:
+                return True
+        return False
+
+    async def _ask(self, number: int) -> int | None:
+        self.asked_the_model = True
+        receipts = self._toolbox.ledger.receipts
+        before = len(receipts)
         remaining = [recorded.step for recorded in self._steps[number - 1 :]]
         kinds = [self._toolbox.registry.definition(step.name).spec.kind for step in remaining]
         resume = Resume(number, number + next((at for at, kind in enumerate(kinds) if kind != "act"), len(kinds)))
         orders = render("healing.md.j2", number=number, remaining=remaining)
         await Pilot(self._toolbox, self._model, [resume]).run(orders, opening=False)
+        done = [receipt for receipt in receipts[before:] if receipt.ok and receipt.kind == "act"]
+        if resume.at == number + 1 and done and not any(receipt.writes for receipt in done[:-1]):
+            steps = (lasting_step(receipt, self._toolbox.bench.variables) for receipt in done)
+            self._found.append(Repair(broken=remaining[0], steps=tuple(steps)))
         return resume.at
 
     def _quota(self) -> Counter[str]:

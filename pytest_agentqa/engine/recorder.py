@@ -198,6 +198,10 @@ def _page(receipt: Receipt) -> str:
     return urlsplit(receipt.url or "").path
 
 
+def lasting_step(receipt: Receipt, values: Mapping[str, str]) -> Step:
+    return _recorded_step(receipt, values).step
+
+
 def _recorded_step(receipt: Receipt, values: Mapping[str, str]) -> RecordedStep:
     args = dict(receipt.step.args)
     lasting = {"opens": receipt.durable.get("opens")} if receipt.by == "replay" else receipt.durable

@@ -20,6 +20,7 @@ from pytest_agentqa.engine.pilot import Pilot
 from pytest_agentqa.engine.pilot_tools import PilotTool, SubmitVerdict
 from pytest_agentqa.engine.player import Player
 from pytest_agentqa.engine.redaction import map_strings
+from pytest_agentqa.engine.repairs import SharedRepairs
 from pytest_agentqa.engine.toolbox import Toolbox
 from pytest_agentqa.engine.verdict_inputs import VerdictInputs
 
@@ -73,14 +74,28 @@ class TrialRunner:
         if worth_judging():
             await self.judge(self._case.criteria)
 
-    async def replay(self, recording: Recording, file: Path, *, may_heal: bool) -> None:
+    async def replay(self, recording: Recording, file: Path, repairs: SharedRepairs | None = None) -> None:
+        """Only with `repairs`, and a pilot, may it heal."""
         self.mode = "replay"
         player = self.player = Player(recording, file, self._toolbox)
-        may_heal = may_heal and self._models.has("pilot")
-        await player.play(Healer(recording, self._toolbox, self._models.get("pilot")) if may_heal else None)
-        await self.judge_replay(player)
+        if not (repairs and self._models.has("pilot")):
+            await player.play()
+            await self.judge_replay(player)
+            return
+        healer = Healer(recording, self._toolbox, self._models.get("pilot"), repairs)
+        try:
+            await player.play(healer)
+            await self.judge_replay(player, afresh=healer.asked_the_model)
+        finally:
+            required = (criterion for criterion in self._inputs.criteria() if not criterion.advisory)
+            await healer.finish(
+                proven=player.healed
+                and not self._inputs.failure
+                and all(criterion.verdict == "PASS" for criterion in required)
+            )
 
-    async def judge_replay(self, player: Player) -> None:
+    async def judge_replay(self, player: Player, *, afresh: bool = False) -> None:
+        """`afresh`: a model took steps of its own, so the evaluator judges every criterion again."""
         self.mode, self.player, recording = "replay", player, player.recording
         failure = player.behaviour.difference() or player.failed_check()
         self._inputs.record_failure(failure)
@@ -101,6 +116,7 @@ class TrialRunner:
         if player.healed:
             self.mode = "healed"
             self._inputs.record_healed()
+        if player.healed and afresh:
             await self.judge(self._case.criteria)
         else:
             await self._judge_again(player.outdated)

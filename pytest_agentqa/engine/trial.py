@@ -16,6 +16,7 @@ from pytest_agentqa.engine.context import RunContext, TrialModels, TrialResource
 from pytest_agentqa.engine.ledger import Ledger
 from pytest_agentqa.engine.recording_writer import RecordingWriter, TrialId
 from pytest_agentqa.engine.redaction import map_strings
+from pytest_agentqa.engine.repairs import SharedRepairs
 from pytest_agentqa.engine.runner import TrialRunner
 from pytest_agentqa.engine.steps import StepRegistry
 from pytest_agentqa.engine.summary import summarise
@@ -99,12 +100,12 @@ class Trial:
                 raise HarnessError(
                     f"{settings.reproduce} is not a reproduction of this trial, or the trial was edited since."
                 )
-            await self.runner.replay(recording, file, may_heal=False)
+            await self.runner.replay(recording, file)
             self.inputs.record_incomplete(
                 "The failure did not recur. To prove the trial, run it without --agent-qa-reproduce."
             )
         elif recording and current and settings.mode != "live":
-            await self.runner.replay(recording, file, may_heal=True)
+            await self.runner.replay(recording, file, SharedRepairs(self._run.run_folder))
             if recording.needs_fresh_data and not settings.fresh_db and not self.passes:
                 self.notes.append("This trial uses up its starting data. Restore that before you suspect the app.")
         elif models.has("pilot") or settings.mode == "live":

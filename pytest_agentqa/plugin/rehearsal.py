@@ -9,7 +9,7 @@ from pytest_agentqa.core.text import clip
 from pytest_agentqa.engine.recording_writer import Draft
 from pytest_agentqa.engine.rehearsal import Rehearsal, SecondTry
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.plugin.run_again import run_unreported
+from pytest_agentqa.plugin.run_again import after_conftests, run_unreported
 from pytest_agentqa.plugin.running import attach
 from pytest_agentqa.plugin.runtime import TRIAL, runtime_of
 
@@ -20,11 +20,10 @@ _NEEDS_FRESH_DATA = (
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    # After every conftest.py, whose fixtures may need their own hook to have seen the report before they end.
-    session.config.pluginmanager.register(_AfterTheReport())
+    after_conftests(session.config, _Rehearsals())
 
 
-class _AfterTheReport:
+class _Rehearsals:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]

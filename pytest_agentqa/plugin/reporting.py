@@ -94,6 +94,9 @@ class Reporter:
             self._begun[report.nodeid] = getattr(report, "agentqa_folder", f"trials/{file_name(report.nodeid)}")
             if earlier := self.results.pop(report.nodeid, None):
                 self._earlier.setdefault(report.nodeid, []).append(earlier)
+        for retried in map(Result.model_validate, getattr(report, "agentqa_earlier", ())):
+            self._write(f"{retried.folder}/result.json", retried.model_dump_json(indent=2) + "\n")
+            self._earlier.setdefault(report.nodeid, []).append(retried)
         known = self.results.get(report.nodeid)
         if hasattr(report, "agentqa"):
             self._keep(Result.model_validate(report.agentqa))

@@ -15,6 +15,11 @@ _TEARDOWN_ERROR = pytest.StashKey[BaseException | None]()
 """Of the run that counts, once its fixtures have made way for those of a run that does not."""
 
 
+def after_conftests(config: pytest.Config, plugin: object) -> None:
+    """Call it once items are collected: a project's fixtures may need its own hook to have seen the report."""
+    config.pluginmanager.register(plugin)
+
+
 def run_again(item: pytest.Item) -> pytest.CallInfo[None]:
     """Gives the new call phase, or the setup if that failed. pytest's own teardown ends the last run."""
     _tear_down(item)

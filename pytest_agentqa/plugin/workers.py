@@ -6,6 +6,7 @@ from typing import Any
 
 import pytest
 
+from pytest_agentqa.core.text import file_name
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.plugin.runtime import CASE, TRIAL, Runtime, runtime_of
 
@@ -30,7 +31,11 @@ class _Sender:
         report = yield
         if trial and CASE in item.stash and report.when == "teardown":
             out, root = self._runtime.out, self._runtime.root
-            made = [*trial.ledger.folder().rglob("*"), *out.glob("*.log"), *trial.recording_writer.written]
+            first = out / "trials" / file_name(item.nodeid)
+            attempts = (
+                path for folder in (first, *first.parent.glob(f"{first.name}-attempt-*")) for path in folder.rglob("*")
+            )
+            made = [*attempts, *out.glob("*.log"), *trial.recording_writer.written]
             places = {
                 path: ("out", out) if path.is_relative_to(out) else ("root", root) for path in made if path.is_file()
             }

@@ -10,7 +10,7 @@ from pytest_agentqa.files import write_whole
 from pytest_agentqa.reports.runs import INNER_FOLDER, StoredRun
 
 _HEADER = "# A run of pytest-agentqa. The next run in this folder replaces these files."
-_HIDDEN = (".agent", ".model-tally.*", ".*.partial")
+_HIDDEN = (".agent", ".model-tally.*", ".repairs.*", ".*.partial")
 _WRITTEN = (
     *("run.json", "snapshot.json", "changes.json", "friction.json", "report.json", "report.html"),
     *("report.md", "junit.xml", "handoff.md", "ticket-comment.md", "server.log", "gw*-server.log"),

@@ -18,6 +18,7 @@ def properties(result: Result, run_folder: Path) -> list[tuple[str, str]]:
     return [
         ("agentqa.verdict", result.verdict),
         ("agentqa.mode", result.mode),
+        *([("agentqa.flaky", "true")] if result.flaky else []),
         ("agentqa.cost_usd", f"{result.usage.cost_usd:.6g}"),
         ("agentqa.tokens", str(result.usage.tokens)),
         ("agentqa.sidecar", os.path.normpath(f"{run_folder}/{result.folder}/result.json")),

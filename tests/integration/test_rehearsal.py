@@ -4,9 +4,10 @@ import itertools
 import json
 import re
 
+from junitparser import Properties
 from support.batches import Change, record_and_replay
-from support.model import fly, submit, text_of
-from support.notes_app import ADD, LISTED
+from support.model import act, fly, submit, text_of
+from support.notes_app import ADD, LISTED, TRIAL
 from support.servers import redirect
 
 DELETE_ALPHA = ("click('listitem \"Alpha\" >> button')", "check('list', text='Beta', absent='Alpha')")
@@ -100,6 +101,45 @@ def test_a_marked_test_is_rehearsed_with_fresh_fixtures_and_reported_once(projec
     assert events == ["wide", "own", "own ends after passed", "own", "own ends after passed", "wide ends"]
     assert (len(set(app.notes)), len(project.recordings), len(run.junit)) == (4, 1, 1)
     assert run.trial["notes"] == ["Recorded in sub/__recordings__/test_it.py/test_it.json"]
+
+
+def test_one_conversation_repairs_every_recording_with_that_control(project, app, model):
+    project.write(
+        "trial.toml",
+        "".join(f'[[scenario]]\nname = "n{at}"\ncriteria = ["Gamma {{{{unique}}}} is listed"]\n' for at in range(3)),
+    )
+    project.run("--agent-qa-trace=off", model=model.will(*[fly(*ADD, LISTED)] * 3)).expect(0, passed=3)
+    app.button = "More"
+    app.extra = (
+        "<script>const first = document.querySelector('form[action=\"/add\"] button'); first.type = 'button';"
+        "first.onclick = () => first.insertAdjacentHTML('afterend', '<button>Publish</button>')</script>"
+    )
+    model.requests.clear()
+    repair = [*act("click('button \"More\"')", "click('button \"Publish\"')"), ("resume", {"at": 4})]
+    run = project.run("--agent-qa-jobs=3", model=model.will(repair)).expect(0, passed=3)
+    assert [trial["mode"] for trial in run.report["trials"]] == ["healed"] * 3
+    assert (len(model.seen_by("pilot")), len(model.seen_by("judge"))) == (1, 1)
+    assert all("Publish" in path.read_text() for path in project.recordings)
+
+
+def test_a_replay_that_passes_when_retried_is_flaky(project, app, site, model):
+    project.write("trial.toml", TRIAL)
+    project.run("--agent-qa-trace=off", model=model.will(fly(*ADD, LISTED))).expect(0, passed=1)
+    saves = iter([False, False, True, False, True, False, False])
+
+    def add(request):
+        app.saves = next(saves)
+        return app.add(request)
+
+    site["POST /add"] = add
+    run = project.run("--agent-qa-retries=2", "-v").expect(0, passed=1)
+    assert (run.trial["flaky"], len(run.trial["details"]["earlier_attempts"])) == (True, 2)
+    assert "FLAKY" in run.output
+    assert ("agentqa.flaky", "true") in [(entry.name, entry.value) for entry in run.junit[0].child(Properties)]
+    assert all("laky" in (run.folder / name).read_text() for name in ("report.html", "report.md", "junit.xml"))
+    assert project.agentqa("verify", run.folder).returncode == 0
+    assert project.run("--agent-qa-retries=2", "--agent-qa-strict").expect(1, failed=1).trial["flaky"] is True
+    assert project.run("--agent-qa-retries=1").expect(1, failed=1).trial["verdict"] == "FAIL"
 
 
 def saving(onclick):
