@@ -25,7 +25,7 @@ def replay_instead(trial: Trial, recording: Recording, file: Path) -> None:
     async def replay() -> None:
         trial.inputs.record_has_recording()
         trial.recording_writer.earlier = recording
-        await trial.runner.replay(recording, file, may_heal=False)
+        await trial.runner.replay(recording, file)
 
     trial.prove_with(replay, live=False)
 
