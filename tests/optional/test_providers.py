@@ -30,7 +30,7 @@ def test_a_flight_and_a_heal_need_no_fallback(project, app, provider, model):
 
 def write_model(path):
     """A model with no knowledge, whose tokens are bytes. What is under test is the server around it."""
-    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256))]
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "▁"]
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(32768)
     writer.add_embedding_length(WIDTH)
@@ -39,8 +39,10 @@ def write_model(path):
     writer.add_head_count(1)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_tokenizer_model("llama")
+    writer.add_add_space_prefix(False)
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.UNKNOWN, *[gguf.TokenType.CONTROL] * 2, *[gguf.TokenType.BYTE] * 256])
+    kinds = gguf.TokenType
+    writer.add_token_types([kinds.UNKNOWN, kinds.CONTROL, kinds.CONTROL, *[kinds.BYTE] * 256, kinds.NORMAL])
     matrices = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"]
     shapes = {f"blk.0.{name}": (WIDTH, WIDTH) for name in matrices} | {"token_embd": (len(tokens), WIDTH)}
     shapes |= dict.fromkeys(["output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"], (WIDTH,))
@@ -94,6 +96,6 @@ def test_llama_cpp_takes_each_request_with_a_template_that_insists_on_alternatio
 
     provider.rules = [llama]
     fly_and_heal(project, app, provider, "openai/blank")
-    # This model has no vision, so the turn with the screenshot is sent again with a note in its place.
-    (refusal,) = provider.refusals
-    assert "image input is not supported" in refusal and len(provider.seen) == 7
+    # This model has no vision, so each role's request with the screenshot is sent again with a note in its place.
+    assert [refusal.partition(" - ")[0] for refusal in provider.refusals] == ["image input is not supported"] * 2
+    assert len(provider.seen) == 8

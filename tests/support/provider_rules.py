@@ -111,7 +111,7 @@ def messages_api(path, body):
 
 
 def reasoning_details(path, body):
-    """openrouter.ai/docs/guides/best-practices/reasoning-tokens: they go back on the message, as they came."""
+    """openrouter.ai/docs/use-cases/reasoning-tokens: they go back on the message, as they came."""
     for at, message in enumerate(body["messages"]):
         signatures = [detail["signature"] for detail in message.get("reasoning_details", [])]
         if message.get("tool_calls") and signatures != [signature_over(body, at)]:
