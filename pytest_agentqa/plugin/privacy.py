@@ -21,7 +21,7 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine.redaction import Redactor, values_to_hide
 from pytest_agentqa.engine.spellings import TELLING
 from pytest_agentqa.plugin.builtins import settings_tables
-from pytest_agentqa.plugin.pytest_compat import live_log_handlers
+from pytest_agentqa.plugin.pytest_compat import is_of_subtest, live_log_handlers
 
 _NAME = "agentqa.privacy"
 
@@ -137,7 +137,7 @@ class Privacy:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if isinstance(report, pytest.SubtestReport):  # It gets its output after it is made.
+        if is_of_subtest(report):  # It gets its output after it is made.
             self._redact_report(report)
 
     def _redacted_property(self, name: str, value: object) -> object:

@@ -67,6 +67,11 @@ def tear_down_own_fixtures(item: pytest.Item) -> None:
     item.session._setupstate.teardown_exact(item.parent)  # type: ignore[arg-type]
 
 
+def is_of_subtest(report: pytest.TestReport) -> bool:
+    """By name: before pytest 9 the class is pytest-subtests' own."""
+    return type(report).__name__ in ("SubtestReport", "SubTestReport")
+
+
 def swapped_streams(config: pytest.Config) -> list[tuple[str, TextIO]]:
     """Both pairs of streams, by name, that pytest swaps between phases. Empty if it is not capturing."""
     capture: Any = config.pluginmanager.get_plugin("capturemanager")
