@@ -21,7 +21,7 @@ def greeter(request, *, refuses="nobody", greets=True):
 
 def pilot(request):
     """It writes values out, as models do though they are told not to."""
-    if request["messages"][-2]["role"] == "tool" and "If 7 here" not in text_of(request):
+    if request["messages"][-1]["role"] == "tool" and "If 7 here" not in text_of(request):
         return submit()
     told = text_of(request)
     given = dict(re.findall(r"\{\{([\w.]+)\}\} is '([^']*)'", told))
