@@ -38,6 +38,30 @@ def counter(start, step=1):
     )
 
 
+def does(script):
+    return f'<button onclick="{script}">Go</button><p id=out></p>'
+
+
+def turns(css):
+    return f"<style>button {{font-weight: 700; transition: 0.2s}} {css}</style>" + does("className = 'on'")
+
+
+CLIP = "overflow:hidden;white-space:nowrap;width:60px"
+FITTING = [
+    "<div style='overflow:auto'><table width=3000><tr><td>A wide table</table></div>",
+    f"<p style='{CLIP};text-overflow:ellipsis'>A title that is shortened</p>",
+    f"<div style='{CLIP}'><p style='transform:translateX(0)'>One slide and the next</div>",
+    "<p style='position:absolute;width:1px;height:1px;overflow:hidden'>For screen readers</p>",
+    "<p><input aria-label=Find><button style='margin-left:-30px'>x</button></p>",
+    "<button style='position:fixed;top:90px;left:0;width:300px;height:99px'>Chat</button>",
+]
+MISFITS = {
+    f"<p style='{CLIP}'>Total of the order</p>": '"Total of the order" is cut off',
+    "<p style='height:9px;overflow:hidden'>Total</p>": "is cut off",
+    "<style>body {overflow-x:hidden}</style><p style='margin-left:1290px'>Menu</p>": "cut off by the window",
+    "<button style='width:40px;white-space:nowrap'>Place the order</button>": "spills out of its button",
+    "<button>Save</button><button style='margin-left:-30px'>Quit</button>": '<button> "Save" and <button> "Quit" overlap',
+}
 CASES = {
     "sorted": Case(
         [
@@ -73,6 +97,55 @@ CASES = {
         'but after is "Cart (102)" and before + 1 is 101',
         harmless=counter(7),
     ),
+    "focus": Case(
+        ["fill('textbox', 'a')", "press('Tab')", """check('button "Save"', focused=True)"""],
+        "<input aria-label=Name><button>Save</button><button>Quit</button>",
+        "<input aria-label=Name><button tabindex=-1>Save</button><button>Quit</button>",
+        'Expected button "Save" focused, but found it not focused\nfocus: button "Quit"',
+    ),
+    "viewport": Case(
+        ["click('link')", """check('heading "Terms"', in_viewport=True)"""],
+        "<a href=#terms>Go</a><h2 id=terms style='margin-top:3000px'>Terms</h2>",
+        "<a href=#terms>Go</a><h2 style='margin-top:3000px'>Terms</h2>",
+        "but found it not in the viewport",
+    ),
+    "style": Case(
+        ["click('button')", "check('button', style={'background-color': 'green', 'font-weight': 'bold'})"],
+        turns(".on {background: oklch(72% 0.2 150)}"),
+        turns("button:hover {background: green}"),
+        "with background-color green, but found it with background-color #efefef (gray)",
+    ),
+    "fits": Case(
+        ["check(fits=True)"],
+        "".join(FITTING),
+        "<p style='width:3000px'>Wide",
+        "the page scrolls sideways",
+    ),
+    "accessible": Case(
+        ["check('form', accessible=True)"],
+        "<form><input aria-label=Name></form><img src='data:,'>",
+        "<form><input name=who></form>",
+        'to break label\nlabel, 1 element: Form elements must have labels\n <input name="who">',
+    ),
+    "sent_once": Case(
+        ["click('button', double=True)", "check(sent='POST /*/orders', count=1)"],
+        does("fetch('/shop/orders', {method: 'POST'}); disabled = true"),
+        does("fetch('/shop/orders', {method: 'POST'})"),
+        "Expected POST /*/orders to be sent 1 time in this trial, but found 2 requests",
+    ),
+    "question": Case(
+        ["click('button')", "check(message='question')"],
+        does("confirm('Sure?')"),
+        does("alert('Deleted')"),
+        'some question, but found the notice "Deleted"',
+        harmless=does("ask.showModal()") + "<dialog id=ask>Delete it <button>Yes</button><button>No</button></dialog>",
+    ),
+    "briefly": Case(
+        ["click('button')", "check(text='Searching...', gone=True)"],
+        does("out.innerText = 'Searching...'; setTimeout(() => out.innerText = 'Lamp', 60)"),
+        does("out.innerText = 'Lamp'"),
+        "to show and then go, but it never showed",
+    ),
 }
 
 
@@ -84,9 +157,9 @@ def routes(html):
 def run(site, qa_browser, agentqa_trial):
     """Takes steps on a page, and gives the last one's receipt."""
 
-    def on(html, *steps):
+    def on(html, *steps, wait=0.1):
         site["/"] = routes(html)["@/"]
-        agentqa_trial.trial.bench.settings = Settings(wait=0.1)
+        agentqa_trial.trial.bench.settings = Settings(wait=wait)
         receipt = qa_browser.open("/")
         for step in map(StepRegistry({"browser": Browser}).read, steps):
             receipt = getattr(qa_browser, step.name)(**step.args)
@@ -96,10 +169,12 @@ def run(site, qa_browser, agentqa_trial):
 
 
 def test_each_check_fails_live_on_its_bad_page(run):
-    for case in CASES.values():
+    said = {}
+    for name, case in CASES.items():
         with pytest.raises(StepFailed) as failure:
             run(case.bad, *case.steps)
-        assert case.says in str(failure.value)
+        said[name] = str(failure.value)
+    assert {name: words for name, words in said.items() if CASES[name].says not in words} == {}
 
 
 def test_each_recording_is_red_on_its_bad_page_and_green_on_another_good_one(tmp_path):
@@ -124,3 +199,33 @@ def test_a_relation_shows_an_effect_only_if_it_did_not_hold_before(run):
     assert run(prices(9, 30), *steps).check.held_before
     typed = ["fill('textbox', '5')", "capture('mine', 'textbox')", "check(that='mine == 5')"]
     assert run("<input aria-label=Amount>", *typed).check.own_input
+
+
+def test_each_way_of_not_fitting_is_named(run):
+    with pytest.raises(StepFailed) as failure:
+        run("".join(f"<div>{html}</div>" for html in MISFITS), "check(fits=True)")
+    assert [words for words in MISFITS.values() if words not in str(failure.value)] == []
+
+
+def test_a_state_shows_an_effect_only_if_the_action_brought_it(run):
+    click, check = CASES["style"].steps
+    assert not run(turns(".on {background: green}"), click, check).check.held_before
+    assert run(turns("button {background: green}"), click, check).check.held_before
+
+
+def test_receipts_tell_of_the_focus_a_fields_complaint_and_a_change_of_looks(run):
+    assert run(turns(".on {background: green}"), "click('button')").observed.startswith("only looks changed: back")
+    assert run(turns("button:hover {background: green}"), "click('button')").observed == "nothing changed"
+    assert run(does(""), "press('Tab')").observed == 'focus: button "Go"'
+    form = "<form><input aria-label=Name required><button>Send</button></form>"
+    assert 'the error "Please fill' in run(form, "click('button')", "check(message='error')").observed
+
+
+def test_what_was_not_sent_or_did_not_go(run):
+    assert run(does(""), "click('button')", "check(sent='DELETE *', count=0)").check.bare_absence
+    toast = does("out.role = 'status'; out.innerText = 'Saved'; setTimeout(() => out.innerText = '', 1100)")
+    assert run(
+        toast, "click('button')", "check(message='notice')", "check('status', text='Saved', gone=True)", wait=2
+    ).ok
+    with pytest.raises(StepFailed, match="it is still there"):
+        run(does("out.innerText = 'Searching...'"), *CASES["briefly"].steps)

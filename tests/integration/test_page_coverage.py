@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 from support.club_app import ENVIRONMENT, Club, by_form
@@ -113,3 +115,17 @@ def test_the_inventory_lists_pages_and_runs_no_other_test(site, project):
     assert listed["pages"][1:] == [{"url": "/gone", "sources": ["link"], "linked_from": ["/"]}]
     assert (done.returncode, listed["skipped"]) == (0, [{"url": "/logout", "reason": "it would log out"}])
     assert set(project.root.iterdir()) - {project.root / "__pycache__"} == before
+
+
+def test_only_an_accessibility_finding_that_is_not_listed_fails(site, project):
+    head = "<html lang=en><title>Shop</title><h1>Shop</h1>"
+    site["/"] = f"{head}<img class=logo src='data:,'>"
+    project.configure(url=site.url, coverage_accessibility="known.txt")
+    run = project.run("--agent-qa-coverage").expect(1, failed=1)
+    assert "/ breaks image-alt" in run.trial["summary"]
+    listed = Path(re.search(r"copy (\S+) to known.txt", run.output)[1])
+    assert project.write("known.txt", listed.read_text()).read_text() == "/ image-alt img.logo\n"
+
+    site["/"] = f"{head}<img class=logo src='data:,'><img class=logo src='data:,'><input name=who>"
+    summary = project.run("--agent-qa-coverage").expect(1, failed=1).trial["summary"]
+    assert "/ breaks label" in summary and "image-alt" not in summary

@@ -38,9 +38,9 @@ def observe(that, locale="en-US", **taken):
 def test_amounts_and_dates_are_read_as_each_locale_writes_them(cents, day, data):
     tag, currency = data.draw(strategies.sampled_from(LOCALES)), data.draw(strategies.sampled_from(["USD", "EUR"]))
     amount, locale = Decimal(cents) / 100, tag.replace("-", "_")
-    assert Reader([format_currency(amount, currency, locale=locale)], tag).values()[0].number == amount
+    assert Reader([format_currency(amount, currency, locale=locale)], tag, day).values()[0].number == amount
     written = format_date(day, data.draw(strategies.sampled_from(["medium", "long"])), locale=locale)
-    assert Reader([written], tag).values()[0].moment.date() == day
+    assert Reader([written], tag, day).values()[0].moment.date() == day
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ class _Relation:
         for name, captured in self._captures.items():
             if any(bench.redact(text) != text for text in _listed(captured.taken)):
                 raise ToolError(f"{name} holds a secret, which that= could give away piece by piece.")
-        self._values = {name: _read(captured.taken, captured) for name, captured in self._captures.items()}
+        self._values = {name: self._read(captured.taken, captured) for name, captured in self._captures.items()}
         latest = max(captured.actions for captured in self._captures.values())
         self._newest = {name: captured for name, captured in self._captures.items() if captured.actions == latest}
 
@@ -98,7 +98,9 @@ class _Relation:
         return all(self._holds_of({name: taken[at] for name, taken in earlier.items()}) for at in (0, -1))
 
     def _holds_of(self, taken: Mapping[str, Taken]) -> bool:
-        values = {name: _read(before, self._captures[name]) for name, before in taken.items() if before is not None}
+        values = {
+            name: self._read(before, self._captures[name]) for name, before in taken.items() if before is not None
+        }
         if len(values) < len(taken) or any(value == [] != self._values[name] for name, value in values.items()):
             return False
         with suppress(Unanswerable):
@@ -132,14 +134,13 @@ class _Relation:
             if not isinstance(side, ast.Constant):
                 yield f"{written_as(side)} is {shown(self._value(side), most=10)}"
 
+    def _read(self, taken: str | list[str], captured: Captured) -> Value | list[Value]:
+        values = Reader(_listed(taken), captured.locale, self.expression.today).values()
+        return values[0] if isinstance(taken, str) else values
+
     def _value(self, part: ast.expr) -> Any:
         return self.expression.value_of(part, self._values)
 
 
 def _listed(taken: str | list[str]) -> list[str]:
     return [taken] if isinstance(taken, str) else taken
-
-
-def _read(taken: str | list[str], captured: Captured) -> Value | list[Value]:
-    values = Reader(_listed(taken), captured.locale).values()
-    return values[0] if isinstance(taken, str) else values

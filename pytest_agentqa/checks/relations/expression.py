@@ -5,7 +5,7 @@ import operator
 import re
 import time
 from collections.abc import Callable, Mapping
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -23,7 +23,7 @@ from pytest_agentqa.checks.relations.values import (
     text,
 )
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.core.placeholders import PLACEHOLDER, fill, names_in
+from pytest_agentqa.core.placeholders import PLACEHOLDER, fill, names_in, today_of
 
 LONGEST = 500
 _SECONDS = 2
@@ -65,6 +65,7 @@ class Expression:
         if unknown := {node.id for node in named} - captures - bound - _CALLABLE - {"today"}:
             known = ", ".join(sorted(captures)) or "nothing"
             raise ToolError(f"{min(unknown)} has not been captured. So far there is: {known}. {_USAGE}")
+        self.today = today_of(variables)
         self._deadline = time.thread_time() + _SECONDS
 
     def __str__(self) -> str:
@@ -77,7 +78,7 @@ class Expression:
         return result
 
     def value_of(self, part: ast.expr, values: Mapping[str, Any]) -> Any:
-        known = {"today": datetime.combine(date.today(), datetime.min.time()), **values}
+        known = {"today": datetime.combine(self.today, datetime.min.time()), **values}
 
         def look_up(node: ast.Name) -> Any:
             if time.thread_time() > self._deadline:

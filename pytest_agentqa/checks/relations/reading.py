@@ -32,7 +32,8 @@ _NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 class Reader:
     """For the values of one capture. Where 1.250 or 03/04/2026 could be read two ways, the others decide."""
 
-    def __init__(self, texts: Sequence[str], locale: str) -> None:
+    def __init__(self, texts: Sequence[str], locale: str, today: date) -> None:
+        self._today = today
         self._texts = list(map(plain, texts))
         self._tag = locale
 
@@ -84,12 +85,12 @@ class Reader:
             clock = _TIME.search(text)
             day, rest = self._day(_TIME.sub("", text, count=1).strip(" ,"))
             if (day or clock) and not re.search(r"\d", rest):
-                return datetime.combine(day or date.today(), _time_of(clock) if clock else time()), rest
+                return datetime.combine(day or self._today, _time_of(clock) if clock else time()), rest
         return None
 
     def _day(self, text: str) -> tuple[date | None, str]:
         if (days := _NEAR_DAYS.get(text.casefold().removesuffix(" at"))) is not None:
-            return date.today() + timedelta(days=days), ""
+            return self._today + timedelta(days=days), ""
         if found := _YEAR_FIRST.search(text):
             return date(*map(int, found.groups())), text.replace(found[0], "", 1)
         if found := _YEAR_LAST.search(text):
@@ -99,7 +100,7 @@ class Reader:
         if re.search(r"\d", text) and re.search(r"[^\W\d]{3}", text):
             months, patterns = _month_names(self._tag)
             for found in filter(None, (pattern.search(text.lower()) for pattern in patterns)):
-                year, day = int(found["year"] or date.today().year), int(found.groupdict().get("day") or 1)
+                year, day = int(found["year"] or self._today.year), int(found.groupdict().get("day") or 1)
                 return date(year, months[found["month"]], day), text.lower().replace(found[0], "", 1)
         return None, text
 

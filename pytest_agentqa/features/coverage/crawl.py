@@ -12,6 +12,7 @@ from urllib.parse import urljoin
 from pytest_agentqa.checks.output import MAX_BYTES
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.features.coverage.findings import read_known
 from pytest_agentqa.features.coverage.inventory import Inventory, address_of
 from pytest_agentqa.features.coverage.settings import CoverageSettings
 from pytest_agentqa.features.coverage.table import Table
@@ -44,12 +45,13 @@ async def crawl(
                 raise
             # The page that verifies it may be the broken one. The other pages will tell.
             logins[name], doubts[name] = personas.unproven[name], str(error)
+    known = read_known(bench.root / settings.coverage_accessibility) if settings.coverage_accessibility else []
     async with AsyncExitStack() as stack:
         probes = {name: await stack.enter_async_context(visiting(bench, login)) for name, login in logins.items()}
         if failure := (await probes[names[0]].fetch(app)).failure:
             raise HarnessError(f'The app does not answer at {app} ({failure}). Start it, or check "url" and "serve".')
         await _add_known_addresses(inventory, bench, list(probes.values()), routes)
-        crawls = {name: _PersonaCrawl(name, probe, inventory, settings.coverage_tabs) for name, probe in probes.items()}
+        crawls = {name: _PersonaCrawl(name, probe, inventory, settings) for name, probe in probes.items()}
         # In waves, so that the same addresses are sampled however fast each page is.
         done = 0
         while wave := list(inventory.entries)[done:]:
@@ -63,7 +65,7 @@ async def crawl(
                 f'"{name}" was logged out on the way: {why} Put the page that does it in "coverage_skip".'
             )
     results = {name: persona_crawl.results for name, persona_crawl in crawls.items()}
-    table = Table(inventory, results, {name: personas.declared(name) for name in names}, doubts)
+    table = Table(inventory, results, {name: personas.declared(name) for name in names}, doubts, known)
     for name, doubt in doubts.items():
         if not table.shows_login_of(name):
             raise HarnessError(doubt)
@@ -94,12 +96,13 @@ async def _add_known_addresses(
 class _PersonaCrawl:
     """One persona's visits."""
 
-    def __init__(self, name: str, probe: PageProbe, inventory: Inventory, tabs: int) -> None:
+    def __init__(self, name: str, probe: PageProbe, inventory: Inventory, settings: CoverageSettings) -> None:
         self.results: dict[str, PageResult] = {}
         self._name = name
         self._probe = probe
         self._inventory = inventory
-        self._tabs = tabs
+        self._tabs = settings.coverage_tabs
+        self._audits = bool(settings.coverage_accessibility)
         self._plain_start: PageResult | None = None
 
     async def visit(self, addresses: Sequence[str]) -> None:
@@ -133,7 +136,7 @@ class _PersonaCrawl:
             result = await self._probe.fetch(url)
             if result.refusal:
                 return result
-        return await self._probe.see(url)
+        return await self._probe.see(url, audits=self._audits)
 
     async def _requests_tell_the_same(self) -> bool:
         """Not where only a browser gets in, through its scripts or its storage."""

@@ -22,6 +22,7 @@ _CRITERIA = {
     "missing": "No page is missing.",
     "broken": "No page is broken.",
     "unexpected": "Each persona's access is as declared.",
+    "inaccessible": "No page has a new accessibility finding.",
 }
 _ROWS_SHOWN = 20
 _PROBLEMS_SHOWN = 3
@@ -46,7 +47,8 @@ def pytest_agentqa_cases(settings: Settings, root: Path) -> list[Case]:
     if not settings.get(CoverageSettings).coverage:
         return []
     declared = any(persona.allowed or persona.denied for persona in settings.personas.values())
-    kinds = [kind for kind in _CRITERIA if declared or kind != "unexpected"]
+    asked = {"unexpected": declared, "inaccessible": settings.get(CoverageSettings).coverage_accessibility}
+    kinds = [kind for kind in _CRITERIA if asked.get(kind, True)]
     case = Case(
         name="pages",
         path=root / "agentqa-coverage",
@@ -70,6 +72,10 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
     trial.details[COVERAGE] = table.as_json()
     problems = [line for kind in _CRITERIA for line in table.problems(kind)]
     trial.notes += [table.as_text(_ROWS_SHOWN), table.totals(), *problems]
+    if table.problems("inaccessible"):
+        listed = trial.ledger.folder() / trial.bench.keep("accessibility.txt", table.findings.as_list()).path
+        known = trial.bench.settings.get(CoverageSettings).coverage_accessibility
+        trial.notes.append(f"To accept today's accessibility findings, copy {listed} to {known} and commit it.")
     shown = [f"{problem}." for problem in problems[:_PROBLEMS_SHOWN]]
     if len(problems) > _PROBLEMS_SHOWN:
         shown.append(f"And {len(problems) - _PROBLEMS_SHOWN} more.")

@@ -13,3 +13,6 @@ class CoverageSettings:
     coverage_tabs: int = setting(4, "Pages that coverage loads at once.", gt=0)
     coverage_skip: tuple[str, ...] = setting((), "Globs of paths that coverage leaves alone.")
     coverage_safe: tuple[str, ...] = setting((), "Globs of paths that only read, though they sound as if they wrote.")
+    coverage_accessibility: str | None = setting(
+        None, "A file of known accessibility findings. If it is named, coverage runs axe-core and fails on any other."
+    )

@@ -9,6 +9,7 @@ from typing import Literal
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.settings import ANONYMOUS, Persona
 from pytest_agentqa.core.text import clip, plural, some_of
+from pytest_agentqa.features.coverage.findings import Finding, Findings
 from pytest_agentqa.features.coverage.inventory import Inventory, address_of, matches
 from pytest_agentqa.tools.personas.probe import PageResult
 from pytest_agentqa.tools.personas.words import LOGIN_WORDS
@@ -53,9 +54,11 @@ class Table:
         results: Mapping[str, Mapping[str, PageResult]],
         personas: Mapping[str, Persona],
         doubts: Mapping[str, str],
+        known: list[Finding],
     ) -> None:
         """`doubts`: for each persona whose login could not be verified, why not."""
         self._doubts = doubts
+        self.findings = Findings((result for visits in results.values() for result in visits.values()), known)
         self.inventory = inventory
         self._personas = personas
         starts = [address for address, entry in inventory.entries.items() if "start" in entry.sources]
@@ -105,7 +108,9 @@ class Table:
         return max(((len(glob), kind) for glob, kind in rules if matches(address, [glob])), default=(0, ""))[1]
 
     def problems(self, kind: str) -> list[str]:
-        """`kind`: missing, broken or unexpected."""
+        """`kind`: missing, broken, unexpected or inaccessible."""
+        if kind == "inaccessible":
+            return self.findings.problems()
         lines = []
         for address, row in self._rows.items():
             found = {

@@ -18,7 +18,9 @@ from pytest_agentqa.tools.browser.checks import pictures
 from pytest_agentqa.tools.browser.checks.arrival import Arrival, signs_of_work
 from pytest_agentqa.tools.browser.checks.capturing import Capturer, Request
 from pytest_agentqa.tools.browser.checks.checking import ACTED_ON, Checker
+from pytest_agentqa.tools.browser.checks.events import EventChecker
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
+from pytest_agentqa.tools.browser.checks.qualities import Qualities, QualityChecker
 from pytest_agentqa.tools.browser.network.fetches import Turn
 from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.page.reader import call
@@ -40,6 +42,8 @@ class Driver:
         self.locator = Locator(bench, session, self.views)
         self.observer = Observer(bench, session, self.views)
         self.checker = Checker(bench, session, self.locator, self.views)
+        self.events = EventChecker(bench, session, self.locator, self.views)
+        self._qualities = QualityChecker(bench, session, self.locator, self.views)
         self._capturer = Capturer(bench, session, self.locator, self.views)
         self._arrival = Arrival(bench, session, self.locator, self.checker)
         self._bench = bench
@@ -74,6 +78,8 @@ class Driver:
             with suppress(ToolError):  # A page that can't be read can still be left.
                 before = await session.look(begin=True, lazily=True)
         self.observer.begin_action(before)
+        if not only_looks:
+            self.events.begin_action()
         self._bench.timeline.note_before(before.key, before)
         self._bench.timeline.note_stand_in(ACTED_ON, before)
         passwords = [node for node in before.having("type") if node.attributes["type"] == "password"]
@@ -107,7 +113,17 @@ class Driver:
         self.checker.toasts.note(before, session.snapshot, acted=not only_looks)
         self.checker.redirected = self.checker.anchored = False
         self.checker.at_fault = ()
-        return seen if seen.observed or seen.view else seen.but(observed="nothing changed")
+        self.events.end_step(before)
+        return await self._with_what_only_shows(seen, before, aimed)
+
+    async def _with_what_only_shows(self, seen: Observation, before: Snapshot, aimed: Aimed | None) -> Observation:
+        """A move of the focus, and else a change of style."""
+        now = self.session.snapshot
+        moved = now.focus not in (before.focus, aimed and aimed.node.key) and not seen.view
+        observed = "\n".join(filter(None, [seen.observed, self.views.focus(now) if moved else ""]))
+        if not (observed or seen.view):
+            observed = await self._qualities.restyled() or "nothing changed"
+        return seen.but(observed=observed)
 
     async def check(self, expected: Expectation) -> Observation:
         self.checker.at_fault = ()
@@ -118,6 +134,20 @@ class Driver:
             return Observation(observed=f'"{unwanted.name}" was downloaded', check=Check(held=False))
         downloads.refuse_if_unread(expected, finder)
         return await self.checker.check(expected)
+
+    async def check_qualities(self, qualities: Qualities, expected: Expectation | None) -> Observation:
+        """With no `expected`, they are the whole page's."""
+        if qualities.states and not (expected and (expected.target or expected.text)):
+            raise ToolError("focused=, in_viewport= and style= need a target.")
+        if expected and expected.about_absence:
+            raise ToolError("Check an absence by itself.")
+        await self._arrival.wait(whole=False)
+        there = (
+            await self.check(expected) if expected else self.checker.check_page(await self.session.look(settle=True))
+        )
+        if not (there.check and there.check.held):
+            return there
+        return await self._qualities.check(qualities, expected, there)
 
     async def capture(self, request: Request) -> Observation:
         await self._arrival.wait(whole=request.every)

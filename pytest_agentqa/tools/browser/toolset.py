@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import Error
@@ -19,6 +20,8 @@ from pytest_agentqa.tools.browser.actions import gestures
 from pytest_agentqa.tools.browser.checks import pictures
 from pytest_agentqa.tools.browser.checks.capturing import Request
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
+from pytest_agentqa.tools.browser.checks.qualities import Qualities
+from pytest_agentqa.tools.browser.checks.states import States
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.network.requests import address_of_link, cause_of
 from pytest_agentqa.tools.browser.page.durable import is_consent
@@ -230,6 +233,14 @@ class Browser(Toolset):
         url: str | None = None,
         enabled: bool | None = None,
         that: str | None = None,
+        focused: bool | None = None,
+        in_viewport: bool | None = None,
+        style: dict[str, str] | None = None,
+        fits: bool = False,
+        accessible: StrictBool | str | list[str] = False,
+        sent: str | None = None,
+        message: Literal[True, "question", "error", "notice"] | None = None,
+        gone: bool = False,
     ) -> Observation:
         if that is not None:
             seen = await check_that(self.bench, that)
@@ -238,10 +249,23 @@ class Browser(Toolset):
             if text or url:
                 raise ToolError("absent= takes words. For a target, check it by itself with absent=True.")
             target, absent = " >> ".join(filter(None, [target, absent])), True
-        expected = Expectation(parse(target) if target else (), text, absent, count, value, url, enabled)
+        qualities = Qualities(States(focused, in_viewport, style or {}), fits, accessible)
+        on_page = bool(absent) or any(part is not None for part in (target, text, value, url, enabled))
+        expected = partial(Expectation, parse(target) if target else (), text, absent, count, value, url, enabled)
+        if sum(map(bool, (sent, message, gone, qualities))) > 1 or ((sent or message) and on_page):
+            raise ToolError("sent=, message= and gone= each need a check of their own. gone= takes a target or text=.")
         driver = await self.driver()
-        seen = await driver.observer.observe(await driver.check(expected), with_view=True)
-        return await driver.illustrated(seen)
+        if sent:
+            seen = await driver.events.sent(sent, count)
+        elif message and count is None:
+            seen = await driver.events.message(None if message is True else message)
+        elif gone:
+            seen = await driver.events.gone(expected(), driver.check)
+        elif qualities:
+            seen = await driver.check_qualities(qualities, expected() if on_page or count is not None else None)
+        else:
+            seen = await driver.check(expected())
+        return await driver.illustrated(await driver.observer.observe(seen, with_view=True))
 
     async def _look_again(self, do: Callable[[Driver], Awaitable[object]], asked: str = "") -> Observation:
         driver = await self.driver()

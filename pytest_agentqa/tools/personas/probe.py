@@ -10,10 +10,11 @@ from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import APIRequestContext, Error, Page
 
-from pytest_agentqa.core.errors import Blocked
+from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser import chromium
+from pytest_agentqa.tools.browser.checks.accessibility import Violation, audit
 from pytest_agentqa.tools.browser.launcher import launcher_for, open_context
 from pytest_agentqa.tools.browser.network.interceptor import GuardedContext
 from pytest_agentqa.tools.browser.network.requests import cause_of
@@ -49,6 +50,7 @@ class PageResult:
     failure: str = ""
     """Why there was no answer."""
     timed_out: bool = False
+    violations: tuple[Violation, ...] = ()
 
     @property
     def moved(self) -> bool:
@@ -82,6 +84,16 @@ def _place(url: str) -> str:
     parts = urlsplit(url)
     route = parts.fragment.partition("?")[0] if parts.fragment.startswith(("/", "!/")) else ""
     return f"{origin_of(url)}{parts.path.rstrip('/')}{route}"
+
+
+async def _audited(result: PageResult, tab: Page) -> PageResult:
+    try:
+        # The browser's own page around JSON or an image is not the app's.
+        if "html" not in await tab.evaluate("document.contentType"):
+            return result
+        return replace(result, violations=tuple((await audit(tab.main_frame)).violations))
+    except ToolError as error:
+        return replace(result, failure=str(error))
 
 
 class _NoLogoutGuards(Guards):
@@ -129,12 +141,14 @@ class PageProbe:
             result = replace(result, status=answer.status, url=urljoin(result.url, answer.headers["location"]))
         return replace(result, failure="too many redirects")
 
-    async def see(self, url: str) -> PageResult:
+    async def see(self, url: str, *, audits: bool = False) -> PageResult:
         """In the browser, once the page has settled. Calls that overlap each get a tab."""
         tab = self._idle_tabs.pop() if self._idle_tabs else await self._new_tab()
         try:
             async with asyncio.timeout(self._seconds):
                 result = await self._load(url, tab)
+                if audits and not result.failure:
+                    result = await _audited(result, tab)
         except (Error, TimeoutError) as error:
             await chromium.close_tab(tab)  # It may be stuck, or still on its way to an error page.
             if not isinstance(error, Error):

@@ -9,11 +9,11 @@ from pytest_agentqa.tools.browser.page.tree import Children, Message, Node, Snap
 
 TextNode = tuple[str, int, str]
 """A text node: its document, its number and its words. A page that shows the same words again makes a new one."""
-_TROUBLE = re.compile(
+TROUBLE = re.compile(
     r"\b(error|fail|could not|couldn.t|cannot|can.t|unable|wrong|invalid|denied|refused|declined|lost|not )",
     re.IGNORECASE,
 )
-_PROGRESS = re.compile(
+PROGRESS = re.compile(
     r"(\.\.\.|…)\s*(\d+\s*%)?\Z|\A\W*(please wait|one moment|((up|down)?load|sav|send|submitt|process|sync|delet|updat"
     r"|search|connect|work)ing(?! (is |was )?(complete|done|finished|succe)))\b",
     re.IGNORECASE,
@@ -103,8 +103,8 @@ class Expiry:
     def _counts(self, message: Message, words: str | None) -> bool:
         if message.key in self._earlier:
             return False
-        trouble = bool(_TROUBLE.search(message.text))
-        if not trouble and (message.busy or _PROGRESS.search(message.text)):
+        trouble = bool(TROUBLE.search(message.text))
+        if not trouble and (message.busy or PROGRESS.search(message.text)):
             return False
         before = self._before
         if before and before.says(message.text):  # A live region that is drawn again says nothing new.

@@ -7,6 +7,8 @@ function begin() {
   forgetEarlierWork();
   changes.flashes.clear();
   changes.actions++;
+  forgetGlimpses();
+  noteStates();
 }
 
 // Prototype.js gives arrays a toJSON, which would turn them into strings.
@@ -27,7 +29,7 @@ function read({ selectors, holding, lazily }) {
   const tree = lazily && !changes.dirty && holding === documentId ? lastTree : stringify(readTree(selectors));
   const same = tree === lastTree && holding === documentId;
   [lastTree, changes.dirty] = [tree, false];
-  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), answers: takeAnswers(), timerWrites: timerWrites.splice(0) });
+  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), focus: focusShown(), answers: takeAnswers(), timerWrites: timerWrites.splice(0) });
   return same ? facts : `${facts.slice(0, -1)},"tree":${tree}}`;
 }
 
@@ -70,6 +72,12 @@ const api = {
   },
   inspect,
   whyUnread,
+  statesOf,
+  restyledElements,
+  beginRest,
+  endRest,
+  misfits,
+  glimpsed: () => ({ ...glimpses, texts: [...glimpses.texts] }),
   // A page that names only its language leaves the region, and so the order of a date, to the browser.
   locale: () => ({ locale: navigator.language.startsWith(document.documentElement.lang) ? navigator.language : document.documentElement.lang }),
   findVirtual,

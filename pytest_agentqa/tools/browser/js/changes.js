@@ -54,7 +54,9 @@ const observer = new MutationObserver((records) => {
   // Text that is rewritten in place is new text, should it come back to the same words.
   for (const { oldValue, target } of records) if (oldValue !== null && oldValue !== target.data) ids.delete(target);
   if (document.readyState === "loading" || changes.muted) return;
+  for (const record of records) if (record.type === "attributes") beforeAction.restyled.add(record.target);
   for (const record of records.slice(0, 30)) {
+    (record.type === "childList" ? Array.prototype.slice.call(record.addedNodes, 0, 5) : [record.target]).forEach(noteGlimpse);
     if (record.type === "childList") Array.prototype.slice.call(record.addedNodes, 0, 5).forEach(noteFlash);
     else if (record.type === "characterData" || record.target.matches(MESSAGE)) noteFlash(record.target);
   }

@@ -13,6 +13,7 @@ from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.tools.browser import chromium
 from pytest_agentqa.tools.browser.network.fetches import Fetches, Socket
+from pytest_agentqa.tools.browser.network.log import Log
 from pytest_agentqa.tools.browser.network.refusals import failure_of, refusal_in
 from pytest_agentqa.tools.browser.network.requests import (
     DATA_KINDS,
@@ -57,6 +58,7 @@ class Traffic:
         self.form_pages: dict[str, str] = {}
         """For each address that answered a form with a page, the address of the page that the form was on."""
         self.fetches = Fetches()
+        self.log = Log()
         self.sockets: dict[Page, list[Socket]] = {}
         self.next_dialog: tuple[bool, str | None] | None = None
         self._held_back: set[str] = set()
@@ -116,6 +118,7 @@ class Traffic:
 
     def never_sent(self, request: Request) -> None:
         self._unsent.add(request)
+        self.log.hold_back(request)
         self.writes.forget(request, self.happened.writes)
 
     def on_shared_worker(self, url: str) -> None:
@@ -137,6 +140,7 @@ class Traffic:
         kind = request.resource_type
         if kind not in ("document", "script", "ping", *DATA_KINDS) or request.url in self._shared_workers:
             return
+        self.log.note(request, to_the_app=self._guards.belongs_to_app(request.url))
         self.happened.began_a_page |= kind == "document"
         wait = "other" if kind in ("document", "script") else None
         if writes := is_write(request, self._guards):
@@ -286,6 +290,8 @@ class Traffic:
         accept, text = planned or (dialog.type in ("alert", "beforeunload"), None)
         how = "accepted" if accept else "dismissed" if planned else "dismissed, as no on_dialog(True) came first"
         self.happened.dialogs.append(dialog.message)
+        if dialog.type != "alert":
+            self.log.questions.add(" ".join(dialog.message.split()))
         self.happened.remarks.append(f'{dialog.type} dialog "{dialog.message}" was {how}')
         with suppress(Error):
             await (dialog.accept(dialog.default_value if text is None else text) if accept else dialog.dismiss())

@@ -16,7 +16,7 @@ from pytest_agentqa.tools.browser.page.tree import BLANK, Message, Node, Snapsho
 
 _FILES = (
     *("answers", "activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
-    *("sight", "inspect", "messages", "virtual", "pictures", "api"),
+    *("sight", "inspect", "messages", "virtual", "pictures", "states", "fitting", "glimpses", "api"),
 )
 _API = 'window[Symbol.for("agentqa")]'
 _FRAME_SECONDS = 4
@@ -58,6 +58,7 @@ class Reader:
         self._children: dict[tuple[str, int], Frame] = {}
         self._trees: dict[Frame, tuple[str, list[Any]]] = {}
         self._messages: list[Message] = []
+        self._focus: tuple[str, int] | None = None
         self._last = BLANK
         self._last_parts: list[object] = []
 
@@ -76,7 +77,7 @@ class Reader:
         `how`: `begin` when an action comes next; `lazily` to keep the last tree if the DOM has not changed since.
         """
         request: Json = {"selectors": self.selectors, "settle": settle * 1000} | how
-        self._messages = []
+        self._messages, self._focus = [], None
         facts, tree = await self._read_frame(page.main_frame, request | {"wait": wait * 1000})
         parts: list[object] = [tree]
         if len(page.frames) > 1 or not _same(parts, self._last_parts):
@@ -92,6 +93,7 @@ class Reader:
             scripted=facts["scripted"],
             selectors=tuple(self.selectors),
             messages=tuple(self._messages),
+            focus=self._focus,
         )
 
     async def _read_frame(self, frame: Frame, request: Json) -> tuple[Json, list[Any]]:
@@ -108,6 +110,7 @@ class Reader:
         self._trees[frame] = facts["document"], facts.get("tree", tree)
         self.flashes |= dict(facts["flashes"])
         self.answers += facts["answers"]
+        self._focus = (facts["document"], facts["focus"]) if "focus" in facts else self._focus
         self.timer_writes.update(facts["timerWrites"])
         self._messages += [Message(facts["document"], **message) for message in facts["messages"]]
         return facts, self._trees[frame][1]

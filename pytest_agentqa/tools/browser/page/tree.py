@@ -145,6 +145,8 @@ class Snapshot:
     passing: tuple[Node, ...] = ()
     """What the latest action brought that is not on the page: a toast that has gone, a dialog, a download."""
     messages: tuple[Message, ...] = ()
+    focus: tuple[str, int] | None = None
+    """The key of the node on which the browser shows the focus."""
     cache: dict[str, Any] = field(default_factory=dict, compare=False)
     """For what is worked out from `root`. Snapshots with the same tree share it."""
 

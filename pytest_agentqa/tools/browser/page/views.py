@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.tools.browser.page.outline import DrawnRows, Outline, typed_echo
+from pytest_agentqa.tools.browser.page.targets import quoted
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, ITEMS, MESSAGES, Node, Snapshot, squeeze
 
 VIEW_CHARACTERS = 7000
@@ -40,7 +41,17 @@ class Views:
     def page(self, snapshot: Snapshot) -> str:
         if "view" not in snapshot.cache:
             snapshot.cache["view"] = self._within_budget(snapshot.root)
-        return f"{heading_of(snapshot)}\n{snapshot.cache['view'] or '(the page is blank)'}"
+        lines = [heading_of(snapshot), snapshot.cache["view"] or "(the page is blank)", self.focus(snapshot)]
+        return "\n".join(filter(None, lines))
+
+    def focus(self, snapshot: Snapshot) -> str:
+        nodes = (node for node in snapshot.nodes if node.key == snapshot.focus) if snapshot.focus else ()
+        return next((f"focus: {self.label(node)}" for node in nodes), "")
+
+    def label(self, node: Node) -> str:
+        """Its role and first words, without its value or state."""
+        words = self._redact(node.name or node.text)
+        return f"{node.role or 'text'} {quoted(clip(words, 80))}" if words else node.role or "an element"
 
     def _within_budget(self, root: Node) -> str:
         for run in _RUNS:

@@ -1,0 +1,191 @@
+"""Checks of what happened, as against what is on the page: `sent=`, `message=` and `gone=`."""
+
+import re
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from pytest_agentqa.core.errors import ToolError
+from pytest_agentqa.core.receipt import Check, Observation, general_path
+from pytest_agentqa.core.text import plural, some_of
+from pytest_agentqa.core.toolset import TrialContext
+from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.checks.expectation import Expectation, is_no_page
+from pytest_agentqa.tools.browser.checks.sight import Sight
+from pytest_agentqa.tools.browser.checks.toasts import PROGRESS, TROUBLE
+from pytest_agentqa.tools.browser.network.log import Sent
+from pytest_agentqa.tools.browser.page.reader import call
+from pytest_agentqa.tools.browser.page.targets import quoted, written
+from pytest_agentqa.tools.browser.page.tree import BLANK, Node, Snapshot, passing_node, squeeze
+from pytest_agentqa.tools.browser.page.views import Views, heading_of, messages_on
+from pytest_agentqa.tools.browser.session import Session
+
+MessageKind = Literal["question", "error", "notice"]
+_REQUEST = re.compile(r"(GET|POST|PUT|PATCH|DELETE|HEAD) +((?:/|\*|https?://)\S*)")
+_COMPLAINT = re.compile(
+    r"\b(?:required|must|please (?:enter|select|fill|choose|provide)|too (?:short|long)|already|incorrect)\b",
+    re.IGNORECASE,
+)
+_WRITES = ("POST", "PUT", "PATCH", "DELETE")
+_DIALOGS = ("dialog", "alertdialog")
+_LONGEST_MESSAGE = 300
+_GOING_IN_WAITS = 3
+
+
+class EventChecker:
+    def __init__(self, bench: TrialContext, session: Session, locator: Locator, views: Views) -> None:
+        self._bench = bench
+        self._session = session
+        self._locator = locator
+        self._views = views
+        self._after_action = BLANK
+        self._before_action = BLANK
+        self._sent_before = 0
+
+    def begin_action(self) -> None:
+        self._sent_before = len(self._session.traffic.log.requests)
+
+    def end_step(self, before: Snapshot) -> None:
+        self._before_action, self._after_action = before, self._session.snapshot
+
+    async def sent(self, request: str, count: int | None) -> Observation:
+        """A count is of the whole trial, since a second click or an earlier step may have sent one too."""
+        if not (parts := _REQUEST.fullmatch(request.strip())):
+            raise ToolError('sent= is a method and a path, such as "POST /orders/*/pay".')
+        method, path, log = parts[1], parts[2], self._session.traffic.log.requests
+        deadline = time.monotonic() + self._bench.settings.wait
+        await self._session.look(settle=True)
+        while True:
+            every = [sent for sent in log if sent.matches(method, path)]
+            latest = [sent for sent in log[self._sent_before :] if sent.matches(method, path)]
+            reached = [sent for sent in (latest if count is None else every) if not sent.held_back]
+            held = bool(reached) if count is None else len(every) == len(reached) == count
+            if held or (count is not None and len(every) > count) or time.monotonic() >= deadline:
+                break
+            await self._session.look(wait=POLL_SECONDS)
+        named = f"{method} {path}"
+        found = f"{plural(len(every), 'request')} in this trial, {len(latest)} since the latest action"
+        others = [sent for sent in log[self._sent_before :] if sent not in latest and sent.method in (method, *_WRITES)]
+        listing = "\n".join(filter(None, [_listed("matching", every), _listed("others since the action", others)]))
+        if not held:
+            wanted = "since the latest action" if count is None else f"{plural(count, 'time')} in this trial"
+            observed = f"Expected {named} to be sent {wanted}, but found {found}.\n{listing}"
+            return Observation(observed=observed.strip(), check=Check(held=False))
+        check = Check(held=True, held_before=not latest, bare_absence=count == 0, only_accepted=count is None)
+        general = general_path(path)
+        is_the_same = self._bench.actor == "pilot" and every == [sent for sent in log if sent.matches(method, general)]
+        durable = {"sent": f"{method} {general}"} if is_the_same and path.startswith("/") and "?" not in path else {}
+        return Observation(observed=f"{found}\n{listing}".strip(), check=check, durable=durable)
+
+    async def message(self, kind: MessageKind | None) -> Observation:
+        deadline = time.monotonic() + self._bench.settings.wait
+        snapshot = await self._session.look()
+        while True:
+            messages = await self._new_messages(snapshot)
+            fitting = [text for text, its_kind in messages.items() if kind in (None, its_kind)]
+            # A success message beside an error is no success.
+            held = bool(fitting) and not (kind == "notice" and "error" in messages.values())
+            if held or time.monotonic() >= deadline:
+                break
+            snapshot = await self._session.look(wait=POLL_SECONDS)
+        found = "; ".join(f"the {its_kind} {quoted(self._views.short(text))}" for text, its_kind in messages.items())
+        if not held:
+            observed = f"Expected the latest action to bring some {kind or 'message'}, but found {found or 'none'}."
+            return Observation(observed=observed, check=Check(held=False))
+        kinds = {messages[text] for text in fitting}
+        durable = (
+            {"message": min(kinds, key=["error", "question", "notice"].index)} if self._bench.actor == "pilot" else {}
+        )
+        check = Check(held=True, held_before=self._before_action is BLANK)
+        return Observation(observed=f"the latest action brought {found}", check=check, durable=durable)
+
+    async def _new_messages(self, now: Snapshot) -> dict[str, MessageKind]:
+        session = self._session
+        found: dict[str, MessageKind] = {}
+        for node in _brought(self._before_action, now):
+            if not await Sight(session.reader).problem_with(node, node.text.split()[0], is_target=True):
+                found[node.text] = "question" if _is_a_question(node) else _kind_of(node.text)
+        for node in now.passing:
+            if node.role != "download" and not any(node.text in text for text in found):
+                found[node.text] = "question" if node.text in session.traffic.log.questions else _kind_of(node.text)
+        if complaint := (await call(session.page.main_frame, "glimpsed"))["complaint"]:
+            found[complaint] = "error"
+        return {text: kind for text, kind in found.items() if kind != "notice" or not PROGRESS.search(text)}
+
+    async def gone(self, expected: Expectation, check: Callable[[Expectation], Awaitable[Observation]]) -> Observation:
+        """It showed before the latest action or since, and does no longer. `check` runs an ordinary one."""
+        if not (expected.target or expected.text) or expected.about_absence or expected.count:
+            raise ToolError("gone=True needs a target or text=, and no absent= or count=.")
+        if any(part.kind == "ref" for part in expected.target):
+            raise ToolError("Name what must go by role and name. A ref goes with its element.")
+        self._locator.use_selectors(expected.target)
+        absent = replace(expected, absent=True)
+        subject = " with ".join(filter(None, [written(expected.target), expected.text and quoted(expected.text)]))
+        earlier = expected.test(self._locator.finder(replace(self._before_action, passing=()))).nodes
+        if earlier and not any(node.role in ("alert", "status") or node.within("message") for node in earlier):
+            seen = await check(absent)
+            if not (seen.check and seen.check.held):
+                return seen.but(observed=f"Expected {subject} to go, but {seen.observed}")
+            return self._went(subject, "before the action", earlier).but(durable=seen.durable)
+        shown = earlier or await self._shown_since(expected)
+        deadline = time.monotonic() + _GOING_IN_WAITS * self._bench.settings.wait
+        while True:
+            snapshot = await self._session.look(wait=POLL_SECONDS)
+            left = absent.test(self._locator.finder(snapshot)).nodes
+            shown = shown or await self._shown_since(expected)
+            if shown and not (left or is_no_page(snapshot) or snapshot.refused):
+                return self._went(subject, "before the action" if earlier else "after the action", shown)
+            patience = 0 if shown else (_GOING_IN_WAITS - 1) * self._bench.settings.wait
+            if time.monotonic() >= deadline - patience:
+                break
+        found = f"it is still there: {self._views.describe(left)}" if left else f"found {heading_of(snapshot)}"
+        observed = f"Expected {subject} to show and then go, but {found if shown else 'it never showed'}"
+        return Observation(observed=observed, check=Check(held=False))
+
+    async def _shown_since(self, expected: Expectation) -> Sequence[Node]:
+        glimpsed = await call(self._session.page.main_frame, "glimpsed")
+        passing = [passing_node("", squeeze(text)) for text in glimpsed["texts"]]
+        passing += [passing_node("progressbar", "")] if glimpsed["spinner"] else []
+        pages = (self._session.snapshot, self._after_action, replace(BLANK, passing=tuple(passing)))
+        return next(filter(None, (expected.test(self._locator.finder(page)).nodes for page in pages)), ())
+
+    def _went(self, subject: str, when: str, nodes: Sequence[Node]) -> Observation:
+        observed = f"shown {when}, and gone now: {self._views.describe(nodes, most=1) or subject}"
+        return Observation(observed=observed, check=Check(held=True, held_before=False))
+
+
+def _listed(title: str, requests: list[Sent]) -> str:
+    return f"{title}: {some_of(list(dict.fromkeys(map(str, requests))), 6)}" if requests else ""
+
+
+def _complains(text: str) -> bool:
+    return len(text) < _LONGEST_MESSAGE and bool(TROUBLE.search(text) or _COMPLAINT.search(text))
+
+
+def _kind_of(text: str) -> MessageKind:
+    return "error" if _complains(text) else "notice"
+
+
+def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
+    """The dialogs, messages and lines of complaint that are new. A toast is new though an earlier one said the same."""
+    old_toasts = [node.attributes["toast"] for node in before.having("toast")]
+    dialogs = [node for node in now.nodes if node.role in _DIALOGS]
+    # Another page may have such words of its own.
+    lines = [
+        node for node in now.nodes if node.role in ("", "paragraph") and not node.nodes and before.path == now.path
+    ]
+    candidates = dict.fromkeys([*dialogs, *messages_on(now), *(line for line in lines if _complains(line.text))])
+    new = [
+        node
+        for node in candidates
+        if node.text and (not before.says(node.text) or node.attributes.get("toast") not in (None, *old_toasts))
+    ]
+    return [node for node in new if set(new).isdisjoint(node.ancestors())]
+
+
+def _is_a_question(node: Node) -> bool:
+    """A dialog with a choice in it. Its button for closing is none."""
+    buttons = [inner for inner in node.descendants() if inner.role == "button"]
+    choices = [button for button in buttons if not re.fullmatch(r"close|x|\W*", button.name, re.IGNORECASE)]
+    return node.role in _DIALOGS and (len(choices) > 1 or "?" in node.text)
