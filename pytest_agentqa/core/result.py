@@ -72,6 +72,14 @@ class Usage(Data):
     def __add__(self, other: "Usage") -> "Usage":
         return Usage.total([self, other])
 
+    def split(self, parts: int) -> list["Usage"]:
+        """Into shares that add up to it."""
+        counts = self.model_dump(exclude={"cost_usd"})
+        return [
+            Usage(cost_usd=self.cost_usd / parts, **{key: (count + at) // parts for key, count in counts.items()})
+            for at in reversed(range(parts))
+        ]
+
     @classmethod
     def total(cls, parts: Iterable["Usage"]) -> "Usage":
         listed = list(parts)

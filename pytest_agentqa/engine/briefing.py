@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_agentqa.core.case import Scenario
+from pytest_agentqa.core.placeholders import today_of
 from pytest_agentqa.engine.context import TrialResources
 from pytest_agentqa.engine.redaction import secrets_of
 
@@ -44,6 +45,7 @@ def briefing(bench: TrialResources) -> str:
         scenario=case.scenario,
         deep=is_deep(case.scenario),
         tasks=[task for task in case.scenario.tasks if task not in criteria],
+        today=today_of(bench.variables),
         remarks=bench.remarks,
         unique=bench.variables["unique"],
         secrets=["{{" + name + "}}" for name in secrets_of(bench.settings, bench.environment)],

@@ -3,18 +3,19 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_agentqa.core.data import Json, nearest
-from pytest_agentqa.core.errors import ToolError, UsageError
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.model import Model, Reply, ToolCall, image_part, text_part
-from pytest_agentqa.core.receipt import Receipt
+from pytest_agentqa.core.receipt import Receipt, Step
 from pytest_agentqa.core.text import clip, printable
-from pytest_agentqa.core.toolset import Toolset
-from pytest_agentqa.engine.briefing import briefing, rules
+from pytest_agentqa.core.toolset import StepSpec
+from pytest_agentqa.engine.briefing import briefing, render, rules
 from pytest_agentqa.engine.chat import Chat
+from pytest_agentqa.engine.pilot_steps import PilotSteps, account_of
 from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
 from pytest_agentqa.engine.steps import manual
 from pytest_agentqa.engine.toolbox import Toolbox
@@ -28,8 +29,6 @@ ACT = tool_schema(
 PATIENCE = 3
 _WRAP_UP = 0.8
 _SHARE_OF_CACHED = 0.1  # About what a provider bills for a token that it reads from its cache.
-_KEPT = {"act": 700, "check": 500, "look": 3000}
-_KEPT_OF_LAST = 4000
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Ending:
 class Pilot:
     """Asks the model for steps and runs them, until it submits or a limit is reached."""
 
+    TURNS_OF_SECOND_LOOK = 2
+
     def __init__(self, toolbox: Toolbox, model: Model, pilot_tools: Sequence[PilotTool]) -> None:
         self._toolbox = toolbox
         self._bench = toolbox.bench
@@ -49,26 +50,23 @@ class Pilot:
         self._model = model
         self._pilot_tools = {tool.schema["function"]["name"]: tool for tool in pilot_tools}
         self._tools = [ACT, *(tool.schema for tool in pilot_tools)]
-        self._offered: list[Toolset] = []
+        self._steps = PilotSteps(toolbox, self._within_limits)
         self._unseen: list[Receipt] = []
         self._call_failed = False
         self._finished = False
-        self._turns = self._steps = self._tokens = self._useless_turns = 0
+        self._turns = self._tokens = self._useless_turns = 0
         self._repeats: Counter[str] = Counter()
         self._last_words = ""
         self._reserved = [name for name, tool in self._pilot_tools.items() if tool.reserved]
         self._over = False
+        self._chat: Chat | None = None
         self._last_tokens = 0
         self._started = time.monotonic()
 
     async def run(self, orders: str = "", *, opening: bool = True) -> Ending:
         task = asyncio.ensure_future(asyncio.to_thread(briefing, self._bench))  # Drawn up while the first page loads.
-        await self._offer()
-        for toolset in self._offered if opening else ():
-            for step in await toolset.opening():
-                await self._toolbox.call(step, "host")
-        await self._offer()
-        chat = self._chat(await task, orders)
+        await (self._steps.open() if opening else self._steps.offer())
+        chat = self._chat = self._new_chat(await task, orders)
         while not (ending := self._ending()):
             await self._bring_up_to_date(chat)
             await self._turn(chat)
@@ -77,6 +75,17 @@ class Pilot:
             chat.say(f"The trial is over, and no more steps will run. Call `{self._reserved[0]}` now.")
             await self._turn(chat)
         return ending
+
+    async def look_again(self, missing: Mapping[str, str]) -> None:
+        """After it has submitted: a little more time for the criteria that are undecided, each with what it lacks."""
+        if not (self._chat and self._finished) or self._reserved:
+            return
+        self._chat.say(self._bench.redact(render("second_look.md.j2", missing=missing)))
+        self._finished = False
+        for _ in range(self.TURNS_OF_SECOND_LOOK):
+            if not self._ending():
+                await self._bring_up_to_date(self._chat)
+                await self._turn(self._chat)
 
     async def _turn(self, chat: Chat) -> None:
         self._toolbox.on_step("waiting for the pilot")
@@ -87,27 +96,20 @@ class Pilot:
         self._tokens += self._last_tokens
         await self._take_turn(reply, chat)
 
-    def _chat(self, task: str, orders: str) -> Chat:
-        system = rules() + "\n".join(manual(type(toolset)) for toolset in self._offered)
+    def _new_chat(self, task: str, orders: str) -> Chat:
+        system = rules() + "\n".join(manual(type(toolset)) for toolset in self._steps.offered)
         so_far = f"Done so far:\n{account_of(self._receipts, own=False)}" if self._receipts else ""
         return Chat(system, self._bench.redact("\n\n".join(filter(None, [task, so_far, orders]))))
 
-    async def _offer(self) -> None:
-        kinds, named = self._toolbox.registry.toolsets, self._bench.case.scenario.tools
-        for name in named:
-            if name not in kinds:
-                raise UsageError(f'"tools" names "{name}", which is no toolset. {nearest(name, kinds)}')
-        for name, kind in kinds.items():
-            toolset = self._bench.toolset(kind)
-            if toolset not in self._offered and (name in named or await toolset.volunteers()):
-                self._offered.append(toolset)
+    async def _tell_of_new_steps(self, chat: Chat) -> None:
+        briefed = len(self._steps.offered)
+        await self._steps.offer()
+        for toolset in self._steps.offered[briefed:]:
+            chat.say(f"More steps:\n{manual(type(toolset))}")
 
     async def _bring_up_to_date(self, chat: Chat) -> None:
-        briefed = len(self._offered)
-        await self._offer()
-        for toolset in self._offered[briefed:]:
-            chat.say(f"More steps:\n{manual(type(toolset))}")
-        views = await self._views()
+        await self._tell_of_new_steps(chat)
+        views = await self._steps.views()
         looks = [
             f"{receipt.id}:\n{receipt.view}"
             for receipt in self._unseen
@@ -116,13 +118,6 @@ class Pilot:
         chat.mention(*(text_part(self._fit_to_send(look)) for look in looks))
         chat.show([self._fit_to_send(view) for view in views])
         chat.mention(*map(text_part, self._nudges()), *self._images())
-
-    async def _views(self) -> list[str]:
-        try:
-            async with asyncio.timeout(self._bench.settings.step_timeout):
-                return [await toolset.view() for toolset in self._offered]
-        except (ToolError, TimeoutError) as error:
-            return [f"There is no view: {str(error) or 'it took too long'}"]
 
     def _fit_to_send(self, text: str) -> str:
         return self._bench.redact(printable(text))
@@ -172,41 +167,25 @@ class Pilot:
             self._finished = pilot_tool.ends
             return answer
         steps = call.arguments.get("steps", []) if call.name == "act" else [call.arguments | {"do": call.name}]
-        return await self._act(steps if isinstance(steps, list) else [steps])
+        return await self._act(steps if isinstance(steps, list) else [steps], call.arguments)
 
-    async def _act(self, steps: list[Any]) -> str:
-        receipts: list[Receipt] = []
-        problem = "" if steps else 'Give "steps", a list of calls.'
-        for written in steps:
-            try:
-                receipts.append(await self._step(written))
-            except ToolError as error:
-                problem = f"{clip(str(written), 80)} was not run. {error}"
-            if problem or not receipts[-1].ok:
-                break
-        self._unseen += receipts
-        self._call_failed = bool(problem) or not receipts[-1].ok
-        left = len(steps) - len(receipts) - bool(problem)
-        skipped = f"The {left} later steps were not run." if left else ""
-        return "\n".join(filter(None, [account_of(receipts), problem, skipped]))
+    async def _act(self, steps: list[Any], arguments: Json) -> str:
+        batch = await self._steps.run(steps)
+        self._unseen += batch.receipts
+        self._call_failed = batch.stopped
+        return f"{account_of(batch.receipts)}\n{batch.remark}".strip()
 
-    async def _step(self, written: Any) -> Receipt:
-        registry = self._toolbox.registry
-        step = registry.read(written)
-        definition = registry.definition(step.name)
-        if not (definition.spec.offered and any(type(toolset) is definition.toolset for toolset in self._offered)):
-            raise ToolError(f"The step {step.name} is not offered in this trial.")
+    def _within_limits(self, step: Step, spec: StepSpec) -> Step:
         limit, share = self._spent()
         # Checks go on to the end of the turn: they only look, and without them the actions prove nothing.
-        if share >= 1 and definition.spec.kind != "check":
+        if share >= 1 and spec.kind != "check":
             raise ToolError(f"The limit in {limit} is reached.")
-        self._steps += definition.spec.kind != "check"
-        return await self._toolbox.call(step, "pilot")
+        return step
 
     def _spent(self) -> tuple[str, float]:
         scenario = self._bench.case.scenario
         shares = {
-            "max_steps": max(self._steps, self._turns - 1) / scenario.max_steps,
+            "max_steps": max(self._steps.taken, self._turns - 1) / scenario.max_steps,
             "token_budget": (self._tokens + (2 * self._last_tokens if self._reserved else 0)) / scenario.token_budget,
             "time_budget_seconds": (time.monotonic() - self._started) / scenario.time_budget_seconds,
         }
@@ -227,24 +206,3 @@ class Pilot:
         if share >= 1:
             return Ending(f"The pilot was stopped at the limit in {limit}. Raise it, or split the scenario.")
         return None
-
-
-def account_of(receipts: Sequence[Receipt], *, own: bool = True) -> str:
-    """Receipts without their views. The pilot knows its `own` steps, so they are not spelled out again."""
-    lines = []
-    for receipt in receipts:
-        # A tool with no page to view has only this to show, and the last step is the one to act on.
-        limit = _KEPT_OF_LAST if receipt is receipts[-1] or receipt.url is None else _KEPT[receipt.kind]
-        lines += [receipt.title if own else receipt.headline, _whole_lines(receipt.news, limit)]
-    return "\n".join(filter(None, lines))
-
-
-def _whole_lines(text: str, limit: int) -> str:
-    """Both ends. A cut inside a line could join what came to what went."""
-    if len(text) <= limit:
-        return text
-    head = text[: limit * 2 // 3].rpartition("\n")[0]
-    tail = text[-(limit // 3) :].partition("\n")[2]
-    return (
-        f"{head}\n[{len(text) - len(head) - len(tail)} characters cut]\n{tail}" if head and tail else clip(text, limit)
-    )

@@ -7,7 +7,10 @@ from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Receipt
+from pytest_agentqa.core.text import clip
 from pytest_agentqa.engine.verdict import checks_of, counts
+
+_LONGEST = 2000
 
 
 def tool_schema(name: str, description: str, properties: Json, required: Sequence[str] = ()) -> Json:
@@ -32,19 +35,26 @@ class PilotTool:
 
 
 class SubmitVerdict(PilotTool):
-    schema = tool_schema("submit_verdict", "End the trial.", {"verdict": {"type": "string", "description": "One line"}})
+    schema = tool_schema(
+        "submit_verdict",
+        "End the trial.",
+        {
+            "verdict": {"type": "string", "description": "One line"},
+            "noticed": {"type": "string", "description": "Faults outside the criteria"},
+        },
+    )
     ends = True
 
     def __init__(self, case: Case) -> None:
         self._case = case
         self._reminded = False
-        self._account = ""
+        self._findings: Json = {}
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
         weak = [
             criterion.id
             for criterion in self._case.criteria
-            if _needs_more(checks_of(criterion.id, receipts), receipts, unseen)
+            if needs_more(checks_of(criterion.id, receipts), receipts, unseen)
         ]
         if weak and not self._reminded:
             self._reminded = True
@@ -52,14 +62,18 @@ class SubmitVerdict(PilotTool):
                 f"No check yet counts for criterion {', '.join(weak)}, or none shows a change. "
                 "Add one if you can; else submit again."
             )
-        self._account = str(arguments.get("verdict", ""))
+        return self.accept(arguments)
+
+    def accept(self, arguments: Json) -> str:
+        given = {"pilot_verdict": arguments.get("verdict"), "noticed": arguments.get("noticed")}
+        self._findings |= {key: clip(str(said), _LONGEST) for key, said in given.items() if said}
         return "Submitted."
 
     def findings(self) -> Json:
-        return {"details": {"pilot_verdict": self._account}} if self._account else {}
+        return {"details": self._findings}
 
 
-def _needs_more(own: Sequence[Receipt], receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> bool:
+def needs_more(own: Sequence[Receipt], receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> bool:
     if any(receipt.status == "failed" for receipt in own):
         return False
     sound = [receipt for receipt in own if counts(receipt, receipts)]

@@ -1,6 +1,7 @@
 """Gathers one trial's evidence and has it judged: by a source's script, a replay or a live run."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -73,6 +74,19 @@ class TrialRunner:
                 self._inputs.record_interruption(ending.why)
         if worth_judging():
             await self.judge(self._case.criteria)
+            await self._look_again(pilot)
+
+    async def _look_again(self, pilot: Pilot) -> None:
+        """Only new evidence gets a new judgment."""
+        receipts = self._toolbox.ledger.receipts
+        if not (missing := self._inputs.undecided()):
+            return
+        before = len(receipts)
+        with suppress(HarnessError):  # The first verdict stands.
+            await pilot.look_again(missing)
+        if new := receipts[before:]:
+            asked = {*missing, *(name for receipt in new for name in receipt.criteria)}
+            await self.judge([criterion for criterion in self._case.criteria if criterion.id in asked])
 
     async def replay(self, recording: Recording, file: Path, repairs: SharedRepairs | None = None) -> None:
         """Only with `repairs`, and a pilot, may it heal."""
@@ -142,6 +156,10 @@ class TrialRunner:
                 self.notes.append(f"Criterion {criterion.id} was judged again, because {change}.")
         await self.judge([criterion for criterion in criteria if criterion not in needs_model])
 
+    def evidence(self) -> Evidence:
+        stored = Evidence(case=self._case, receipts=tuple(self._toolbox.ledger.receipts))
+        return _filled_in(stored, self._bench.variables)
+
     async def judge(self, criteria: Sequence[Criterion]) -> None:
         try:
             await self._ask_evaluators(criteria)
@@ -150,8 +168,7 @@ class TrialRunner:
 
     async def _ask_evaluators(self, criteria: Sequence[Criterion]) -> None:
         bench, ledger = self._bench, self._toolbox.ledger
-        evidence = Evidence(case=self._case, receipts=tuple(ledger.receipts))
-        evidence = _filled_in(evidence, bench.variables)
+        evidence = self.evidence()
         wanted = {criterion.id for criterion in criteria}
         filled = [criterion for criterion in evidence.case.criteria if criterion.id in wanted]
         by_evaluator = attrgetter("evaluator")

@@ -41,9 +41,9 @@ class Trial:
         self.ledger = Ledger(run.run_folder, self._folder, on_disk=identity.file is not None)
         self.bench = TrialResources(run, case, self.ledger, find_app)
         self.toolbox = Toolbox(self.bench, self.ledger, StepRegistry(run.toolsets()))
-        self._models = TrialModels(run.models, self.bench.redactor)
+        self.models = TrialModels(run.models, self.bench.redactor)
         self.inputs = VerdictInputs(case, self.ledger.receipts, run.settings, self.bench.guards)
-        self.runner = TrialRunner(self.toolbox, self.inputs, self._models, run.evaluators())
+        self.runner = TrialRunner(self.toolbox, self.inputs, self.models, run.evaluators())
         self.recording_writer = RecordingWriter(run, identity, self.toolbox)
         self._proving: asyncio.Task[None] | None = None
         self._gather: Callable[[], Awaitable[None]] = self._replay_or_run_live
@@ -60,6 +60,10 @@ class Trial:
     def discount(self, seconds: float) -> None:
         """Time that was not its own, as when it was proven ahead of its turn and then waited."""
         self._started += seconds
+
+    def took(self, seconds: float) -> None:
+        """In place of the time since it was made."""
+        self._started = time.monotonic() - seconds
 
     async def prove(self) -> None:
         """Runs once, however often it is awaited."""
@@ -164,8 +168,8 @@ class Trial:
             verdict=verdict,
             outcome=outcome,
             mode=mode,
-            usage=self._models.usage,
-            models=self._models.names,
+            usage=self.models.usage,
+            models=self.models.names,
             seconds=round(time.monotonic() - self._started, 3),
             folder=self._folder,
             last_receipt=self.ledger.last_hash,
@@ -177,16 +181,19 @@ class Trial:
     async def conclude(self) -> Result:
         """Once nothing more can be recorded: keep the proof, or what helps to understand why there is none."""
         result = self.result()
-        for toolset in list(self.bench.toolsets.values()):
-            with suppress(AgentQAError, OSError):
-                async with asyncio.timeout(self._run.settings.step_timeout):
-                    await toolset.conclude(passed=result.verdict == "PASS")
+        await self.conclude_tools(passed=result.verdict == "PASS")
         if self._needs_pilot and self.runner.mode != "none":
             try:
                 self.notes += self.recording_writer.keep(result, self.inputs.judgments)
             except OSError as error:
                 self.inputs.record_run_error(f"The recording could not be written: {error}")
         return self.result()
+
+    async def conclude_tools(self, *, passed: bool) -> None:
+        for toolset in list(self.bench.toolsets.values()):
+            with suppress(AgentQAError, OSError):
+                async with asyncio.timeout(self._run.settings.step_timeout):
+                    await toolset.conclude(passed=passed)
 
     async def close(self) -> None:
         if self._proving:

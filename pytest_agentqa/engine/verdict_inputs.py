@@ -88,6 +88,18 @@ class VerdictInputs:
             for criterion in self._case.criteria
         ]
 
+    def undecided(self) -> dict[str, str]:
+        """What each required criterion lacks, if more evidence could settle it."""
+        known = self.circumstances()
+        if known.run_error or known.interruption:
+            return {}
+        for_a_model = {criterion.id for criterion in self._case.criteria if criterion.evaluator == "evidence"}
+        return {
+            criterion.id: criterion.reason
+            for criterion in self.criteria()
+            if criterion.verdict == "NOT_VERIFIED" and not criterion.advisory and criterion.id in for_a_model
+        }
+
     def circumstances(self) -> Circumstances:
         """What was recorded, with what the receipts show by themselves."""
         known = self._recorded

@@ -1,6 +1,7 @@
 """The evaluator named "evidence": a model that sees only receipts, and must quote them.
 
-It gets one fresh request, which is repeated once for a reply of the wrong form, and never for a nicer answer.
+It gets one fresh request. That goes on if it asks for a part that was cut or replies in the wrong form, and never for
+a nicer answer.
 """
 
 import json
@@ -16,12 +17,14 @@ from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.model import image_part
+from pytest_agentqa.core.placeholders import today_of
 from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.core.text import clip
 
 MAX_CHARACTERS = 48_000
 _ROOM = {"act": 700, "look": 5000, "check": 1500}
+_SCALES = (1, 0.5, 0.25, 0.1, 0.03)
 _ROOM_PASSING_THROUGH = 250
 _ROOM_WITHOUT_PAGE = 4000
 _ALWAYS_MATTERS = re.compile(
@@ -37,7 +40,7 @@ _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
 _ENTRY = _object(
     id=_TEXT,
     reason=_TEXT,
-    answer=_TEXT | {"enum": ["supports", "contradicts", "insufficient"]},
+    answer=_TEXT | {"enum": ["supports", "contradicts", "insufficient", "read_more"]},
     confidence={"type": "number"},
     receipt=_TEXT,
     quote=_TEXT,
@@ -54,7 +57,7 @@ class _Entry(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     id: str
-    answer: Literal["supports", "contradicts", "insufficient"]
+    answer: Literal["supports", "contradicts", "insufficient", "read_more"]
     confidence: float = Field(ge=0, le=1)
     reason: str = ""
     receipt: str | None = None
@@ -65,7 +68,8 @@ class _Entry(BaseModel):
 
     def judgment(self) -> Judgment:
         return Judgment(
-            **self.model_dump(include={"answer", "confidence", "reason", "effect", "covered"}),
+            **self.model_dump(include={"confidence", "reason", "effect", "covered"}),
+            answer="insufficient" if self.answer == "read_more" else self.answer,
             criterion=self.id,
             receipt=self.receipt or "",
             quote=self.quote or "",
@@ -77,24 +81,31 @@ class EvidenceJudge:
     async def judge(
         self, criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext
     ) -> list[Judgment]:
-        model = context.models.get("evaluator")
-        messages = _request(criteria, evidence, context.folder)
+        model, everything = context.models.get("evaluator"), criteria
+        messages = _request(criteria, evidence, context)
         reply = await model.complete(messages, schema=SCHEMA)
         judgments, complaints = _read(reply.text, criteria)
+        if wanted := _to_read_uncut(reply.text, criteria, evidence):
+            messages += [reply.message, {"role": "user", "content": _uncut(wanted)}]
+            criteria = [criterion for criterion in criteria if criterion.id in wanted or criterion.id not in judgments]
+            settled = [judgment for name, judgment in judgments.items() if name not in wanted]
+            reply = await model.complete(messages, schema=SCHEMA)
+            judgments, complaints = _read(reply.text, criteria)
+            judgments |= {judgment.criterion: judgment for judgment in settled}
         misquoted = [judgment for judgment in judgments.values() if not _cites_truly(judgment, evidence)]
         complaints += [
             f"The quote for {judgment.criterion} is not in an indented line of {judgment.receipt!r}."
             for judgment in misquoted
         ]
         if complaints:
-            again = {"role": "user", "content": " ".join([*complaints, "Send the whole JSON again, corrected."])}
+            again = {"role": "user", "content": " ".join([*complaints, "Send those entries again, corrected."])}
             reply = await model.complete([*messages, reply.message, again], schema=SCHEMA)
-            corrected, complaints = _read(reply.text, criteria)
+            corrected, complaints = _read(reply.text, everything)
             for first in misquoted:
                 if (second := corrected.get(first.criterion)) and second.answer == first.answer:
                     judgments[first.criterion] = first.but(receipt=second.receipt, quote=second.quote)
             judgments = corrected | judgments
-        if len(judgments) < len(criteria):
+        if any(criterion.id not in judgments for criterion in criteria):
             raise HarnessError(
                 f"The evaluator {model.name} gave two unusable replies. {' '.join(complaints)} Choose a "
                 f"better one with --agent-qa-evaluator-model. It said: {clip(reply.text, 200)!r}"
@@ -102,35 +113,53 @@ class EvidenceJudge:
         return list(judgments.values())
 
 
-def _request(criteria: Sequence[Criterion], evidence: Evidence, folder: Path) -> list[Json]:
-    text = evidence_text(criteria, evidence)
+def _to_read_uncut(reply: str, criteria: Sequence[Criterion], evidence: Evidence) -> dict[str, Receipt]:
+    """By the criterion that needs it."""
+    receipts, known = {receipt.id: receipt for receipt in evidence.receipts}, {criterion.id for criterion in criteria}
+    asking = (entry for entry in _entries(reply)[0] if entry.answer == "read_more" and entry.id in known)
+    return {entry.id: receipts[entry.receipt] for entry in asking if entry.receipt and entry.receipt in receipts}
+
+
+def _uncut(wanted: dict[str, Receipt]) -> str:
+    texts = {receipt.id: without_refs(f"{receipt.news}\n{receipt.view}").strip() for receipt in wanted.values()}
+    whole = (f"{name}\n{_indented(clip(text, MAX_CHARACTERS // len(texts)))}" for name, text in texts.items())
+    return "\n".join([*whole, f"Now send the entries for: {', '.join(wanted)}"])
+
+
+def _request(criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext) -> list[Json]:
+    text = f"Today is {today_of(context.bench.variables):%A %Y-%m-%d}.\n{evidence_text(criteria, evidence)}"
     shots = [(receipt.id, shot) for receipt in evidence.receipts for shot in receipt.screenshots][-MOST_SCREENSHOTS:]
     parts: list[Json] = [{"type": "text", "text": text}]
     for receipt, shot in shots:
         parts += [
             {"type": "text", "text": f"The screenshot of {receipt}:"},
-            image_part((folder / shot.path).read_bytes(), shot.media_type),
+            image_part((context.folder / shot.path).read_bytes(), shot.media_type),
         ]
     prompt = Path(__file__).with_name("evidence_prompt.md").read_text(encoding="utf-8")
     return [{"role": "system", "content": prompt}, {"role": "user", "content": parts if shots else text}]
 
 
-def _read(text: str, criteria: Sequence[Criterion]) -> tuple[dict[str, Judgment], list[str]]:
+def _entries(text: str) -> tuple[list[_Entry], list[str]]:
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
-        return {}, ["The reply is not JSON."]
+        return [], ["The reply is not JSON."]
     entries = data.get("criteria") if isinstance(data, dict) else data
-    found: list[Judgment] = []
+    found = []
     complaints = []
     for entry in entries if isinstance(entries, list) else ():
         try:
-            found.append(_Entry.model_validate(entry).judgment())
+            found.append(_Entry.model_validate(entry))
         except ValidationError as error:
             complaints.append(explain(error, _Entry))
+    return found, complaints
+
+
+def _read(text: str, criteria: Sequence[Criterion]) -> tuple[dict[str, Judgment], list[str]]:
+    entries, complaints = _entries(text)
     judgments = {}
     for criterion in criteria:
-        matching = [judgment for judgment in found if judgment.criterion == criterion.id]
+        matching = [entry.judgment() for entry in entries if entry.id == criterion.id]
         if len(matching) == 1:
             judgments[criterion.id] = matching[0]
         else:
@@ -143,7 +172,7 @@ def _cites_truly(judgment: Judgment, evidence: Evidence) -> bool:
     return judgment.answer == "insufficient" or any(receipt.shows(judgment.quote) for receipt in cited)
 
 
-def evidence_text(criteria: Sequence[Criterion], evidence: Evidence) -> str:
+def evidence_text(criteria: Sequence[Criterion], evidence: Evidence, scales: Sequence[float] = _SCALES) -> str:
     """All of a trial's receipts as one bounded text. Long ones are cut around what matters, and marked as cut."""
     case = evidence.case
     tasks = [task for task in case.scenario.tasks if all(task != criterion.text for criterion in case.criteria)]
@@ -161,7 +190,7 @@ def evidence_text(criteria: Sequence[Criterion], evidence: Evidence) -> str:
         ]
     )
     keywords = set(re.findall(r"\w{4,}", asked.casefold()))
-    for scale in (1, 0.5, 0.25, 0.1, 0.03):
+    for scale in scales:
         seen: set[str] = set()
         body = "\n".join(_entry(evidence.receipts, at, keywords, scale, seen) for at in range(len(evidence.receipts)))
         if len(body) <= MAX_CHARACTERS:
@@ -184,7 +213,8 @@ def _entry(receipts: Sequence[Receipt], at: int, keywords: set[str], scale: floa
     args = {key: value for key, value in receipt.step.args.items() if key != "criterion"} | _named_target(receipt)
     shown = receipt.but(step=receipt.step.but(args=args))
     belongs = f" [criterion {', '.join(receipt.criteria)}]" if receipt.criteria else ""
-    return "\n".join([clip(shown.headline, 600) + belongs, *(_indented(part) for part in parts if part)])
+    border = ["--- Another criterion's run, in a fresh browser ---"] if at and not receipt.previous else []
+    return "\n".join([*border, clip(shown.headline, 600) + belongs, *(_indented(part) for part in parts if part)])
 
 
 def _named_target(receipt: Receipt) -> dict[str, str]:

@@ -51,6 +51,7 @@ RUN_PLUGINS = (
     "pytest_agentqa.evals.figure_fixture",
     # Running and reporting
     "pytest_agentqa.plugin.lookahead",
+    "pytest_agentqa.features.ticket_run.plugin",
     "pytest_agentqa.plugin.progress",
     "pytest_agentqa.plugin.reporting",
     "pytest_agentqa.plugin.missions",

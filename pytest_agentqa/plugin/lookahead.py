@@ -7,21 +7,19 @@ from collections.abc import Generator
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 import pytest
 
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.collection import CaseFile
-from pytest_agentqa.plugin.handles import CONTEXT_FIXTURE, context_fixture_of, trial_for
+from pytest_agentqa.plugin.handles import trial_for
+from pytest_agentqa.plugin.item_setup import kind_of, shared_setup
 from pytest_agentqa.plugin.printed import OutputRouter, Printed
-from pytest_agentqa.plugin.pytest_compat import fixture_visible_to, fixtures_used_by
-from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE, TRIAL, is_dataset_entry, runtime_of
+from pytest_agentqa.plugin.runtime import CASE, IN_TICKET_RUN, RUNS_ALONE, TRIAL, runtime_of
 
-_SHARES = pytest.StashKey[list[object] | None]()
 # How many may be started ahead for each job. Fewer trials, since one that has ended still holds its pages.
 _AHEAD_PER_JOB = {"entry": 16, "trial": 2}
-_MARKS_READ_AT_SETUP = {"skip", "skipif", "xfail", "django_db"}
 
 
 @dataclass
@@ -76,17 +74,17 @@ class Lookahead:
         self._current: pytest.Item | None = None
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        if (jobs := self._jobs(item)) == 1 or RUNS_ALONE in item.stash:
+        if (jobs := self._jobs(item)) == 1 or RUNS_ALONE in item.stash or IN_TICKET_RUN in item.stash:
             return
         self._current = item
         if item not in self._started:
-            if self._shares(item) is None:
+            if shared_setup(item) is None:
                 return
             self._places = self._places or {other: at for at, other in enumerate(item.session.items)}
             self._next = self._places.get(item, len(self._places)) + 1
             self._router.connect()
             self._start(item)
-        while len(self._started) < _AHEAD_PER_JOB[_kind(item)] * jobs and self._start_next(item):
+        while len(self._started) < _AHEAD_PER_JOB[kind_of(item)] * jobs and self._start_next(item):
             self._next += 1
         self._started[item].wait()
 
@@ -119,7 +117,7 @@ class Lookahead:
         settings = self._runtime.settings
         if not isinstance(item.parent, CaseFile):
             return 1
-        if _kind(item) == "entry":
+        if kind_of(item) == "entry":
             return settings.eval_jobs
         return settings.jobs
 
@@ -130,9 +128,9 @@ class Lookahead:
             return False
         if item in self._started:  # The current one is being run again.
             return True
-        if not isinstance(item.parent, CaseFile) or _kind(item) != _kind(current):
+        if not isinstance(item.parent, CaseFile) or IN_TICKET_RUN in item.stash or kind_of(item) != kind_of(current):
             return False
-        if (shares := self._shares(item)) is None or shares != self._shares(current):
+        if (shares := shared_setup(item)) is None or shares != shared_setup(current):
             return False
         trial = item.stash[TRIAL] = trial_for(item, item.stash[CASE], current)
         try:
@@ -152,44 +150,6 @@ class Lookahead:
         self._proving.add(proving)  # The loop keeps only a weak reference to a task.
         proving.add_done_callback(self._proving.discard)
 
-    def _shares(self, item: pytest.Item) -> list[object] | None:
-        """What an item must have in common with those that run beside it. None: it runs alone."""
-        if _SHARES not in item.stash:
-            item.stash[_SHARES] = None if _must_run_alone(item) else self._shared_fixtures(item)
-        return item.stash[_SHARES]
-
-    def _shared_fixtures(self, item: pytest.Item) -> list[object] | None:
-        """None if it needs one that is made for it alone, as a class's is outside any class."""
-        assert isinstance(item, pytest.Function)
-        fixtures = fixtures_used_by(item)
-        # pytest-django empties the database after each test that has its server.
-        if "live_server" in item.fixturenames or set(item.fixturenames) - {"request", *fixtures}:
-            return None
-        # It may say where the app is, though no item asks for it.
-        if _kind(item) == "trial" and (base_url := fixture_visible_to(item, "base_url")):
-            fixtures["base_url"] = base_url
-        if _kind(item) == "trial" and (context := context_fixture_of(item)):
-            fixtures[CONTEXT_FIXTURE] = context
-        asked = {name for mark in item.iter_markers("usefixtures") for name in mark.args}
-        shares: list[object] = [item.parent] if _kind(item) == "entry" else []
-        for name, fixture in fixtures.items():
-            if not self._is_needed(fixture.func, name in asked):
-                continue
-            if fixture.scope in ("function", "class"):
-                return None
-            shares += [fixture] if fixture.scope == "session" else [fixture, item.parent]
-        return shares
-
-    def _is_needed(self, fixture: object, asked: bool) -> bool:
-        package = getattr(fixture, "__module__", "").partition(".")[0]
-        return package != "pytest_agentqa" and (asked or package not in self._installed_plugins)
-
-    @cached_property
-    def _installed_plugins(self) -> set[str]:
-        """Their autouse fixtures, such as pytest-django's, and what those use, are on every item, needed or not."""
-        plugins = self._config.pluginmanager.list_plugin_distinfo()
-        return {"_pytest"} | {getattr(plugin, "__name__", "").partition(".")[0] for plugin, _ in plugins}
-
     def _abandon(self, items: list[pytest.Item], current: pytest.Item | None) -> None:
         for item in items:  # All of them first, or a freed slot would start the next.
             self._started.pop(item).abandoned = True
@@ -202,23 +162,3 @@ class Lookahead:
     def _close(self, item: pytest.Item) -> None:
         self._runtime.wait(item.stash[TRIAL].close)
         del item.stash[TRIAL]
-
-
-def _kind(item: pytest.Item) -> str:
-    return "entry" if is_dataset_entry(item.stash[CASE]) else "trial"
-
-
-def _must_run_alone(item: pytest.Item) -> bool:
-    """It is parametrised, resets the database, reads the shared inbox, or needs its own setup before it can begin."""
-    parameters = item.callspec.params if hasattr(item, "callspec") else ()
-    if any(not name.startswith("agentqa_") for name in parameters):
-        return True
-    if any(mark.name in _MARKS_READ_AT_SETUP for mark in item.iter_markers()):
-        return True
-    if _kind(item) == "entry":
-        return False
-    scenario, settings = item.stash[CASE].scenario, runtime_of(item.config).settings
-    personas = (settings.personas.get(name or "") for name in (scenario.login_persona, *scenario.personas))
-    reads_mail = "inbox" in scenario.model_dump_json(exclude_defaults=True).casefold()
-    logs_in_by_fixture = any(persona and persona.fixture for persona in personas)
-    return settings.fresh_db or reads_mail or logs_in_by_fixture or RUNS_ALONE in item.stash

@@ -57,17 +57,18 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     __tracebackhide__ = True
     if CASE not in item.stash:
         return (yield)
-    trial, call = item.stash[TRIAL], item.stash[_CALL]
+    call = item.stash[_CALL]
     own_error = None
     try:
         yield
-        runtime_of(item.config).wait(trial.prove)
+        runtime_of(item.config).wait(item.stash[TRIAL].prove)
     except (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception):
         raise
     except (Exception, pytest.fail.Exception) as error:
-        own_error = _record_error(trial, error)
+        own_error = _record_error(item.stash[TRIAL], error)
     finally:
         call.ended = True
+    trial = item.stash[TRIAL]  # Only now, since a ticket's pilot may have started it over.
     if own_error := run_verifiers(item, trial) or own_error:
         call.own_error = True
         raise own_error

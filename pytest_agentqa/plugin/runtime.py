@@ -50,6 +50,8 @@ TRIAL = pytest.StashKey[Trial]()
 """On each item that has been given tools, from then until its last report."""
 RUNS_ALONE = pytest.StashKey[bool]()
 """Set by a feature on an item that no other trial may run beside."""
+IN_TICKET_RUN = pytest.StashKey[list[pytest.Item]]()
+"""On each item of a ticket that one pilot is to prove together: all of them."""
 VERIFIED_LATER = pytest.StashKey[bool]()
 """Set by a feature on an item that it verifies afterwards, so that the test needs no check of its own."""
 SUBFOLDER = pytest.StashKey[str]()

@@ -49,15 +49,16 @@ def step_in_words(receipt: Receipt, receipts: Sequence[Receipt], result: Result)
 def opinion_of(result: Result) -> Labelled:
     """What its pilot said, where that is news: in a deep trial, in a mission, and beside anything but a pass."""
     details = result.details
+    noticed = [("Noticed", str(details["noticed"]))] if details.get("noticed") else []
     if not ("recommend" in details or "changes" in details or result.outcome != "passed"):
-        return []
+        return noticed
     keys = {
         "As": "identity_headline",
         "Recommends": "recommend",
         "Says": "pilot_verdict",
         "Blockers": "pilot_blockers_summary",
     }
-    return [(label, str(details[key])) for label, key in keys.items() if details.get(key)]
+    return [(label, str(details[key])) for label, key in keys.items() if details.get(key)] + noticed
 
 
 def friction_line(row: Json) -> str:
@@ -69,7 +70,7 @@ def friction_line(row: Json) -> str:
 def findings_of(result: Result) -> list[str]:
     """Lines that decide no verdict."""
     said = [
-        f"The pilot {label.lower()}: {words}" for label, words in opinion_of(result) if label in ("Recommends", "Says")
+        f"The pilot {label.lower()}: {words}" for label, words in opinion_of(result) if label in ("Noticed", "Recommends", "Says")
     ]
     blockers = [f"Blockers: {words}" for label, words in opinion_of(result) if label == "Blockers"]
     return [clip(" ".join(line.split()), 1000) for line in (*said, *blockers, *map(friction_line, result.friction))]

@@ -8,7 +8,7 @@ import pytest
 from support.servers import Response, redirect
 
 from pytest_agentqa import HarnessError, Settings, StepFailed
-from pytest_agentqa.engine.pilot import account_of
+from pytest_agentqa.engine.pilot_steps import account_of
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ def _calls(text: str, tools: tuple[str, ...]) -> list[tuple[str, Json]]:
         name = ast.unparse(call.func)
         if name in tools:
             calls.append((name, _arguments(call, text)))
-        elif calls and calls[-1][0] == STEPS_TOOL and isinstance(calls[-1][1].get("steps"), list):
+        elif calls and calls[-1][0] == STEPS_TOOL and isinstance(calls[-1][1].setdefault("steps", []), list):
             calls[-1][1]["steps"].append(ast.unparse(call))
         else:
             calls.append((STEPS_TOOL, {"steps": [ast.unparse(call)]}))

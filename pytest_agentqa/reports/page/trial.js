@@ -145,7 +145,7 @@ function journey(tasks, cite) {
 
 const SHOWN_ELSEWHERE = new Set([
   "recommend", "identity_headline", "pilot_verdict", "pilot_blockers_summary", "criteria_scores", "journey",
-  "previous_scores", "ticket",
+  "previous_scores", "ticket", "noticed",
 ]);
 
 function about(trial, files) {

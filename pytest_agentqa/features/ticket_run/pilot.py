@@ -1,0 +1,199 @@
+"""One conversation that works in a spare browser and in each criterion's own."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pytest_agentqa.core.data import Json, nearest
+from pytest_agentqa.core.errors import HarnessError, ToolError
+from pytest_agentqa.core.model import image_part, text_part
+from pytest_agentqa.core.receipt import Receipt, Step, without_refs
+from pytest_agentqa.core.toolset import StepSpec
+from pytest_agentqa.engine.chat import Chat
+from pytest_agentqa.engine.pilot import ACT, Pilot
+from pytest_agentqa.engine.pilot_steps import Batch, PilotSteps, account_of, whole_lines
+from pytest_agentqa.engine.pilot_tools import SubmitVerdict, needs_more, tool_schema
+from pytest_agentqa.engine.trial import Trial
+
+_ACT = tool_schema(
+    "act",
+    ACT["function"]["description"],
+    {"criterion": {"type": "string"}, "restart": {"type": "boolean"}} | ACT["function"]["parameters"]["properties"],
+    ["steps"],
+)
+_KEPT_OF_EXPLORING = 2500
+_KEPT_OF_SUCCESS = 160
+_MOST_IMAGES = 4
+_REF = re.compile(r"\s*e\d+\b")
+
+
+@dataclass
+class Attempt:
+    """A criterion's latest trial."""
+
+    trial: Trial
+    steps: PilotSteps = field(init=False)
+    earlier_failures: list[str] = field(default_factory=list)
+    """The checks that failed before it was started over, which the evaluator must know of."""
+    has_refs: bool = False
+    writes_seen: int = 0
+    """How many batches of the whole conversation had written, when its own last one ended."""
+
+    @property
+    def receipts(self) -> list[Receipt]:
+        return self.trial.ledger.receipts
+
+
+class TicketPilot(Pilot):
+    TURNS_OF_SECOND_LOOK = 3
+
+    def __init__(self, spare: Trial, begin: Callable[[str], Awaitable[Trial]]) -> None:
+        """`spare` has all the criteria. `begin` gives a new trial of one of them."""
+        self.attempts: dict[str, Attempt] = {}
+        self.settled: set[str] = set()
+        """The criteria that have been decided."""
+        self.submit = _SubmitAll(spare, self.attempts)
+        super().__init__(spare.toolbox, spare.models.get("pilot"), [self.submit])
+        self._tools[0] = _ACT
+        self._begin = begin
+        self._names = [criterion.id for criterion in spare.case.criteria]
+        self._shown: set[str] = set()
+        self._writing_batches = 0
+        self._pictures: list[Json] = []
+
+    async def _act(self, steps: list[Any], arguments: Json) -> str:
+        name = str(arguments.get("criterion") or "")
+        if not name:
+            return await self._explore(steps)
+        if name not in self._names:
+            raise ToolError(f'There is no criterion "{name}". {nearest(name, self._names)}')
+        if name in self.settled:
+            raise ToolError(f"{name} is decided.")
+        self.submit.unfinished.add(name)
+        attempt = await self._attempt(name, restart=bool(arguments.get("restart")))
+        try:
+            if not attempt.steps.offered:
+                await attempt.steps.open()
+            batch = await attempt.steps.run(steps)
+        except HarnessError as error:
+            attempt.trial.inputs.record_run_error(str(error))
+            raise ToolError(f"{name} could not run. {error}") from None
+        self._note(batch, attempt.trial.ledger.folder)
+        attempt.writes_seen = self._writing_batches
+        if not batch.stopped:
+            self.submit.unfinished.remove(name)
+        return attempt.trial.bench.redact(f"{name}:\n{await self._account(attempt, batch)}")
+
+    async def _explore(self, steps: list[Any]) -> str:
+        batch = await self._steps.run(steps)
+        self._note(batch, self._toolbox.ledger.folder)
+        lines = []
+        for receipt in batch.receipts:
+            # A ref is of no use in another browser.
+            named = f" on {receipt.durable['target']}" if _has_ref(receipt.step) and "target" in receipt.durable else ""
+            lines += [receipt.title + named, whole_lines(receipt.news, _KEPT_OF_EXPLORING), self._if_new(receipt.view)]
+        return "\n".join(filter(None, [*lines, batch.remark]))
+
+    async def _attempt(self, name: str, *, restart: bool) -> Attempt:
+        earlier = self.attempts.get(name)
+        if earlier and not restart:
+            if earlier.writes_seen < self._writing_batches:
+                raise ToolError(f"Other steps have changed the app's data. Send all of {name}'s, with restart=True.")
+            return earlier
+        attempt = self.attempts[name] = Attempt(await self._begin(name))
+        attempt.trial.toolbox.on_step = lambda doing: self._toolbox.on_step(f"{name}: {doing}")
+        attempt.steps = PilotSteps(attempt.trial.toolbox, partial(self._fit_for, attempt))
+        if earlier:
+            failed = (receipt for receipt in earlier.receipts if receipt.status == "failed")
+            attempt.earlier_failures = [
+                *earlier.earlier_failures,
+                *(account_of([check], own=False) for check in failed),
+            ]
+        return attempt
+
+    def _fit_for(self, attempt: Attempt, step: Step, spec: StepSpec) -> Step:
+        if _has_ref(step) and not attempt.has_refs:
+            raise ToolError("That ref is from another browser. Give the role and name.")
+        if attempt.steps.taken >= attempt.trial.case.scenario.max_steps and spec.kind != "check":
+            raise ToolError("The limit in max_steps is reached.")
+        return super()._within_limits(step, spec)
+
+    def _within_limits(self, step: Step, spec: StepSpec) -> Step:
+        if spec.kind == "check":
+            raise ToolError("A check counts only in a criterion's own browser: act(criterion=ID, steps=[...]).")
+        return super()._within_limits(step, spec)
+
+    def _note(self, batch: Batch, folder: Callable[[], Path]) -> None:
+        self._unseen += batch.receipts
+        self._writing_batches += any(receipt.writes or receipt.changes_files for receipt in batch.receipts)
+        shots = (shot for receipt in batch.receipts for shot in receipt.screenshots)
+        self._pictures += [image_part((folder() / shot.path).read_bytes(), shot.media_type) for shot in shots]
+
+    async def _account(self, attempt: Attempt, batch: Batch) -> str:
+        """Steps that went as planned are told in brief."""
+        lines = []
+        for receipt in batch.receipts:
+            if not receipt.ok or receipt.kind == "look" or receipt.url is None:
+                lines += [account_of([receipt]), receipt.view if receipt.kind == "look" else ""]
+                attempt.has_refs |= receipt.kind == "look"
+            elif receipt.check or receipt.captured or receipt is batch.receipts[-1]:
+                room = _KEPT_OF_SUCCESS if receipt.kind == "check" else _KEPT_OF_EXPLORING
+                lines += [receipt.title, whole_lines(without_refs(receipt.news), room)]
+        if batch.stopped or not (batch.receipts and batch.receipts[-1].check):
+            views = list(filter(None, await attempt.steps.views()))
+            lines += [self._if_new(view) or "The page is as shown above, with other refs." for view in views]
+            attempt.has_refs |= any(view in lines for view in views)
+        return "\n".join(filter(None, [*lines, batch.remark]))
+
+    def _if_new(self, view: str) -> str:
+        """Without its first line, which a receipt's view may lack."""
+        known = without_refs(re.sub(r"\Apage .*\n", "", view))
+        if not view or known in self._shown:
+            return ""
+        self._shown.add(known)
+        return view
+
+    async def _bring_up_to_date(self, chat: Chat) -> None:
+        """What it has seen stays, since it plans every criterion from that."""
+        await self._tell_of_new_steps(chat)
+        if not self.attempts:
+            for view in filter(None, map(self._if_new, await self._steps.views())):
+                chat.say(self._fit_to_send(view))
+        behind = [name for name, attempt in self.attempts.items() if attempt.writes_seen < self._writing_batches]
+        restart = [f"The app's data has changed, so these can only restart: {', '.join(behind)}"] if behind else []
+        chat.mention(*map(text_part, [*restart, *self._nudges()]))
+        chat.mention(*self._pictures[-_MOST_IMAGES:])
+        self._pictures = []
+        self.submit.unfinished.clear()
+
+
+def _has_ref(step: Step) -> bool:
+    return any(_REF.match(str(step.args.get(key, ""))) for key in ("target", "source"))
+
+
+class _SubmitAll(SubmitVerdict):
+    def __init__(self, spare: Trial, attempts: dict[str, Attempt]) -> None:
+        super().__init__(spare.case)
+        self.unfinished: set[str] = set()
+        """The criteria whose steps of this turn did not all run."""
+        self._attempts = attempts
+
+    def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
+        names = [criterion.id for criterion in self._case.criteria]
+        doubtful = [name for name in names if not self._reminded and self._is_doubtful(name, unseen)]
+        if self.unfinished or doubtful:
+            self._reminded = True
+            listed = ", ".join(name for name in names if name in self.unfinished or name in doubtful)
+            raise ToolError(
+                f"Not submitted. In {listed}, a step missed, a check failed or no check shows a change. "
+                "Correct what was your own mistake, and submit again."
+            )
+        return self.accept(arguments)
+
+    def _is_doubtful(self, name: str, unseen: Sequence[Receipt]) -> bool:
+        receipts = self._attempts[name].receipts if name in self._attempts else []
+        checks = [receipt for receipt in receipts if receipt.check]
+        return any(not check.ok and check in unseen for check in checks) or needs_more(checks, receipts, unseen)

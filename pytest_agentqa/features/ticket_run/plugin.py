@@ -1,0 +1,69 @@
+"""Chooses the items of a ticket that one pilot can prove together, and has that done in the first one's turn."""
+
+import pytest
+
+from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.engine import recordings
+from pytest_agentqa.engine.briefing import is_deep
+from pytest_agentqa.plugin.item_setup import shared_setup
+from pytest_agentqa.plugin.runtime import CASE, IN_TICKET_RUN, TRIAL, runtime_of
+
+MOST_CRITERIA = 25
+_SECONDS = pytest.StashKey[float]()
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    runtime = runtime_of(session.config)
+    # A worker of pytest-xdist does not know which items will be its own.
+    if runtime.worker or runtime.settings.reproduce or not runtime.models.has("pilot"):
+        return
+    groups: dict[object, list[pytest.Item]] = {}
+    for item in filter(_can_join, session.items):
+        scenario = item.stash[CASE].scenario
+        groups.setdefault((item.parent, scenario.model_dump_json(exclude={"name"})), []).append(item)
+    for items in groups.values():
+        runs = -(-len(items) // MOST_CRITERIA)
+        for number in range(runs):
+            together = items[number * len(items) // runs : (number + 1) * len(items) // runs]
+            for item in together if len(together) > 1 else ():
+                item.stash[IN_TICKET_RUN] = together
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    if together := item.stash.get(IN_TICKET_RUN, None):
+        from pytest_agentqa.features.ticket_run.run import TicketRun
+
+        left = together[together.index(item) :]
+        together.clear()  # For all of them, so that none begins another.
+        if len(left) > 1:
+            run = TicketRun(left)
+            for proven in run.prove():
+                proven.stash[_SECONDS] = run.seconds_each
+    if _SECONDS in item.stash:
+        item.stash[TRIAL].took(item.stash[_SECONDS])
+        del item.stash[_SECONDS]
+
+
+def _can_join(item: pytest.Item) -> bool:
+    """It will run live, and needs nothing that is set up or verified for it alone."""
+    case = item.stash.get(CASE, None)
+    if not (case and "ticket" in case.data and [criterion.evaluator for criterion in case.criteria] == ["evidence"]):
+        return False
+    if case.example or case.scenario.pending or case.scenario.model_extra or is_deep(case.scenario):
+        return False
+    hooks = (item.ihook.pytest_agentqa_before_trial, item.ihook.pytest_agentqa_after_trial)
+    if any(not hook.plugin_name.startswith("agentqa.") for caller in hooks for hook in caller.get_hookimpls()):
+        return False
+    return shared_setup(item) is not None and _runs_live(item)
+
+
+def _runs_live(item: pytest.Item) -> bool:
+    case, runtime = item.stash[CASE], runtime_of(item.config)
+    if type(runtime.registry.evaluators()["evidence"]).__module__ != "pytest_agentqa.evaluators.evidence":
+        return False
+    try:
+        recording = recordings.load(recordings.path_for(case.path, item.nodeid.partition("::")[2]))
+    except UsageError:  # The item reports that itself.
+        return False
+    return runtime.settings.mode == "live" or not recording or recording.digest != case.digest_for(recording.format)
