@@ -70,7 +70,9 @@ def friction_line(row: Json) -> str:
 def findings_of(result: Result) -> list[str]:
     """Lines that decide no verdict."""
     said = [
-        f"The pilot {label.lower()}: {words}" for label, words in opinion_of(result) if label in ("Noticed", "Recommends", "Says")
+        f"The pilot {label.lower()}: {words}"
+        for label, words in opinion_of(result)
+        if label in ("Noticed", "Recommends", "Says")
     ]
     blockers = [f"Blockers: {words}" for label, words in opinion_of(result) if label == "Blockers"]
     return [clip(" ".join(line.split()), 1000) for line in (*said, *blockers, *map(friction_line, result.friction))]
