@@ -213,4 +213,4 @@ def test_each_control_is_worked_live_and_in_replay(project, new_site, model):
         assert held == {name: expected for name, (_, _, expected) in CONTROLS.items()}
         assert {trial["mode"] for trial in run.expect(0, passed=len(CONTROLS)).report["trials"]} == {mode}
     targets = {path.stem: json.loads(path.read_text())["steps"][1].get("target") for path in project.recordings}
-    assert (targets["cards"], targets["icon_button"]) == ('group "Bo" >> button "Pick"', 'button ""')
+    assert (targets["cards"], targets["icon_button"]) == ('group "Bo" >> button "Pick"', 'button icon "trash"')

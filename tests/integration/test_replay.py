@@ -36,7 +36,7 @@ def test_cosmetic_changes_break_nothing(project, app, record, new_site):
     app.extra = BANNER
     path = record("click('button \"Accept\"')", *ADD, DELETE, GONE)
     steps = json.loads(path.read_text())["steps"]
-    assert steps[1] == {"do": "click", "target": 'button "Accept"', "optional": True}
+    assert (steps[1]["target"], steps[1]["optional"]) == ('button "Accept"', True)
     assert steps[4]["target"] == 'listitem "Gamma {{unique}}" >> button "Delete"'
 
     elsewhere = new_site()
@@ -64,7 +64,7 @@ def test_a_changed_heading_fails_though_its_text_stays_in_the_footer(project, ap
 
 
 def test_a_renamed_button_fails_in_replay_and_heals_in_auto(project, app, record, model):
-    before = record().read_text()
+    before = record(trial=TRIAL.replace('{{unique}}"]', "{{unique}} with 'Save'\"]", 1)).read_text()
     app.button, app.extra = "Store", "<button>Save and close</button>"
 
     summary = project.run("--agent-qa-mode=replay", model=model).expect(1, failed=1).trial["summary"]
@@ -104,7 +104,7 @@ def test_a_break_just_after_paying_pays_once(project, record, model, site):
     site["/"] = "<form method=post action=/pay><button>Pay</button></form><a href=/orders>Orders</a>"
     site["POST /pay"], site["/orders"] = redirect("/"), "<h1>Paid</h1>"
     record("click('button')", "click('link')", "check('heading \"Paid\"')")
-    site["/"] = site.routes["/"].replace(">Orders<", ">History<")
+    site["/"], site["/history"] = site.routes["/"].replace("orders>Orders<", "history>History<"), "<h1>Paid</h1>"
     site.requests.clear()
     run = project.run(model=model.will(act("click('button')"), act("click('link')") + resume(4))).expect(0, passed=1)
     assert "already landed" in model.seen_by("pilot")[1]

@@ -21,9 +21,11 @@ from pytest_agentqa.tools.browser.checks.checking import ACTED_ON, Checker
 from pytest_agentqa.tools.browser.checks.events import EventChecker
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.checks.qualities import Qualities, QualityChecker
+from pytest_agentqa.tools.browser.checks.relocating import check_by_facts
 from pytest_agentqa.tools.browser.network.fetches import Turn
 from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.page.reader import call
+from pytest_agentqa.tools.browser.page.targets import parse
 from pytest_agentqa.tools.browser.page.tree import BLANK, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views
 from pytest_agentqa.tools.browser.session import Session
@@ -105,6 +107,8 @@ class Driver:
         if own.status != "done" or not session.tabs:
             await session.ensure_alive()
         turn.settled = True
+        if aimed and "source" not in durable:
+            own = own.but(facts=aimed.facts, relocated=aimed.relocated)
         seen = await self.observer.observe(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
@@ -128,7 +132,7 @@ class Driver:
     async def check(self, expected: Expectation) -> Observation:
         self.checker.at_fault = ()
         if not downloads.is_about_a_download(expected):
-            return await self._arrival.check(expected)
+            return await check_by_facts(self._bench, self.session, self.locator, expected, self._arrival.check)
         finder = replace(self.locator.finder(await self.session.look()), passing=True)
         if unwanted := downloads.unwanted_download(expected, finder):
             return Observation(observed=f'"{unwanted.name}" was downloaded', check=Check(held=False))
@@ -147,6 +151,8 @@ class Driver:
         )
         if not (there.check and there.check.held):
             return there
+        if expected and there.relocated:
+            expected = replace(expected, target=parse(there.relocated))
         return await self._qualities.check(qualities, expected, there)
 
     async def capture(self, request: Request) -> Observation:

@@ -5,7 +5,7 @@ import difflib
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from playwright.async_api import Error
 
@@ -13,15 +13,16 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.page.durable import Namer
+from pytest_agentqa.tools.browser.page.facts import Facts, as_recorded, facts_about, found_again
 from pytest_agentqa.tools.browser.page.reader import call
-from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target, quoted, selectors_in, written
-from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, Node, Snapshot
+from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target, parse, quoted, selectors_in, written
+from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, PRESSABLE, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around
+from pytest_agentqa.tools.browser.page.wording import is_quoted
 from pytest_agentqa.tools.browser.session import Session
 
 POLL_SECONDS = 0.1
 _PILOT_WAIT = 2
-_PRESSABLE = frozenset({"button", "link", "clickable", "menuitem", "tab"})
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Aimed:
     durable: str
     x: float = 0
     y: float = 0
+    facts: dict[str, str] = field(default_factory=dict)
+    relocated: str = ""
+    """In a replay, the target that finds it now, if the recorded one no longer does."""
 
 
 class Locator:
@@ -44,7 +48,29 @@ class Locator:
         return Finder(snapshot, self._views.key_of, exact=self._bench.actor == "replay")
 
     def namer(self, snapshot: Snapshot) -> Namer:
-        return Namer(snapshot, [value for name, value in self._bench.variables.items() if name != "url"])
+        return Namer(snapshot, self._own_values(), self._bench.asked())
+
+    def _own_values(self) -> list[str]:
+        return [value for name, value in self._bench.variables.items() if name != "url" and len(value) > 2]
+
+    def facts_about(self, node: Node, target: Target, snapshot: Snapshot) -> dict[str, str]:
+        if self.namer(snapshot).is_by_position(target):
+            return {}
+        return facts_about(node, target, Finder(snapshot, exact=True), self._own_values())
+
+    def _recorded_facts(self, target: Target) -> Facts:
+        return next((facts for recorded, facts in self._bench.facts.items() if parse(recorded) == target), {})
+
+    def found_again(self, target: Target, snapshot: Snapshot) -> Node | None:
+        """What a recorded target used to find. Words that the trial quotes, and its own data, must be as they were."""
+        facts, own, finder = self._recorded_facts(target), self._own_values(), self.finder(snapshot)
+        if not facts or self._bench.optional:
+            return None
+        lost = next((at for at in range(len(target)) if not finder.find(target[: at + 1])), len(target) - 1)
+        for name in filter(None, (part.name for part in target[lost:])):
+            if is_quoted(name, self._bench.asked()) or any(value in name for value in own):
+                return None
+        return found_again(target, facts, finder, own)
 
     def use_selectors(self, target: Target) -> bool:
         """Only the page can match CSS, so it marks the matches from now on. Says whether any selector is new."""
@@ -62,44 +88,60 @@ class Locator:
         fresh = self.use_selectors(target)
         snapshot = await session.look() if fresh else session.snapshot
         while True:
+            is_late = fresh and time.monotonic() >= deadline
             try:
-                node = self._the_one(snapshot, target)
+                # The recorded control gets all its time to arrive before another is taken for it.
+                node = self._the_one(snapshot, target, may_relocate=is_late)
                 if usable and "disabled" in node.attributes:
                     raise ToolError(f"{self._views.describe([node])} can't be used while it is disabled.")
                 if point := await self._reach(node, target, how | {"fresh": fresh}):
-                    durable = written(self.namer(snapshot).for_action(node, target)) if bench.actor == "pilot" else ""
-                    return Aimed(node, durable, *point)
+                    return self._described(Aimed(node, "", *point), target, snapshot)
                 if time.monotonic() > deadline + 1:
                     raise ToolError("The page keeps replacing that element.")
             except ToolError as error:
-                if fresh and (time.monotonic() >= deadline or isinstance(error, _Ambiguous)):
+                if is_late or (fresh and isinstance(error, _Ambiguous)):
                     if isinstance(error, _NoMatch) and (why := await self.why_unread(target)):
                         raise Missing(f"{error}\n{why}") from None
                     raise
             snapshot = await session.look(wait=POLL_SECONDS if fresh else 0)
             fresh = True
 
-    def _the_one(self, snapshot: Snapshot, target: Target) -> Node:
+    def _described(self, aimed: Aimed, target: Target, snapshot: Snapshot) -> Aimed:
+        if self._bench.actor == "pilot":
+            durable = self.namer(snapshot).for_action(aimed.node, target)
+            return replace(aimed, durable=written(durable), facts=self.facts_about(aimed.node, durable, snapshot))
+        facts = self._recorded_facts(target)
+        found = _within_reach(self.finder(snapshot).find(target)) if facts else [aimed.node]
+        if aimed.node not in found or (len(found) > 1 and not facts.keys() & {"wording", "key"}):
+            now = self.namer(snapshot).for_action(aimed.node)
+            return replace(aimed, relocated=written(now) if now != target else "")
+        return aimed
+
+    def _the_one(self, snapshot: Snapshot, target: Target, *, may_relocate: bool) -> Node:
         finder = self.finder(snapshot)
         found = finder.find(target) or _by_start_of_word(finder, target)
         if self._bench.actor == "pilot":
             found = _as_a_pilot_means_it(found, finder, target)
-        if len(found) > 1:
-            # What an open dialog has put out of reach does not count.
-            in_dialog = [node for node in found if node.within("modal")]
-            found = in_dialog or [node for node in found if not node.within("aside")] or found
-            # Nor does its copy on a carousel's other slide.
-            found = [node for node in found if not node.within("cut") or _is_in_a_row(node)] or found
+        matches = found = _within_reach(found)
+        if facts := self._recorded_facts(target):
+            found = as_recorded(found, target, facts, finder, self._own_values())
+        elif len(found) > 1 and len(nearest := replace(finder, whole_cards=False).find(target)) == 1:
+            found = nearest if nearest[0] in found else found
+        if not found and may_relocate and (again := self.found_again(target, snapshot)):
+            return again
+        if matches and not found:
+            shown = self._views.describe([line_around(node) for node in matches])
+            raise _NoMatch(f"What matches now is not what was recorded, so nothing was done: {shown}")
         if not found:
             raise _NoMatch(f"Nothing matches on {heading_of(snapshot)}.{self.nearest(snapshot, target)}")
         if len(found) > 1:
             namer, views = self.namer(snapshot), self._views
-            matches = [
+            lines = [
                 f"{views.ref(node)}: {written(namer.for_action(node))}, in {views.describe([line_around(node)])}"
                 for node in found[:5]
             ]
             problem = f"The target is ambiguous: {len(found)} things match, so nothing was done."
-            raise _Ambiguous("\n".join([problem, *matches]))
+            raise _Ambiguous("\n".join([problem, *lines]))
         return found[0]
 
     def nearest(self, snapshot: Snapshot, target: Target) -> str:
@@ -172,6 +214,13 @@ class _Ambiguous(ToolError):
     """The target finds more than one thing."""
 
 
+def _within_reach(found: list[Node]) -> list[Node]:
+    """What an open dialog has put out of reach does not count, nor does a copy on a carousel's other slide."""
+    in_dialog = [node for node in found if node.within("modal")]
+    found = in_dialog or [node for node in found if not node.within("aside")] or found
+    return [node for node in found if not node.within("cut") or _is_in_a_row(node)] or found
+
+
 def _is_in_a_row(node: Node) -> bool:
     return any(above.role in ITEMS for above in node.ancestors())
 
@@ -188,7 +237,7 @@ def _by_start_of_word(finder: Finder, target: Target) -> list[Node]:
 def _as_a_pilot_means_it(found: list[Node], finder: Finder, target: Target) -> list[Node]:
     """A pilot names things on pages that it has not seen. What it hits is recorded under its true role."""
     last = target[-1]
-    similar_roles = next((roles for roles in (_PRESSABLE, FIELDS) if last.kind in roles), ())
+    similar_roles = next((roles for roles in (PRESSABLE, FIELDS) if last.kind in roles), ())
     if not found and last.name:
         exact = replace(finder, exact=True)
         targets = ((*target[:-1], replace(last, kind=role)) for role in sorted(similar_roles))

@@ -59,8 +59,28 @@ function labelOf(element, tag) {
   return (caption && element.querySelector(`:scope > ${caption}`)?.textContent) || "";
 }
 
-function iconOf(element) {
-  const drawn = ["::before", "::after"].map((part) => /^"([^\uE000-\uF8FF]+)"$/.exec(getComputedStyle(element, part).content)?.[1]).find(Boolean);
+const ICON_CLASS = /^(?:lucide|fa|bi|mdi|ri|ti|ph|pi|bx|la|icon|icons|glyphicon|octicon|anticon|codicon|feather|heroicon|tabler-icon|icon-tabler|ion|el-icon)-(.+)$|^(.+)-icon$/;
+const ICON_STYLE = /^(solid|regular|light|thin|brands|duotone|fw|lg|sm|xs|md|\dx|spin|small|large|only|left|right|button|btn|svg|icon|tabler|has|with|is)$/;
+
+function iconNamedBy(element) {
+  const classes = Array.from(element.classList, (name) => ICON_CLASS.exec(name)?.slice(1).find(Boolean));
+  const file = (element.localName === "use" ? element.href.baseVal : element.localName === "img" && element.getAttribute("src")) || "";
+  return element.getAttribute("data-icon") || /^(\w+)Icon$/.exec(element.getAttribute("data-testid"))?.[1].toLowerCase() ||
+    classes.find((name) => name && !ICON_STYLE.test(name)) || (!/^(data|blob):/.test(file) && /([a-z][a-z_-]*)(\.\w+)?(\?[^#]*)?$/i.exec(file)?.[1]);
+}
+
+const glyphOf = (element) => ["::before", "::after"].map((part) => /^"([^\uE000-\uF8FF]+)"$/.exec(getComputedStyle(element, part).content)?.[1]).find(Boolean);
+
+// The name that its icon set gives it. A drawing with none is told from others by a digest of its lines.
+function iconOf(element, wordless) {
+  const inner = [...element.querySelectorAll(wordless ? "svg, use, i, span, img" : "svg, use, i")].slice(0, 6);
+  const name = [...inner, element].map(iconNamedBy).find(Boolean) || (wordless && glyphOf(element));
+  const lines = !name && wordless && Array.from(element.querySelectorAll("svg [d], svg [points]"), (line) => line.getAttribute("d") ?? line.getAttribute("points")).join();
+  return lines ? `#${[...lines].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 1679609, 0).toString(36)}` : (name || "").replace(/-(?=\d)/, "").slice(0, 40);
+}
+
+function classesOf(element) {
+  const drawn = glyphOf(element);
   const inner = element.querySelector("svg, i, span, img");
   const words = [inner?.getAttribute("data-icon"), inner?.getAttribute("class"), element.getAttribute("name"), element.id, element.getAttribute("class")];
   return [drawn, words.find(Boolean)].filter(Boolean).join(" ").slice(0, 60);
@@ -71,6 +91,16 @@ function takesNoInput(element) {
   if (element.readOnly && !element.matches("[role=combobox], [aria-haspopup]") && !listening.has(element)) return true;
   if (element.labels?.length && element.localName !== "button") return false;
   return getComputedStyle(element).pointerEvents === "none" && getComputedStyle(document.body).pointerEvents !== "none";
+}
+
+// What the app itself calls a control, which outlasts its wording.
+function noteIdentity(element, role, attributes, wordless) {
+  const field = [element.getAttribute("name"), /^(radio|checkbox)$/.test(role) && element.getAttribute("value")].filter((part) => part && part !== "on").join("=");
+  const icon = (wordless || element.firstElementChild) && iconOf(element, wordless);
+  if (field) attributes.field = field;
+  if (icon) attributes.icon = icon;
+  if (element.getAttribute("id")) attributes.id = element.getAttribute("id");
+  if (element.type === "submit" && element.form) attributes.submits = true;
 }
 
 function describeControl(element, tag, attributes, children) {
@@ -91,6 +121,7 @@ function describeControl(element, tag, attributes, children) {
   } else if (tag === "input" || tag === "textarea" || element.isContentEditable) {
     attributes.value = element.type === "file" ? Array.from(element.files, (file) => file.name).join(", ") : (element.value ?? element.innerText.trim());
     attributes.type = tag === "input" ? element.type : "text";
+    if (tag !== "input") attributes.multiline = true;
     if (element.readOnly) attributes.readonly = true;
     if (element.matches(":user-invalid")) attributes.invalid = element.validationMessage;
   } else if (element.ariaValueNow) attributes.value = element.ariaValueText ?? element.ariaValueNow;
@@ -138,6 +169,12 @@ const textNodesOf = (node) => (node.nodeType === Node.TEXT_NODE ? [node] : [...n
 const isSpaced = (style) => ["marginLeft", "marginRight", "paddingLeft", "paddingRight"].some((side) => parseFloat(style[side]) >= 3);
 
 const shapeOf = (element) => element && `${element.localName} ${element.classList[0]} ${element.firstElementChild?.localName}`;
+const repeats = (element) => [element.previousElementSibling, element.nextElementSibling].map(shapeOf).includes(shapeOf(element));
+// It is drawn as a box of its own, as a card or a badge is.
+const isBoxed = (style) => (parseFloat(style.borderTopWidth) > 0 && parseFloat(style.borderRightWidth) > 0 && parseFloat(style.borderBottomWidth) > 0) ||
+  (parseFloat(style.borderTopLeftRadius) > 0 && (hasBackground(style) || style.boxShadow !== "none"));
+// React listens for every event on the element that it draws into.
+const isAppRoot = (element) => Object.keys(element).some((key) => key.startsWith("_reactListening") || key === "_reactRootContainer");
 const holdsControl = (children) => children.some((child) => typeof child !== "string" && (CONTROLS.has(child[0]) || holdsControl(child[3])));
 const isBlank = (child) => typeof child === "string" && !child.trim();
 
@@ -226,7 +263,7 @@ function readTree(selectors) {
     if (role && element.ariaRowCount) attributes.rowcount = Number(element.ariaRowCount);
     const answersClicks = (cursor === "pointer" && parentCursor !== "pointer") || listening.has(element) || element.onclick || element.draggable;
     if (shown && !faded && answersClicks && !role && !/^(body|img|label)$/.test(tag) && element.ariaHidden !== "true" && !holdsControl(children)) {
-      if (element.textContent.length < 200 && !element.querySelector("[role=alert], [role=status]")) role = "clickable";
+      if (element.textContent.length < 200 && !isAppRoot(element) && !element.querySelector("[role=alert], [role=status]")) role = "clickable";
     }
     if (element.hasAttributes()) {
       if (element.hasAttribute("data-testid")) attributes.testid = element.getAttribute("data-testid");
@@ -259,18 +296,23 @@ function readTree(selectors) {
     if (role) {
       const label = role === "cell" && !element.hasAttributes() ? "" : squeeze(labelOf(element, tag)).trim();
       if (label) attributes.name = label;
+      if (CONTROLS.has(role)) noteIdentity(element, role, attributes, !element.textContent.trim() && tag !== "input");
       if (CONTROLS.has(role)) describeControl(element, tag, attributes, children);
       else if (role === "progressbar" || role === "meter") Object.assign(attributes, { value: String(element.ariaValueNow ?? element.value ?? ""), max: String(element.ariaValueMax ?? element.max ?? 100) });
       if (role !== "cell") {
         // A form has a property for each of its fields, so a field named "title" hides the real one.
         const hint = element.getAttribute("title") || element.getAttribute("placeholder") || element.getAttribute("data-placeholder");
         if (hint) attributes.hint = squeeze(hint).trim();
-        else if (!label && CONTROLS.has(role) && !children.some((child) => typeof child === "string" && child.trim())) attributes.icon = iconOf(element);
+        else if (!label && CONTROLS.has(role) && !children.some((child) => typeof child === "string" && child.trim())) attributes.classes = classesOf(element);
       }
     } else if (!Object.keys(attributes).length) {
       const solid = children.filter((child) => !isBlank(child));
       if (inline || /^t(head|body|foot)$/.test(tag) || !solid.length || (solid.length === 1 && typeof solid[0] !== "string" && !solid[0][2].inline)) {
         const gap = !inline ? "\n" : display === "contents" || (display === "inline" && !isSpaced(style)) ? "" : " ";
+        // What a wrapper is, the one block in it now stands for.
+        const only = !inline && solid.length === 1 && !solid[0][0] && solid[0][2];
+        if (only && isBoxed(style)) only.boxed = true;
+        if (only && repeats(element)) only.repeats = true;
         for (const child of [gap, ...children, gap]) append(out, child);
         return;
       }
@@ -278,7 +320,11 @@ function readTree(selectors) {
     const gap = display === "inline" && isSpaced(style) ? " " : "";
     if (gap) append(out, gap);
     if (inline) attributes.inline = true;
-    else if (!role && [element.previousElementSibling, element.nextElementSibling].map(shapeOf).includes(shapeOf(element))) attributes.repeats = true;
+    else if (!role && repeats(element)) attributes.repeats = true;
+    if (!inline && (!role || role === "paragraph")) {
+      if (isBoxed(style)) attributes.boxed = true;
+      if (texts.length > firstText && style.fontWeight >= 500 && parseFloat(style.fontSize) >= 14) attributes.bold = true;
+    }
     emit(element, role, attributes, children, out);
     found.texts.set(idOf(element), texts.splice(firstText));
     if (gap) append(out, gap);

@@ -3,55 +3,84 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
+from pytest_agentqa.checks.places import is_named
+from pytest_agentqa.tools.browser.page.cards import (
+    LONGEST_CARD,
+    LONGEST_TITLE,
+    caption_of,
+    cards_around,
+    is_card,
+    is_record,
+    is_titled_control,
+    title_of,
+    value_in,
+)
 from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target
-from pytest_agentqa.tools.browser.page.tree import CONTROLS, ITEMS, MESSAGES, Node, Snapshot
+from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, MESSAGES, PRESSABLE, Node, Snapshot
+from pytest_agentqa.tools.browser.page.wording import is_quoted, lasting_words, without_numbers
 
 _LANDMARKS = frozenset({"main", "navigation", "banner", "contentinfo", "complementary", "search", "dialog", "iframe"})
 _CONTAINERS = _LANDMARKS | {"form", "region", "group", "table", "list", "menu", "tabpanel", "toolbar", "alertdialog"}
 _PERIPHERY = frozenset({"navigation", "banner", "contentinfo", "complementary"})
 _CONSENT = re.compile(r"cookie|consent", re.IGNORECASE)
-_LONGEST_KEY = 80
-_LONGEST_CARD = 600
+_ORDINALS = {
+    "1": "first|1st|top|topmost",
+    "2": "second|2nd",
+    "3": "third|3rd",
+    "4": "fourth|4th",
+    "5": "fifth|5th",
+    "-1": "last|bottom|final",
+}
+_NAME_OR_ID = re.compile(r"[^\W\d_]|^\d+$")
 _CARD_DEPTH = 5
 
 
 class Namer:
-    def __init__(self, snapshot: Snapshot, own_values: Iterable[str]) -> None:
-        """`own_values`: what marks data as this trial's own, such as its {{unique}}."""
+    def __init__(self, snapshot: Snapshot, own_values: Iterable[str], asked: str = "") -> None:
+        """`own_values`: what marks data as this trial's own, such as its {{unique}}. `asked`: the trial's words."""
         self._snapshot = snapshot
         self._exact = Finder(snapshot, exact=True, passing=True)
         self._own = [value for value in own_values if len(value) > 2]
+        self._trial_words = asked
 
     def for_action(self, node: Node, asked: Target = ()) -> Target:
         """The frames around it are always named, so that an exported test knows where to look."""
         target = self._in_own_words(node, asked)
         frames = [Part("iframe", above.name or None) for above in node.ancestors() if above.role == "iframe"]
         framed = (*reversed(frames), *target)
-        return framed if frames and self._exact.find(framed) == [node] else target
+        return framed if frames and self._finds(framed, node) else target
+
+    def is_by_position(self, target: Target) -> bool:
+        """Whether the trial itself speaks of each position in the target, as in "the first result"."""
+        ordinals = [_ORDINALS.get(str(part.name), "\0") for part in target if part.kind == "nth"]
+        return bool(ordinals) and all(
+            re.search(rf"\bthe (?:{words})\b(?![ -](?:name|time))", self._trial_words, re.IGNORECASE)
+            for words in ordinals
+        )
 
     def _in_own_words(self, node: Node, asked: Target) -> Target:
         """The pilot's own words where they last, since it knows which of a row's cells identifies it."""
-        if any(part.kind in ("ref", "css", "nth") for part in asked) or not asked:
+        if not asked or any(part.kind in ("ref", "css") for part in asked):
             return self._worked_out(node, asked)
-        said = self.as_said(asked, node)
-        in_unnamed_item = (
-            len(said) == 1 and (self._item_part(node) or self._own_card(node)) and not self._is_own(said[0].name or "")
-        )
-        if self._exact.find(said) == [node] and not in_unnamed_item:
-            return said
+        if any(part.kind == "nth" for part in asked):
+            by_position = self.is_by_position(asked) and self._finds(self.as_said(asked), node)
+            return self.as_said(asked) if by_position else self._worked_out(node, asked)
+        scope: Target = ()
+        for part in self.as_said(asked[:-1]):
+            scope += (self._lasting_scope(scope, part, node),)
+        in_a_record = self._item_part(node) or self._record_card(node)
+        for own in self._said_parts(scope, asked[-1], node):
+            if (scope or not in_a_record or self._is_own(own.name or "")) and self._finds((*scope, own), node):
+                return (*scope, own)
         return self._worked_out(node, asked)
 
-    def as_said(self, asked: Target, node: Node | None = None) -> Target:
+    def as_said(self, asked: Target) -> Target:
         """Each name is marked loose if it needed to be, and else must match whole from now on."""
         said: Target = ()
-        for index, part in enumerate(asked):
-            if node and index == len(asked) - 1 and part.kind not in ("text", "testid", "css", "nth") and node.role:
-                part = replace(part, kind=node.role)
-                if node.name and not any(map(str.isdigit, node.name.replace(part.name or "", ""))):
-                    part = Part(node.role, node.name if len(node.name) <= _LONGEST_KEY else part.name)
-            named = part.name is not None and part.kind not in ("css", "testid", "nth")
-            said += (replace(part, loose=True) if named and not self._exact.find((*said, part)) else part,)
+        for part in asked:
+            said += (self._loose_if_need_be(said, part),)
         return said
 
     def for_text(self, holders: Sequence[Node]) -> Target:
@@ -68,41 +97,119 @@ class Namer:
         scopes = [kind] if kind and kind.role in MESSAGES else [landmark, kind]
         return () if holder.within("message") and not kind else tuple(Part(scope.role) for scope in scopes if scope)
 
-    def _worked_out(self, node: Node, asked: Target) -> Target:
-        own = self._own_part(node)
-        item = self._item_part(node)
-        base = (item, own) if item else (own,)
-        for candidate in self._candidates(node, base, asked):
-            if self._exact.find(candidate) == [node]:
-                return candidate
-        matches = self._exact.find(base)
-        return (*base, Part("nth", str(matches.index(node) + 1))) if node in matches else base
+    def _finds(self, target: Target, node: Node) -> bool:
+        return self._exact.find(target) == [node]
 
-    def _candidates(self, node: Node, base: Target, asked: Target) -> Iterator[Target]:
+    def _loose_if_need_be(self, scope: Target, part: Part) -> Part:
+        named = part.name is not None and part.kind not in ("css", "testid", "nth")
+        return replace(part, loose=True) if named and not self._exact.find((*scope, part)) else part
+
+    def _lasting_scope(self, outer: Target, part: Part, node: Node) -> Part:
+        """A row or card that the pilot named by all its text, or with an id or a time, gets a lasting key."""
+        blocks = [block for block in self._exact.find((*outer, part)) if block in node.ancestors()]
+        if not (part.name and blocks) or part.kind not in _CONTAINERS | ITEMS:
+            return part
+        spans_lines = not any(part.name.casefold() in piece.casefold() for piece in blocks[0].pieces)
+        if part.kind in ITEMS | {"group"} and not blocks[0].name and (spans_lines or not self._lasting(part.name)):
+            return next(self._keyed(part.kind, blocks[0], node), part)
+        lasting = next(self._named(part.kind, part.name))
+        return lasting if self._exact.find((*outer, lasting)) == blocks else part
+
+    def _said_parts(self, scope: Target, said: Part, node: Node) -> Iterator[Part]:
+        """The last part of the pilot's target, under the node's true role."""
+        if said.kind == "testid":
+            yield said
+        elif said.kind == "text" or not node.role:
+            is_text = said.kind == "text" and said.name
+            for part in self._named("text", str(said.name)) if is_text else [said]:
+                yield self._loose_if_need_be(scope, part)
+        else:
+            said = replace(said, kind=node.role)
+            left_out = node.name.replace(said.name or "", "")
+            leaves_a_number = said.name and any(map(str.isdigit, left_out)) and title_of(node) != said.name
+            if node.role not in ITEMS and (node.name or node.role in CONTROLS) and not leaves_a_number:
+                yield from self._own_parts(node, scoped=bool(scope))
+            yield self._loose_if_need_be(scope, said)
+
+    def _worked_out(self, node: Node, asked: Target) -> Target:
+        record = self._item_part(node) or self._record_card(node)
+        scope = (record,) if record else ()
+        parts = list(self._own_parts(node, scoped=bool(scope)))
+        for candidate in self._candidates(node, scope, parts, asked):
+            if self._finds(candidate, node):
+                return candidate
+        titled = scope or tuple(islice((part for card in cards_around(node) for part in self._titled(card)), 1))
+        for base in ((*titled, parts[0]), (*scope, parts[0]), (Part(node.role),)):
+            if node in (matches := self._exact.find(base)):
+                return (*base, Part("nth", str(matches.index(node) + 1)))
+        return (*scope, parts[0])
+
+    def _candidates(self, node: Node, scope: Target, parts: Sequence[Part], asked: Target) -> Iterator[Target]:
         """The most lasting first."""
-        if len(base) == 1 and (card := self._own_card(node)):
-            yield card, *base
-        yield base
-        if node.role in CONTROLS and not node.name:
-            yield *base[:-1], Part(node.role, "")
-        containers = [Part(above.role, above.name or None) for above in node.ancestors() if above.role in _CONTAINERS]
-        yield from ((container, *base) for container in containers)
-        yield from ((card, base[-1]) for card in self._card_parts(node))
-        yield from ((outer, inner, *base) for at, inner in enumerate(containers) for outer in containers[at + 1 :])
+        yield from ((*scope, part) for part in parts)
+        around = [above for above in node.ancestors() if above.role in _CONTAINERS]
+        containers = [Part(above.role, above.name or None) for above in around]
+        # A dialog is the only one, whatever its title comes to be.
+        dialogs = [Part(above.role) for above in around if above.role in ("dialog", "alertdialog")]
+        sections = [part for card in list(cards_around(node))[1:] if scope for part in self._titled(card)]
+        for outer in (*dialogs, *containers, *sections):
+            yield from ((outer, *scope, part) for part in parts)
+        yield from ((card, part) for card in self._card_parts(node) for part in parts)
+        for at, inner in enumerate(containers):
+            yield from ((outer, inner, *scope, parts[0]) for outer in containers[at + 1 :])
         yield (Part("testid", node.attributes.get("testid", "")),)
-        if asked and all(part.kind != "ref" for part in asked):
+        if asked and all(part.kind not in ("ref", "nth") for part in asked):
             yield asked
 
-    def _own_part(self, node: Node) -> Part:
-        if node.role in ITEMS:
-            return next(self._keyed(node.role, node, None), Part(node.role))
-        if not node.role and "scrolls" in node.attributes:
-            return Part("area")
-        if not node.role:
-            return Part("text", next(iter(node.pieces), node.text))
-        if len(node.name) > _LONGEST_KEY:
-            return Part(node.role, node.name[:_LONGEST_KEY].rpartition(" ")[0], loose=True)
-        return Part(node.role, node.name or None)
+    def _own_parts(self, node: Node, *, scoped: bool) -> Iterator[Part]:
+        """What it could be called, the most lasting first. `scoped`: its row or card is named."""
+        role = node.role
+        if role in ITEMS or is_card(node):
+            yield from self._keyed(role or "group", node, None)
+        if not role and "scrolls" in node.attributes:
+            yield Part("area")
+        elif not role:
+            yield from self._named("text", title_of(node) or next(iter(node.pieces), node.text))
+        elif node.name:
+            yield from self._titled(node) if is_titled_control(node) else ()
+            yield from self._named(role, node.name)
+        if role in CONTROLS:
+            yield from self._by_looks(node, scoped=scoped)
+        if role and not node.name:
+            yield Part(role)
+            yield Part(role, "")
+
+    def _by_looks(self, node: Node, *, scoped: bool) -> Iterator[Part]:
+        role = node.role
+        if role in PRESSABLE:
+            if not node.text and ("icon" in node.attributes or not node.name):
+                yield Part(role, node.attributes.get("icon", ""), by="icon")
+        else:
+            if scoped and not node.name:
+                yield Part(role)
+            if caption := caption_of(node):
+                bare = caption if self._is_own(caption) else without_numbers(caption)
+                yield from (Part(role, words.rstrip(":* "), by="beside") for words in (bare, caption) if words)
+        if node.text and node.text != node.name and len(shown := title_of(node) or node.text) <= LONGEST_TITLE:
+            yield Part(role, shown, by="showing")
+        if role == "textbox" and (value := value_in(node)):
+            yield Part(role, value, by="showing")
+
+    def _named(self, kind: str, name: str) -> Iterator[Part]:
+        """Without an id, time, count or greeting, and then, should that find others too, with it."""
+        lasting = self._lasting(name)
+        if len(lasting) > LONGEST_TITLE:
+            yield Part(kind, lasting[:LONGEST_TITLE].rpartition(" ")[0], loose=True)
+        elif lasting and lasting != name:
+            yield Part(kind, lasting, loose=True)
+        yield Part(kind, name)
+
+    def _lasting(self, name: str) -> str:
+        lasting = lasting_words(name, self._own)
+        if lasting == name:
+            return name
+        is_asked_for = is_named(name, self._trial_words) or is_quoted(name.replace(lasting, ""), self._trial_words)
+        return name if is_asked_for else lasting
 
     def _item_part(self, node: Node) -> Part | None:
         """The row around a control is named even while it is the only one: a later run may find more."""
@@ -111,22 +218,48 @@ class Namer:
             return None
         return next(self._keyed(item.role, item, node), None)
 
-    def _own_card(self, node: Node) -> Part | None:
-        """A card of this trial's own data will have others like it beside it on a later run."""
-        cards = self._card_parts(node) if node.role == "button" and self._is_own(self._snapshot.root.text) else ()
-        return next((card for card in cards if self._is_own(str(card.name))), None)
+    def _record_card(self, node: Node) -> Part | None:
+        """A card among others like it. One of this trial's own data will be so on a later run."""
+        if self._is_own(node.name or node.text) or is_titled_control(node):
+            return None
+        if node.role in CONTROLS - FIELDS - {"link"} and self._is_own(self._snapshot.root.text):
+            own = (card for card in self._card_parts(node, nearest=True) if self._is_own(str(card.name)))
+            if card := next(own, None):
+                return card
+        for above in node.ancestors():
+            is_listed = is_titled_control(above) or (is_card(above) and is_record(above))
+            if is_listed and title_of(above) != (node.text or None) and (parts := list(self._titled(above))):
+                return next((part for part in parts if self._finds((part,), above)), parts[-1])
+        return None
 
-    def _card_parts(self, node: Node) -> Iterator[Part]:
-        for above in list(node.ancestors())[:_CARD_DEPTH]:
-            if above.role in ("", "group", "paragraph") and len(above.text) <= _LONGEST_CARD:
+    def _titled(self, card: Node) -> Iterator[Part]:
+        if card.role in CONTROLS:
+            yield from (replace(part, by="showing") for part in self._named(card.role, title_of(card)))
+        elif not (title := title_of(card)):
+            yield Part("group", value_in(card), by="showing")
+        elif self._lasting(title):
+            yield from self._named("group", title)
+
+    def _card_parts(self, node: Node, *, nearest: bool = False) -> Iterator[Part]:
+        cards = list(cards_around(node))[: 1 if nearest else None]
+        for above in dict.fromkeys([*cards, *list(node.ancestors())[:_CARD_DEPTH]]):
+            if above.role in ("", "group", "paragraph") and len(above.text) <= LONGEST_CARD:
                 yield from self._keyed("group", above, node)
 
     def _keyed(self, role: str, item: Node, control: Node | None) -> Iterator[Part]:
         actions = {node.text for node in item.descendants() if node.role in CONTROLS - {"link"} or node is control}
-        keys = [piece for piece in item.pieces if piece not in actions and len(piece) <= _LONGEST_KEY][:12]
-        for key in sorted(keys, key=lambda piece: (not self._is_own(piece), any(map(str.isdigit, piece)))):
-            if self._exact.find((Part(role, key),)) == [item]:
-                yield Part(role, key)
+        title = title_of(item)
+        pieces = [piece for piece in item.pieces if piece not in actions and len(piece) <= LONGEST_TITLE][:12]
+
+        def rank(key: str) -> tuple[bool, ...]:
+            return not self._is_own(key), not self._lasting(key), key != title, any(map(str.isdigit, key))
+
+        for key in sorted(dict.fromkeys(filter(None, [title, *pieces])), key=rank):
+            # What is nothing but a time or an amount will not be there again.
+            if _NAME_OR_ID.search(self._lasting(key)) or key.startswith("#"):
+                yield from (part for part in self._named(role, key) if self._finds((part,), item))
+        if (value := value_in(item)) and self._finds((by_value := Part(role, value, by="showing"),), item):
+            yield by_value
 
     def _is_own(self, text: str) -> bool:
         return any(value in text for value in self._own)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from pytest_agentqa.core.text import plural
+from pytest_agentqa.tools.browser.page.cards import is_card, title_of
 from pytest_agentqa.tools.browser.page.targets import quoted
-from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, NAMED_BY_CONTENT, Node, squeeze
+from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, NAMED_BY_CONTENT, PRESSABLE, Node, squeeze
 
 _STATES = ("disabled", "readonly", "selected", "pressed", "current", "scrolls")
 _ONE_LINE = frozenset({"row", "listitem", "alert", "status", "tooltip"})
@@ -48,6 +49,8 @@ class Outline:
             return ["[the page behind the dialog is folded]"]
         head = self._head(node)
         inner = self._inner(node)
+        if not head and len(inner) > 1 and is_card(node) and not (node.parent and node.parent.role in _ONE_LINE):
+            head, inner = _titled(node, inner)
         only_a_control = node.role == "listitem" and len(node.nodes) == 1 and node.nodes[0].role in CONTROLS
         if not head or (only_a_control and node.nodes[0].text == node.text):
             return inner
@@ -78,7 +81,8 @@ class Outline:
                 lines += _text_lines(run) + self.lines(child)
                 run = ""
         lines += _text_lines(run)
-        captioned = node.role not in CELLS and lines[:1] == [node.attributes.get("name")]
+        name = node.attributes.get("name", "")
+        captioned = node.role not in CELLS and lines[:1] in ([name], [f"heading {quoted(name)}"])
         return lines[1:] if captioned else lines
 
     def _cell(self, cell: Node) -> str:
@@ -123,9 +127,10 @@ class Outline:
 
     def _leaf(self, node: Node, *, with_text: bool = True) -> str:
         attributes = node.attributes
-        words = [node.role, quoted(node.name) if node.name else ""]
-        if not node.name and attributes.get("icon"):
-            words.append(f"(looks like {attributes['icon']})")
+        said_inside = not with_text and "name" not in attributes and node.role in PRESSABLE and node.text
+        words = [node.role, quoted(node.name) if node.name and not said_inside else ""]
+        if not node.name and node.role in PRESSABLE and "icon" in attributes:
+            words.append(f"icon {quoted(attributes['icon'])}")
         if with_text and node.text and node.text not in node.name:
             words.append(f"showing {quoted(node.text)}")
         if attributes.get("type") not in (None, "text", "search", "email", "number"):
@@ -151,6 +156,15 @@ class Outline:
         if invalid := attributes.get("invalid"):
             states.append("invalid" if invalid is True else f"invalid: {invalid}")
         return [f"[{state}]" for state in states]
+
+
+def _titled(card: Node, lines: list[str]) -> tuple[str, list[str]]:
+    """A card's head and lines. Its title is said once, and in its place if other words stand above it."""
+    title = title_of(card)
+    at = next((at for at, line in enumerate(lines) if line in (title, f"heading {quoted(title)}")), None)
+    if at is None or not card.text.startswith(title):
+        return "group", lines
+    return f"group {quoted(title)}", lines[:at] + lines[at + 1 :]
 
 
 def _is_header(row: Node) -> bool:

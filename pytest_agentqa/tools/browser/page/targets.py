@@ -6,11 +6,23 @@ from dataclasses import dataclass
 
 from pytest_agentqa.checks.text import Phrase, phrase
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, FIELDS, NAMED_BY_CONTENT, Node, Snapshot, squeeze
+from pytest_agentqa.tools.browser.page.cards import caption_of, card_around, is_card, title_of, value_in
+from pytest_agentqa.tools.browser.page.tree import (
+    CELLS,
+    CONTROLS,
+    FIELDS,
+    NAMED_BY_CONTENT,
+    TOGGLES,
+    Node,
+    Snapshot,
+    squeeze,
+)
+from pytest_agentqa.tools.browser.page.wording import without_numbers
 
 _PART = re.compile(
     r"""\s*(?:nth[= ](?P<nth>-?[1-9]\d*) | (?P<ref>e\d+) |
-    (?P<kind>[a-z]+)(?:\s*(?P<loose>~)?(?P<quote>["'])(?P<name>(?:\\.|(?!(?P=quote)).)*)(?P=quote))?(?:\s+e\d+)?
+    (?P<kind>[a-z]+)(?:(?:\s+(?P<by>icon|beside|showing))?
+    \s*(?P<loose>~)?(?P<quote>["'])(?P<name>(?:\\.|(?!(?P=quote)).)*)(?P=quote))?(?:\s+e\d+)?
     )\s*(?:>>(?!\s*$)|$)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -30,12 +42,15 @@ class Part:
     name: str | None = None
     loose: bool = False
     """Written `~"name"`: part of the name is enough, even in a replay."""
+    by: str = ""
+    """For a control that its name does not identify: `name` is its icon, the words beside it, or those it shows."""
 
     def __str__(self) -> str:
         if self.kind in ("ref", "nth"):
             return f"nth={self.name}" if self.kind == "nth" else str(self.name)
         mark = "~" if self.loose else ""
-        return self.kind if self.name is None else f"{self.kind} {mark}{quoted(self.name)}"
+        kind = f"{self.kind} {self.by}" if self.by else self.kind
+        return kind if self.name is None else f"{kind} {mark}{quoted(self.name)}"
 
 
 Target = tuple[Part, ...]
@@ -61,7 +76,7 @@ def parse(text: str) -> Target:
             )
         if found["kind"]:
             name = found["name"] and re.sub(r"""\\(["'\\])""", r"\1", found["name"])
-            parts.append(Part(found["kind"], name, bool(found["loose"])))
+            parts.append(Part(found["kind"], name, bool(found["loose"]), found["by"] or ""))
         else:
             parts.append(Part("nth" if found["nth"] else "ref", found["nth"] or found["ref"]))
         at = found.end()
@@ -93,6 +108,8 @@ class Finder:
     passing: bool = False
     shown: Callable[[list[Node]], list[Node]] = lambda nodes: nodes
     """Keeps those of a check's matches that a person could see."""
+    whole_cards: bool = True
+    """If not, a card's title finds only the smallest block that joins it to a control."""
 
     def find(self, target: Target) -> list[Node]:
         found: list[Node] | None = None
@@ -128,12 +145,40 @@ class Finder:
         candidates = [node for node in nodes if node.role in roles]
         if name is None:
             return candidates
+        if part.by:
+            return self._by_looks(part, list(filter(is_card, nodes)) if part.kind == "group" else candidates)
         found = self._by_name(part, candidates)
-        if part.kind == "group" and not any(node.name for node in found):
-            scope = set(nodes)
-            cards = (card_around(node) for node in self._by_text(part, nodes))
-            return list(dict.fromkeys(card for card in cards if card and card in scope))
-        return found
+        return self._cards(part, nodes) if part.kind == "group" and not any(node.name for node in found) else found
+
+    def _cards(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
+        """Those with this title, or else the blocks that join these words to a control."""
+        scope, holders, words = set(nodes), self._by_text(part, nodes), phrase(str(part.name), any_case=True)
+
+        def titled_by(holder: Node) -> Node | None:
+            card = next(filter(is_card, (holder, *holder.ancestors())), None)
+            return card if card and words.search(title := title_of(card)) and title in holder.text else None
+
+        for around in (titled_by, card_around) if self.whole_cards else (card_around,):
+            if cards := [card for card in dict.fromkeys(map(around, holders)) if card and card in scope]:
+                return cards
+        return []
+
+    def _by_looks(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
+        def spellings(node: Node) -> list[str]:
+            if part.by == "icon":
+                return [] if node.text else [node.attributes.get("icon", "")]
+            if part.by == "showing":
+                return [node.text, title_of(node), value_in(node)]
+            caption = caption_of(node)
+            return [caption, without_numbers(caption)]
+
+        if not part.name:
+            return [node for node in nodes if not (node.name or any(spellings(node)))]
+        words = {node: spellings(node) for node in nodes}
+        whole = [node for node in nodes if plain(str(part.name)) in map(plain, filter(None, words[node]))]
+        if part.loose or not (whole or self.exact):
+            whole = [node for node in nodes if any(map(phrase(str(part.name), any_case=True).search, words[node]))]
+        return innermost(whole)
 
     def _by_name(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
         name = squeeze(str(part.name))
@@ -149,9 +194,8 @@ class Finder:
             partial = phrase(name, any_case=True)
             tiers += [
                 lambda node: partial.search(node.name) or (_holds(node, bare) and partial.search(node.text)),
-                lambda node: partial.search(
-                    node.attributes.get("icon") or (node.text if node.role in CONTROLS else "")
-                ),
+                lambda node: node.role in CONTROLS and partial.search(node.text or _drawn_as(node)),
+                lambda node: node.role in CONTROLS and not self.exact and partial.search(_unlabelled(node)),
             ]
         if part.loose:
             return innermost([node for node in nodes if any(tier(node) for tier in tiers)])
@@ -176,15 +220,14 @@ def innermost(nodes: list[Node]) -> list[Node]:
     return [node for node in nodes if node not in outer]
 
 
-def card_around(node: Node) -> Node | None:
-    """In a list made of plain blocks, the one that joins this text to its controls. It never reaches a neighbour's."""
-    for block in (node, *node.ancestors()):
-        others = (inner for inner in block.descendants() if inner is not node)
-        if block.role not in CONTROLS and any(inner.role in CONTROLS for inner in others):
-            return block if block.parent and block.role in ("", "group", "paragraph") else None
-        if "repeats" in block.attributes and len(block.nodes) > 1:
-            return block
-    return None
+def _drawn_as(control: Node) -> str:
+    """For one with no words: its icon, and the classes that it is drawn by."""
+    attributes = control.attributes
+    return f"{attributes.get('icon', '')} {attributes['classes']}" if "classes" in attributes else ""
+
+
+def _unlabelled(control: Node) -> str:
+    return "" if "name" in control.attributes or control.role not in FIELDS | TOGGLES else caption_of(control)
 
 
 def _holds(node: Node, words: str) -> bool:

@@ -12,6 +12,8 @@ _NAMED_BY_CONTENT = frozenset(
     | {"checkbox", "radio", "switch"}
 )
 CONTROLS = FIELDS | _NAMED_BY_CONTENT
+PRESSABLE = frozenset({"button", "link", "clickable", "menuitem", "tab"})
+TOGGLES = frozenset({"checkbox", "radio", "switch"})
 CELLS = frozenset({"cell", "gridcell", "columnheader", "rowheader"})
 ITEMS = frozenset({"row", "listitem", "article"})
 MESSAGES = frozenset({"alert", "status", "alertdialog"})

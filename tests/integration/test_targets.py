@@ -1,0 +1,245 @@
+"""What a recording calls a control, and whether a replay finds that one, and no other, on a page that has changed."""
+
+import json
+from dataclasses import dataclass
+
+import pytest
+from support.batches import Change, record_and_replay
+
+PAGE = """<style>.card {border: 1px solid; margin: 4px} svg {width: 9px; height: 9px}</style>
+<main>%s</main><p id=out></p><script>
+const did = (what) => { out.innerText = `Did ${what}`; return false }</script>"""
+
+
+@dataclass
+class Case:
+    """On both pages, the right control says "Did it"."""
+
+    steps: list
+    before: str
+    after: str
+    target: str
+    """What the first step is recorded with."""
+    outcome: str = "same"
+    """same: found by its target. relocated: found by its facts. refused: nothing is done. failed: a check fails."""
+    criterion: str = "It works"
+
+
+def button(words, what="it", more=""):
+    return f"<button {more} onclick=\"return did('{what}')\">{words}</button>"
+
+
+def icon(name, what="wrong"):
+    return button(f"<svg class='lucide lucide-{name} h-4'></svg>", what)
+
+
+def card(title, *more):
+    return f"<div class=card><div>High</div><h3>{title}</h3><p>Some words</p><div>{''.join(more)}</div></div>"
+
+
+def field(more, what="it"):
+    return f"<input {more} oninput=\"did('{what}')\">"
+
+
+def labelled(label, more, what="wrong"):
+    return f"<div><label>{label}</label>{field(more, what)}</div>"
+
+
+def link(words, address, what="it"):
+    return f"<a href={address} onclick=\"return did('{what}')\">{words}</a> "
+
+
+def click(target):
+    return [f"click({target!r})"]
+
+
+def fill(target):
+    return [f"fill({target!r}, 'x')"]
+
+
+def renamed(old, new, outcome, more="", **details):
+    return Case(click("e1"), button(old, more=more), button(new, more=more), f'button "{old}"', outcome, **details)
+
+
+MILK, EGGS = card("Milk", icon("pen"), icon("trash-2", "it")), card("Eggs", icon("pen"), icon("trash-2"))
+EDITABLE = f"<div class=card><input value=%s>{icon('x', '%s')}</div>"
+TWIN = button("Go", "wrong")
+SEARCH = "<h1>Devices</h1>" + field("placeholder='%s'")
+CASES = {
+    "an_icon_in_a_card": Case(
+        click("e2"),
+        MILK + EGGS,
+        f"<div>{EGGS}</div><div>{card('Milk', icon('star'), icon('pen'), icon('trash-2', 'it'))}</div>",
+        'group "Milk" >> button icon "trash2"',
+    ),
+    "a_card_that_has_gone": Case(click("e2"), MILK + EGGS, EGGS, 'group "Milk" >> button icon "trash2"', "refused"),
+    "a_card_named_by_all_its_text": Case(
+        click('group "High Milk Some words" >> button icon "trash2"'),
+        MILK + EGGS,
+        EGGS + MILK.replace("Some words", "Other words"),
+        'group "Milk" >> button icon "trash2"',
+    ),
+    "the_only_card_gets_company": Case(click("e2"), MILK, EGGS + MILK, 'button icon "trash2"', "relocated"),
+    "a_row_that_is_all_fields": Case(
+        click("e4"),
+        EDITABLE % ("Size", "wrong") + EDITABLE % ("Price", "it"),
+        EDITABLE % ("Price", "it") + EDITABLE % ("Size", "wrong"),
+        'group showing "Price" >> button icon "x"',
+    ),
+    "a_row_with_a_time": Case(
+        click("e1"),
+        f"<ul><li><div>now</div><div>Leak #6</div>{button('Edit')}</ul>",
+        f"<ul><li><div>now</div><div>Leak mended #8</div>{button('Edit', 'wrong')}"
+        f"<li><div>1 minute ago</div><div>Leak #7</div>{button('Edit')}</ul>",
+        'listitem ~"Leak" >> button "Edit"',
+    ),
+    "a_count": Case(
+        click("e1"),
+        link("Inbox (3)", "/in"),
+        link("Inbox rules", "/rules", "wrong") + link("Inbox", "/in"),
+        'link ~"Inbox"',
+    ),
+    "a_longer_name_for_a_count": Case(
+        click("e1"), link("Inbox (3)", "/in"), link("Inbox rules", "/rules", "wrong"), 'link ~"Inbox"', "refused"
+    ),
+    "links_under_one_label": Case(
+        click('link "Queue"'),
+        "".join(f"<a href=/{to} aria-label=Open onclick=\"return did('it')\">{to}</a> " for to in ("Team", "Queue")),
+        "<a href=/Queue aria-label=Open onclick=\"return did('it')\">Queue</a><a href=/Team aria-label=Open>Team</a>",
+        'link showing "Queue"',
+    ),
+    "a_bare_position": Case(
+        click("e2"), TWIN + button("Go"), TWIN * 2 + button("Go"), 'button "Go" >> nth=2', "refused"
+    ),
+    "a_position_that_is_asked_for": Case(
+        click("button >> nth=1"),
+        button("Ann") + button("Bo", "wrong"),
+        button("Cy") + button("Ann", "wrong") + button("Bo", "wrong"),
+        "button >> nth=1",
+        criterion="The first result opens",
+    ),
+    "a_label_that_is_tied_to_nothing": Case(
+        fill("e2"),
+        labelled("City", "") + labelled("Street", "", "it"),
+        labelled("Street", "", "it") + labelled("Zip", "") + labelled("City", ""),
+        'textbox beside "Street"',
+    ),
+    "placeholders_under_labels": Case(
+        fill("e2"),
+        labelled("City", "placeholder=Paris") + labelled("Street", "placeholder='Main Road'", "it"),
+        labelled("Street", "placeholder='Elm Way'", "it") + labelled("City", "placeholder=Rome"),
+        'textbox "Main Road"',
+        "relocated",
+    ),
+    "the_only_field": Case(fill("e1"), SEARCH % "Search", SEARCH % "Type a name", 'textbox "Search"', "relocated"),
+    "fields_known_by_place_alone": Case(
+        fill("e1"),
+        field("placeholder=Paris") + field("placeholder=Ada", "wrong"),
+        field("placeholder=Grace", "wrong") + field("placeholder=Rome"),
+        'textbox "Paris"',
+        "refused",
+    ),
+    "another_field_in_its_place": Case(
+        fill("e1"),
+        field("aria-label=Email name=email"),
+        field("aria-label='Email again' name=confirm", "wrong"),
+        'textbox "Email"',
+        "refused",
+    ),
+    "the_same_in_other_words": renamed("Add task", "New Task", "relocated"),
+    "a_test_id": renamed("Checkout", "Go to payment", "relocated", "data-testid=pay"),
+    "words_that_are_quoted": renamed("Pay", "Buy", "refused", "data-testid=pay", criterion='"Pay" works'),
+    "the_opposite": renamed("Follow", "Unfollow", "refused", "data-testid=follow"),
+    "more_than_before": renamed("Delete", "Delete all", "refused", "id=delete"),
+    "another_thing": renamed("Export CSV", "Export PDF", "refused"),
+    "a_rival_that_was_there_before": Case(
+        click("e1"), button("Save") + button("Update", "wrong"), button("Update", "wrong"), 'button "Save"', "refused"
+    ),
+    "two_that_might_be_it": Case(
+        click("e1"), button("Add task"), button("New task") + button("Create task"), 'button "Add task"', "refused"
+    ),
+    "a_link_that_has_moved": Case(
+        click('navigation >> link "Cart"'),
+        f"<nav>{link('Cart', '/cart')}</nav>",
+        f"<nav>{link('Help', '/help', 'wrong')}</nav>{link('Basket', '/cart')}",
+        'navigation >> link "Cart"',
+        "relocated",
+    ),
+    "other_writes": Case(
+        click("e1"),
+        button("Add task"),
+        "<button onclick=\"fetch('/wipe', {method: 'POST'}); did('it')\">New task</button>",
+        'button "Add task"',
+        "broken",
+    ),
+    "a_field_whose_value_is_checked": Case(
+        ["check('textbox \"Your town\"', value='Oslo')", *click("e2")],
+        field("placeholder='Your town' name=a value=Oslo") + button("Go"),
+        field("placeholder=Where name=a value=Oslo") + button("Go"),
+        'textbox "Your town"',
+        "relocated",
+    ),
+    "a_button_that_must_be_there": Case(
+        ["check('button \"Pay\"')"], button("Pay", more="id=a"), button("Buy", more="id=a"), 'button "Pay"', "failed"
+    ),
+    "a_button_in_a_run_of_text": Case(
+        ["check(text='Milk Some words')", *click("e2")],
+        MILK + EGGS,
+        MILK.replace("</h3>", "</h3><button>Share</button>") + EGGS,
+        "main",
+    ),
+    "a_word_in_a_run_of_text": Case(
+        ["check(text='Milk Some words')"], MILK, MILK.replace("</h3>", "</h3><p>Sold out</p>"), "main", "failed"
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def replayed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("targets")
+    changes = {
+        name: Change(
+            case.steps if case.outcome == "failed" else [*case.steps, "check(text='Did it')"],
+            {"@/": PAGE % case.before},
+            {"@/": PAGE % case.after, "POST /wipe": "{}"},
+            case.criterion,
+            judgment={"effect": False},
+        )
+        for name, case in CASES.items()
+    }
+    results = record_and_replay(folder, changes)
+    recordings = {path.stem: json.loads(path.read_text()) for path in folder.glob("*/__recordings__/*/*.json")}
+    return {name: (recordings[name]["steps"][1], results[name]) for name in CASES}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_replay_acts_on_the_recorded_control_or_on_none(replayed, name):
+    case, (step, result) = CASES[name], replayed[name]
+    assert step["target"] == case.target
+    summary, notes = result["summary"], "\n".join(result.get("notes", ()))
+    verdict = {"same": "PASS", "relocated": "PASS", "failed": "FAIL"}.get(case.outcome, "NOT_VERIFIED")
+    assert result["verdict"] == verdict, summary
+    assert ("could not be done" in summary) == (case.outcome == "refused")
+    assert (f"\n- {step['do']}('{case.target}'" in notes) == (case.outcome in ("relocated", "broken"))
+
+
+def test_a_view_names_cards_and_icons_and_says_each_thing_once(qa_browser, site):
+    tile = "<div class=card><div>Total</div><div>42</div></div>"
+    site["/"] = PAGE % (MILK + tile + "<div role=dialog aria-labelledby=t><h2 id=t>Sure?</h2>It is final.</div>")
+    site["/empty"] = """<div id=root>Nothing yet</div>
+        <script>root._reactListening1 = true; root.addEventListener("click", () => {})</script>"""
+    assert qa_browser.open(site.url).view.split("\n") == [
+        "main:",
+        " group:",
+        "  High",
+        '  heading "Milk"',
+        "  Some words",
+        '  button icon "pen" e1 button icon "trash2" e2',
+        ' group "Total": 42',
+        ' dialog "Sure?": It is final.',
+    ]
+    qa_browser.check('group "Milk"', text="High")
+    for earlier_name in ('group "Some words" >> button "" >> nth=2', 'button ~"lucide-trash-2"'):
+        assert "Did it" in qa_browser.click(earlier_name)
+        qa_browser.reload()
+    assert qa_browser.open(f"{site.url}/empty").view == "Nothing yet"
