@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import secrets
 import tomllib
@@ -94,6 +95,16 @@ def matching(root: Path, pattern: str, suffixes: Container[str]) -> list[Path]:
         found = list(root.glob(pattern))
     hidden_too = Path(pattern).name.startswith(".")
     return sorted(path for path in found if path.is_file() and (hidden_too or path.name[0] != "."))
+
+
+def project_folders(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each with the names of its files. Environments, run folders and nested projects are not this project's own."""
+    for place, folders, files in os.walk(root):
+        if Path(place) != root and {"pyvenv.cfg", "pyproject.toml", "pytest.ini", "run.json"} & set(files):
+            folders.clear()
+        else:
+            folders[:] = [name for name in folders if name not in (".git", ".agentqa", ".tox", "node_modules")]
+            yield Path(place), files
 
 
 def write_whole(path: Path | str, content: str | bytes) -> None:

@@ -16,6 +16,7 @@ from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.player import depending_on_writes
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.features.flows.catalogue import flow_recordings
 from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.plugin.runtime import CASE
 from pytest_agentqa.tools.browser.export import playwright_module
@@ -125,6 +126,7 @@ def prune_command(dry_run: bool) -> None:
     # Each source is named, so that neither testpaths nor a filter in addopts or conftest.py can hide a trial.
     cases = collect(present, deselected_too=True) if present else {}
     wanted = {recordings.path_for(case.path, name.partition("::")[2]) for name, case in cases.items()}
+    wanted |= {path for source in map(Path, present) if source.suffix == ".toml" for path in flow_recordings(source)}
     collected = {case.path for case in cases.values()}
     gone: list[Path] = []
     for source, folder in by_source.items():

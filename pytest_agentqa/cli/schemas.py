@@ -15,6 +15,7 @@ from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.core.settings import settings_with
 from pytest_agentqa.evals.dataset import Dataset
+from pytest_agentqa.features.flows.keys import NOT_FOR_FLOWS, FlowOwnKeys
 from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.plugin.builtins import scenario_key_models, settings_tables
 from pytest_agentqa.plugin.configuration import COMMAND_KEYS
@@ -65,13 +66,27 @@ def _trial() -> Json:
     for key, description in _SCENARIO_KEYS.items():
         scenario["properties"][key]["description"] = description
     scenario["anyOf"] = [{"required": [key]} for key in ("tasks", "criteria", "adoption_criteria", "pending")]
+    definitions["FlowUse"] = {"anyOf": [{"type": "string", "minLength": 1}, definitions["FlowUse"]]}
+    del scenario["properties"]["clock"]["anyOf"]  # TOML has dates of its own, for which JSON Schema has no type.
     return _DIALECT | {
         "title": "trial.toml",
         "type": "object",
-        "properties": {"scenario": {"type": "array", "items": scenario}},
+        "properties": {
+            "scenario": {"type": "array", "items": scenario},
+            "flow": {"type": "array", "items": _flow(scenario)},
+        },
         "additionalProperties": False,
         "$defs": definitions,
     }
+
+
+def _flow(scenario: Json) -> Json:
+    own = _with_single_items(FlowOwnKeys.model_json_schema())["properties"]
+    own["parameters"] = {"anyOf": [own["parameters"], {"type": "array", "items": {"type": "string"}}]}
+    keys = (key for key in scenario["properties"] if key not in NOT_FOR_FLOWS)
+    shared = {key: {"$ref": f"#/properties/scenario/items/properties/{key}"} for key in keys}
+    about = {"title": "Flow", "description": "Steps that are recorded once, for any trial's setup or teardown."}
+    return scenario | about | {"properties": shared | own}
 
 
 def _settings() -> Json:

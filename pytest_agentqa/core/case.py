@@ -20,11 +20,11 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 CriterionSource = Literal["user_request", "trial", "ticket", "plan", "inferred_from_diff", "dataset", "rule"]
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
-Texts = Annotated[tuple[Text, ...], _one_or_many]
+one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
+Texts = Annotated[tuple[Text, ...], one_or_many]
 
 # These keys say how a trial is run, not what it proves, so editing them keeps its recording.
-_NOT_PROVEN = {"name", "marks", "pending", "max_steps", "token_budget", "time_budget_seconds"}
+_NOT_PROVEN = {"name", "marks", "pending", "teardown", "max_steps", "token_budget", "time_budget_seconds"}
 _added_keys: ContextVar[tuple[type[BaseModel], ...]] = ContextVar("agentqa_scenario_keys", default=())
 
 
@@ -48,8 +48,8 @@ class Scenario(Data):
 
     name: Text
     tasks: Texts = ()
-    criteria: Annotated[tuple[WrittenCriterion, ...], _one_or_many] = ()
-    adoption_criteria: Annotated[tuple[WrittenCriterion, ...], _one_or_many] = ()
+    criteria: Annotated[tuple[WrittenCriterion, ...], one_or_many] = ()
+    adoption_criteria: Annotated[tuple[WrittenCriterion, ...], one_or_many] = ()
     starting_url: str | None = None
     tools: Texts = ()
     fixtures: Texts = ()

@@ -50,7 +50,7 @@ def _keys_under(shape: type, path: Iterable[str | int]) -> Iterable[str]:
 
 def _fields_of(shape: Any) -> Json:
     if issubclass(shape, BaseModel):
-        return {name: field.annotation for name, field in shape.model_fields.items()}
+        return {field.alias or name: field.annotation for name, field in shape.model_fields.items()}
     return {field.name: field.type for field in dataclasses.fields(shape)}
 
 

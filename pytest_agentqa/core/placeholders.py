@@ -16,6 +16,8 @@ SHORTEST_RECOGNISED = 3
 BUILT_IN = ("unique", "url", "today", "workspace", "smtp_port")
 NOW = "clock.now"
 """The variable that holds the moment, in the trial's time zone, from which {{today}} comes."""
+CLOCK_START = "clock.start"
+"""Only in a trial whose page has a clock of its own."""
 
 
 def free_name(name: str) -> str:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import partial
 from urllib.parse import urlsplit
 
 from pytest_agentqa.core.case import Case, Criterion
 from pytest_agentqa.core.dates import date_in, dates_in
-from pytest_agentqa.core.placeholders import UNIQUE_VALUE, fill, names_in, templated, today_of
+from pytest_agentqa.core.placeholders import CLOCK_START, UNIQUE_VALUE, fill, names_in, templated, today_of
 from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
@@ -53,7 +52,7 @@ def record(
     for receipt in kept:
         carried = [templated(value, values) for value in typed if is_carried(fill(value, variables), [receipt])]
         steps.append(
-            _recorded_step(receipt, values | _dates(receipt, receipts, asked, today_of(variables))).but(
+            _recorded_step(receipt, values | _dates(receipt, receipts, asked, variables)).but(
                 carries=tuple(dict.fromkeys(carried))
             )
         )
@@ -74,9 +73,7 @@ def record(
             cited = next(receipt for receipt in receipts if receipt.id == judgment.receipt)
             recorded = recorded.but(
                 proof="judgment" if judgment.answer == "supports" else "contradiction",
-                quote=templated(
-                    judgment.quote, values | _dates(cited, receipts, asked, today_of(variables), judgment.quote)
-                ),
+                quote=templated(judgment.quote, values | _dates(cited, receipts, asked, variables, judgment.quote)),
                 step=numbers.get(cited.id),
                 saw="" if cited.screenshots else text_digest(cited, judgment.quote, variables),
                 pictures=tuple(retaken.index(shot.id) + 1 for shot in shots[criterion.id]),
@@ -105,8 +102,13 @@ def record(
     }
 
 
-def _dates(receipt: Receipt, receipts: Sequence[Receipt], asked: str, today: date, quote: str = "") -> dict[str, str]:
+def _dates(
+    receipt: Receipt, receipts: Sequence[Receipt], asked: str, variables: Mapping[str, str], quote: str = ""
+) -> dict[str, str]:
     """The dates in this step that move with the calendar. One that the trial spells out, or a seed's, is fixed."""
+    if CLOCK_START in variables:
+        return {}
+    today = today_of(variables)
     so_far = receipts[: receipts.index(receipt) + 1]
     named = (date_in(name) for name in names_in(f"{asked} {[earlier.step.args for earlier in so_far]}"))
     offsets = {when[0] for when in named if when}

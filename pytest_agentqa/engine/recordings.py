@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from pytest_agentqa.core.data import Data, Json, explain
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import FOLDER, FORMAT, Recording, folder_for
 from pytest_agentqa.core.text import file_name
-from pytest_agentqa.files import read_text
+from pytest_agentqa.files import project_folders, read_text
 
 _NOTES_LAST = ("must_change", "opens", "sends", "by_timer", "carries", "changes_files", "ends", "redirects", "facts")
 
@@ -23,14 +22,9 @@ def path_for(source: Path, item: str) -> Path:
 
 
 def folders_in(root: Path) -> Iterator[Path]:
-    """Environments, run folders and nested projects are not this project's own."""
-    for place, folders, files in os.walk(root):
-        here = Path(place)
-        if here != root and {"pyvenv.cfg", "pyproject.toml", "pytest.ini", "run.json"} & set(files):
-            folders.clear()
-        elif here.name == FOLDER:
-            yield from (here / name for name in folders if not (here / name).is_symlink())
-        folders[:] = [name for name in folders if name not in (".git", ".agentqa", ".tox", "node_modules")]
+    for folder, _ in project_folders(root):
+        if folder.name == FOLDER:
+            yield from (inner for inner in folder.iterdir() if inner.is_dir() and not inner.is_symlink())
 
 
 def pictures_of(recording: Path) -> list[Path]:

@@ -45,6 +45,7 @@ RUN_PLUGINS = (
     "pytest_agentqa.features.coverage.plugin",
     "pytest_agentqa.features.data.items",
     "pytest_agentqa.features.data.plugin",
+    "pytest_agentqa.features.flows.collection",
     "pytest_agentqa.features.deep.plugin",
     "pytest_agentqa.evals.app",
     "pytest_agentqa.evals.dataset_runs",
@@ -70,7 +71,10 @@ RUN_PLUGINS = (
 
 APP_PLUGINS = (
     "pytest_agentqa.plugin.runtime",
+    "pytest_agentqa.features.clock.plugin",
     "pytest_agentqa.plugin.preparation",
+    "pytest_agentqa.features.flows.plugin",
+    "pytest_agentqa.features.mocks.plugin",
     "pytest_agentqa.plugin.mail",
     "pytest_agentqa.tools.browser",
     "pytest_agentqa.evals.figure_toolset",
@@ -97,6 +101,9 @@ SETTINGS = (
 )
 SCENARIO_KEYS = (
     "pytest_agentqa.features.data.keys:DataKeys",
+    "pytest_agentqa.features.flows.keys:FlowKeys",
+    "pytest_agentqa.features.clock.keys:ClockKeys",
+    "pytest_agentqa.features.mocks.keys:MockKeys",
     "pytest_agentqa.features.journey.keys:JourneyKeys",
     "pytest_agentqa.features.signing.document:SigningKeys",
 )

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from pytest_agentqa.core.case import Case, Scenario
+from pytest_agentqa.core.context_options import zone_named
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, StepFailed, ToolError, UsageError
 from pytest_agentqa.core.receipt import Receipt
@@ -44,15 +45,21 @@ def context_fixture_of(item: pytest.Item) -> pytest.FixtureDef[Any] | None:
     return fixture if fixture and not fixture.func.__module__.startswith("pytest_playwright") else None
 
 
+def context_from_fixture(item: pytest.Item) -> dict[str, Any]:
+    given = fixture_request(item).getfixturevalue(CONTEXT_FIXTURE) if context_fixture_of(item) else {}
+    try:
+        options = dict(given)
+        zone_named(options.get("timezone_id"))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"The fixture {CONTEXT_FIXTURE} must return Playwright's options: {error}.") from None
+    return options
+
+
 def trial_for(item: pytest.Item, case: Case, set_up: pytest.Item) -> Trial:
     """`set_up`: the item whose fixtures say where the app is, and what browser it gets."""
     trial = runtime_of(item.config).new_trial(item, case, url_from_fixtures(set_up))
-    if not is_dataset_entry(case) and context_fixture_of(set_up):
-        options = fixture_request(set_up).getfixturevalue(CONTEXT_FIXTURE)
-        try:
-            trial.bench.set_context_options(dict(options))
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"The fixture {CONTEXT_FIXTURE} must return Playwright's options: {error}.") from None
+    if not is_dataset_entry(case) and (options := context_from_fixture(set_up)):
+        trial.bench.set_context_options(options)
     return trial
 
 

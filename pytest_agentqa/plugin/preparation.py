@@ -64,6 +64,10 @@ async def _run_reset(runtime: Runtime, written: str) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
+    log_in_personas(item, trial)
+
+
+def log_in_personas(item: pytest.Item, trial: Trial) -> None:
     scenario = trial.case.scenario
     first = scenario.login_persona
     _log_in(item, trial, scenario.personas if first is None else [first, *scenario.personas])

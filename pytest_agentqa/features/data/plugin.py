@@ -12,7 +12,7 @@ from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.steps import StepDefinition
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.features.data.keys import DataKeys
-from pytest_agentqa.features.data.values import give, misspelling, names_in_step, names_used_by, part_of
+from pytest_agentqa.features.data.values import filled, give, misspelling, names_in_step, names_used_by, part_of
 from pytest_agentqa.plugin.pytest_compat import fixture_visible_to
 from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE, is_app_trial
 
@@ -37,7 +37,7 @@ def pytest_give_values(item: pytest.Item, trial: Trial) -> None:
     row = rows[0] if rows else {}
     give(trial, {name: part_of(fixtures[name.partition(".")[0]], name) for name in wanted if name not in row})
     if case.example and not _has_first_format(trial):
-        give(trial, row or case.example.values)
+        give(trial, filled(trial, row or case.example.values))
     trial.toolbox.rules.append(partial(_check_placeholders, trial, fixtures))
 
 

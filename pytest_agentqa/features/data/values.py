@@ -22,9 +22,9 @@ _NAME = re.compile(r"[A-Za-z_][\w.+-]*")
 
 
 def give(trial: Trial, values: Mapping[str, object]) -> None:
-    """A value may hold placeholders of its own, such as {{unique}}."""
+    """Braces in a value stay text, since it may have come from the app."""
     bench = trial.bench
-    texts = {name: bench.fill(as_text(value)) for name, value in values.items()}
+    texts = {name: as_text(value) for name, value in values.items()}
     for name, text in texts.items():
         if CREDENTIAL.search(name) and is_real_credential(text) and bench.redact(text) == text:
             bench.hide(name, text)
@@ -37,6 +37,11 @@ def give(trial: Trial, values: Mapping[str, object]) -> None:
         bench.remarks.append(f"These differ from run to run, so write the placeholder, never its value: {shown}.")
         short = {name: text for name, text in texts.items() if 0 < len(text) < SHORTEST_RECOGNISED}
         trial.toolbox.rules.append(partial(_ask_about, short))
+
+
+def filled(trial: Trial, written: Mapping[str, object]) -> dict[str, object]:
+    """Values that an author wrote, which may hold placeholders such as {{unique}}."""
+    return {name: trial.bench.fill(value) if isinstance(value, str) else value for name, value in written.items()}
 
 
 def is_real_credential(text: str) -> bool:

@@ -33,6 +33,22 @@ class Identity:
             self._set(cookie)
         self.hide_cookies()
 
+    def cookies(self) -> list[dict[str, Any]]:
+        """As a storage state has them."""
+        return [
+            {
+                "name": cookie.name,
+                "value": cookie.value or "",
+                "domain": "localhost" if cookie.domain == "localhost.local" else cookie.domain,
+                "path": cookie.path,
+                "expires": cookie.expires or -1,
+                "secure": cookie.secure,
+                "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly"))),
+                "sameSite": "Lax",
+            }
+            for cookie in self.jar
+        ]
+
     def hide_header(self, name: str, value: str) -> None:
         """The credential is hidden without its scheme too, as an app would echo it."""
         credential = value.rpartition(" ")[2]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from urllib.parse import urljoin
@@ -43,6 +43,7 @@ class Personas(Toolset):
         self.unproven: dict[str, Login] = {}
         """After `login` has failed: the login itself, if only its verifying did."""
         self._current = ANONYMOUS
+        self._first = bench.case.scenario.login_persona or ANONYMOUS
         self._logins: dict[str, Login] = {}
         self._proofs: dict[str, Proof] = {}
 
@@ -139,6 +140,28 @@ class Personas(Toolset):
         on_start = self.bench.toolset(Browser).on_start
         if self.apply_login not in on_start:
             on_start.append(self.apply_login)
+
+    async def hand_over(self, other: "Personas") -> None:
+        """Another trial goes on as this one's first persona, with the cookies and storage that it has by now."""
+        name, login = self._first, await self.login(self._first)
+        if name == self._current:
+            login = await self._brought_up_to_date(login)
+        other._first, other._logins[name] = name, login
+        await other.become(name)
+        if driver := other.bench.toolset(Browser).running:
+            await other.apply_login(driver)
+
+    async def _brought_up_to_date(self, login: Login) -> Login:
+        from pytest_agentqa.tools.http.toolset import Http
+
+        state, given = login.state, [(cookie["name"], cookie["value"]) for cookie in login.state["cookies"]]
+        if driver := self.bench.toolset(Browser).running:
+            with suppress(Error):  # It has crashed, which is reported elsewhere.
+                state = await driver.session.context.storage_state(indexed_db=True)
+        from_requests = self.bench.toolset(Http).identity.cookies()
+        newer = [cookie for cookie in from_requests if (cookie["name"], cookie["value"]) not in given]
+        cookies = {(cookie["domain"], cookie["path"], cookie["name"]): cookie for cookie in (*state["cookies"], *newer)}
+        return replace(login, state={**state, "cookies": list(cookies.values())})
 
     async def apply_login(self, driver: Driver) -> None:
         """Put the current persona into a new browser."""

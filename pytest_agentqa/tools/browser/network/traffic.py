@@ -67,6 +67,7 @@ class Traffic:
         self._awaited: dict[Request, float] = {}
         self._serving: dict[object, float] = {}
         self.writes = Writes(guards)
+        self._mocked: set[Request] = set()
         self._unsent: set[Request] = set()
         self._shared_workers: set[str] = set()
         self._addresses: dict[Page, str] = {}
@@ -132,6 +133,12 @@ class Traffic:
         (self.happened.blocked if matters else self.happened.remarks).append(reason)
         self._held_back.add(url)
 
+    def on_mocked(self, request: Request, remark: str) -> None:
+        """Its answer is the author's, and so is neither a write nor a fault of the app."""
+        self._mocked.add(request)
+        self.writes.forget(request, self.happened.writes)
+        self.happened.remarks.append(remark)
+
     def arrive(self) -> None:
         self.happened.arrivals += 1
         self._changed.set()
@@ -160,9 +167,10 @@ class Traffic:
     def _on_response(self, response: Response) -> None:
         request, status = response.request, response.status
         self.writes.answer(response, self.happened.writes)
-        problem = refusal_in(response, self._guards)
+        mocked = request in self._mocked
+        problem = "" if mocked else refusal_in(response, self._guards)
         self._note_refusal(request, problem)
-        if status >= 500 and self._guards.belongs_to_app(request.url):
+        if status >= 500 and not mocked and self._guards.belongs_to_app(request.url):
             problem = f"{status} from {name_of(request, self._guards.app_url)}"
             self.happened.faults.append(problem)
         if not is_redirect(response):
@@ -183,7 +191,7 @@ class Traffic:
         failure, problem = request.failure or "", ""
         if request.url in self._held_back:
             self.never_sent(request)
-        else:
+        elif request not in self._mocked:
             self.writes.fail(request, self.happened.writes)
             problem = failure_of(request, self._guards)
         self._note_refusal(request, problem)
@@ -196,7 +204,8 @@ class Traffic:
             else:  # The browser's own error page takes its place a moment later.
                 self._answered.setdefault(request, 0)
                 self._awaited[request] = time.monotonic() + 1
-        if origin_of(request.url) == origin_of(self._guards.app_url) and not was_aborted(request):
+        is_the_apps = origin_of(request.url) == origin_of(self._guards.app_url) and request not in self._mocked
+        if is_the_apps and not was_aborted(request):
             self.happened.dropped = failure
             if chromium.CONNECTION_REFUSED.search(failure):
                 self.happened.app_down = failure

@@ -1,0 +1,1 @@
+"""The page's time: where it starts, and a step that moves it on."""

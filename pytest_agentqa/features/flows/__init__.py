@@ -1,0 +1,1 @@
+"""Flows: steps that are recorded once, and that any trial uses as its setup or teardown."""
