@@ -103,6 +103,7 @@ class Expectation:
                 acknowledgement=is_acknowledgement(wanted),
                 expected=wanted,
                 part="equals",
+                found_value=output.text.strip() or None,
                 found=f'"{whole}"' if whole else "nothing",
             )
         if self.matches is not None:
@@ -125,7 +126,14 @@ class Expectation:
     def _words(self, output: Output, words: str, where: Where) -> Finding:
         if not (context := self._around(output, claim(words))):
             near = nearest_in(self.bench.redact(output.text), self.bench.redact(words), where.under)
-            return Finding(False, self._instead(output), expected=words, undecided=output.may_hide(words), found=near)
+            return Finding(
+                False,
+                self._instead(output),
+                expected=words,
+                undecided=output.may_hide(words),
+                found=near.found,
+                found_value=near.value,
+            )
         if where != Where() and not any(where.admits(words, place) for place in places_with(words, output.places())):
             return Finding(False, f"the words are there, but not {where}: {context}", expected=words)
         return Finding(True, context, acknowledgement=is_acknowledgement(words), expected=words)
@@ -159,6 +167,7 @@ class Expectation:
             exact=True,
             part=f"json {path}",
             found=written(value),
+            found_value=value,
         )
 
     def _missing(self, output: Output, path: str) -> Finding:

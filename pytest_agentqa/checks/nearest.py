@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from typing import NamedTuple
 
 from pytest_agentqa.checks.text import plain
 from pytest_agentqa.sentences.words import joined, quote
@@ -13,22 +14,30 @@ _MOST_LINES = 5000
 _SHORT = 160
 
 
-def nearest_in(text: str, words: str, label: str = "") -> str:
-    """As it reads after "found", or empty. `text` is redacted already; `label`: what the words stood under."""
+class Nearest(NamedTuple):
+    found: str
+    """As it reads after "found", or empty."""
+    value: str | None = None
+    """Set where one value clearly stands in the words' place."""
+
+
+def nearest_in(text: str, words: str, label: str = "") -> Nearest:
+    """`text` is redacted already; `label`: what the words stood under."""
     wanted, whole = plain(words), plain(text)
     lines = list(filter(None, map(plain, text.split("\n", _MOST_LINES)[:_MOST_LINES])))
     short_lines = [line for line in lines if len(line) <= _SHORT]
     # Such as "Not paid" or "-$10", which have the words and say something else.
     if around := [line for line in short_lines if wanted.casefold() in line.casefold() and line != wanted]:
-        return quote(min(around, key=len))
+        return Nearest(quote(min(around, key=len)), around[0] if len(set(around)) == 1 else None)
     if alike := _with_other_numbers(wanted, whole, label):
         named = [quote(value) for value in alike[:_MOST_NAMED]]
-        return joined([*named, f"{len(alike) - _MOST_NAMED} more"] if len(alike) > _MOST_NAMED else named)
-    if close := difflib.get_close_matches(wanted[:_SHORT], short_lines, n=1, cutoff=0.7):
-        return quote(close[0])
+        more = [f"{len(alike) - _MOST_NAMED} more"] if len(alike) > _MOST_NAMED else []
+        return Nearest(joined([*named, *more]), alike[0] if len(alike) == 1 else None)
+    if close := difflib.get_close_matches(wanted[:_SHORT], dict.fromkeys(short_lines), n=2, cutoff=0.7):
+        return Nearest(quote(close[0]), close[0] if len(close) == 1 else None)
     if len(whole) > _SHORT:
-        return ""
-    return quote(" | ".join(lines)) if whole else "nothing"
+        return Nearest("")
+    return Nearest(quote(" | ".join(lines)) if whole else "nothing", whole if len(lines) == 1 else None)
 
 
 def _with_other_numbers(wanted: str, whole: str, label: str) -> list[str]:

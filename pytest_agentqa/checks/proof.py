@@ -37,6 +37,7 @@ class Finding:
     """The words were not found in what can't be read, which shows neither that they are there nor that they are not."""
     part: str = ""
     """As an Observation's `failed_part`."""
+    found_value: Any = None
     found: str = ""
     """As an Observation's `found`, where `seen` would not read well there."""
 
@@ -105,6 +106,7 @@ def observation_of(
         check=check,
         own_input=(observed,) if check.own_input else (),
         found=shortened(bench.redact(failed.found or failed.seen), _LONGEST_FOUND),
+        found_value=failed.found_value,
         failed_part=failed.part,
     )
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -97,6 +97,8 @@ class Observation(Data):
     check: Check | None = None
     found: str = ""
     """For a failed check: what was there instead, in a few words that follow "found"."""
+    found_value: Any = None
+    """The one value that the failed part could expect instead, if there is one."""
     failed_part: str = ""
     """Which of its arguments failed, with the value or key where it takes several: "status", "json total"."""
     writes: tuple[Write, ...] = ()

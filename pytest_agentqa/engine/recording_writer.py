@@ -64,7 +64,7 @@ class RecordingWriter:
         self._identity = identity
         self._bench = toolbox.bench
         self._ledger = toolbox.ledger
-        self._in_ci = run.environment.get("CI", "").lower() not in ("", "0", "false")
+        self._in_ci = is_ci(run.environment)
 
     def keep(self, result: Result, judgments: Mapping[str, Judgment]) -> list[str]:
         """Returns what to tell the user."""
@@ -115,9 +115,9 @@ class RecordingWriter:
         assert self._identity.recording
         path, old, new = destination_of(self._identity.recording, self._run), self.earlier, draft.recording
         pictures = {
-            picture_path(path, int(drafted.suffixes[-2][1:])): drafted for drafted in recordings.pictures_of(draft.file)
+            picture_path(path, recordings.number_of(drafted)): drafted for drafted in recordings.pictures_of(draft.file)
         }
-        _write(path, new, pictures)
+        write_recording(path, new, pictures)
         self.written += [path, *recordings.pictures_of(path)]
         if old and self._healed:
             return [f"Healed, and written to {_shown(path)}:\n{recordings.step_diff(old, new)}"]
@@ -130,19 +130,19 @@ class RecordingWriter:
         criteria = tuple(criterion.but(text=self._bench.redact(criterion.text)) for criterion in recording.criteria)
         files = {picture_path(path, number): self._ledger.folder() / shot.path for number, shot in pictures.items()}
         draft = Draft(recording.but(criteria=criteria), path)
-        _write(path, draft.recording, files)
+        write_recording(path, draft.recording, files)
         return draft
 
 
 def destination_of(recording: Path, run: RunContext) -> Path:
     """On CI, a new recording goes to the run's folder."""
-    if run.environment.get("CI", "").lower() in ("", "0", "false"):
+    if not is_ci(run.environment):
         return recording
     inside = recording.relative_to(run.root) if recording.is_relative_to(run.root) else Path(*recording.parts[-3:])
     return run.run_folder() / "recordings" / inside
 
 
-def _write(path: Path, recording: Recording, pictures: Mapping[Path, Path]) -> None:
+def write_recording(path: Path, recording: Recording, pictures: Mapping[Path, Path]) -> None:
     """`pictures`: for each that belongs beside it, the file that has it now."""
     for kept, taken in pictures.items():
         if not same_picture(kept, taken):
@@ -150,6 +150,10 @@ def _write(path: Path, recording: Recording, pictures: Mapping[Path, Path]) -> N
     write_whole(path, recordings.dump(recording))
     for outdated in set(recordings.pictures_of(path)) - pictures.keys():
         outdated.unlink()
+
+
+def is_ci(environment: Mapping[str, str]) -> bool:
+    return environment.get("CI", "").lower() not in ("", "0", "false")
 
 
 def _shown(path: Path) -> Path:

@@ -32,6 +32,10 @@ def pictures_of(recording: Path) -> list[Path]:
     return sorted(path for path in recording.parent.glob("*.png") if named.fullmatch(path.name))
 
 
+def number_of(picture: Path) -> int:
+    return int(picture.suffixes[-2][1:])
+
+
 def load(path: Path) -> Recording | None:
     if not path.exists():
         return None

@@ -132,7 +132,7 @@ class Toolbox:
         seen: Json = observation.model_dump(exclude_defaults=True)
         for key in seen.keys() & _SHOWN_TEXT:
             seen[key] = map_strings(seen[key], self.bench.clean)
-        for key in seen.keys() & {"writes", "captured", "durable", "facts", "relocated"}:
+        for key in seen.keys() & {"writes", "captured", "durable", "facts", "relocated", "found_value"}:
             seen[key] = self.bench.redactor.deep(seen[key])
         seen["writes"] = [
             write for write in seen.get("writes", ()) if not _is_ignored(Write(**write), settings.ignore_errors)

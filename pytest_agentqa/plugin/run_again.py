@@ -23,6 +23,8 @@ def after_conftests(config: pytest.Config, plugin: object) -> None:
 def run_again(item: pytest.Item) -> pytest.CallInfo[None]:
     """Gives the new call phase, or the setup if that failed. pytest's own teardown ends the last run."""
     _tear_down(item)
+    if _TEARDOWN_ERROR in item.stash:  # This run's own fixtures are the ones that count.
+        del item.stash[_TEARDOWN_ERROR]
     return _set_up_and_call(item)
 
 

@@ -126,6 +126,8 @@ class Runtime:
         self.started = time.time()
         self.environment = read_environment(self.root)
         self.settings = read_settings(self.root, self.environment, flags_of(config), builtins.settings_tables(config))
+        if self.settings.update:  # No model decides what is accepted.
+            self.settings = replace(self.settings, mode="replay")
         self._privacy = privacy_of(config)
         self._privacy.hide(self.settings, self.environment)
         self._privacy.redactor_of_trial = _redactor_of_trial

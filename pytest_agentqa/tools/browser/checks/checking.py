@@ -80,6 +80,7 @@ class Checker:
         self.at_fault = mismatch.nodes
         return Observation(
             found=mismatch.found,
+            found_value=mismatch.value,
             failed_part=mismatch.part,
             observed=self._held(expected, finding, snapshot)
             if finding.held

@@ -22,6 +22,7 @@ class Mismatch:
     part: str = ""
     nodes: Sequence[Node] = ()
     """What a picture should mark."""
+    value: str | int | None = None
 
 
 def mismatch_in(finder: Finder, expected: Expectation, finding: Finding, unseen: str, redact: Redact) -> Mismatch:
@@ -37,7 +38,7 @@ def mismatch_in(finder: Finder, expected: Expectation, finding: Finding, unseen:
     if finding.misplaced:
         return Mismatch(f"it, but not {expected.where}", nodes=finding.nodes)
     if expected.count:
-        return Mismatch(str(finding.count or "none"), "count", finding.nodes or there)
+        return Mismatch(str(finding.count or "none"), "count", finding.nodes or there, finding.count or None)
     if expected.about_absence and finding.nodes:
         part = "" if expected.wants_none else f"absent {expected.absent}"
         lines = list(dict.fromkeys(map(line_around, finding.nodes)))
@@ -51,11 +52,11 @@ def _without_target(finder: Finder, expected: Expectation, redact: Redact) -> Mi
     *scope, last = expected.target
     snapshot = finder.snapshot
     if last.kind in MESSAGES and (messages := messages_on(snapshot)):
-        return Mismatch(f"the message {_words_of(messages[0], redact)}", nodes=messages[:1])
+        return Mismatch(f"the message {_words_of(messages[0], redact)}", "name", messages[:1], _only_name(messages))
     if last.kind == "heading" and not scope:
         headings = [node for node in snapshot.nodes if node.role == "heading" and node.name == snapshot.heading]
         if headings:
-            return Mismatch(f"the heading {_words_of(headings[0], redact)}", nodes=headings[:1])
+            return Mismatch(f"the heading {_words_of(headings[0], redact)}", "name", headings[:1], _only_name(headings))
     if around := finder.find(tuple(scope)):
         return Mismatch(f"none in {_words_of(around[0], redact)}", nodes=around)
     return Mismatch(f"none on {_page(snapshot, redact)}")
@@ -70,13 +71,20 @@ def _in_target(there: list[Node], snapshot: Snapshot, expected: Expectation, red
             lines = list(map(line_around, holders))
             return Mismatch(f"no {quote(redact(expected.text))}, but {_words_of(lines[0], redact)}", nodes=lines)
         near = nearest_in(redact("\n".join(map(_text_of, scopes))), redact(expected.text), expected.where.under)
-        found = near or f"nothing like it on {_page(snapshot, redact)}"
-        return Mismatch(found, f"text {expected.text}", _holding(near, scopes) or there)
+        found = near.found or f"nothing like it on {_page(snapshot, redact)}"
+        return Mismatch(found, f"text {expected.text}", _holding(near.found, scopes) or there, near.value)
     if there and expected.value is not None:
-        return Mismatch(_value_of(there[0], redact), "value", there)
+        is_plain = len(there) == 1 and there[0].attributes.get("type") != "password"
+        return Mismatch(
+            _value_of(there[0], redact), "value", there, there[0].attributes.get("value") if is_plain else None
+        )
     if there and expected.enabled is not None:
         return Mismatch("it disabled" if expected.enabled else "it usable", "enabled", there)
     return Mismatch(nodes=there)
+
+
+def _only_name(nodes: Sequence[Node]) -> str | None:
+    return nodes[0].text if len(nodes) == 1 else None
 
 
 def _holding(found: str, scopes: Sequence[Node]) -> list[Node]:

@@ -1,0 +1,179 @@
+"""--agent-qa-update: accepts the values and pictures that a recording's checks now find, as a snapshot tool does."""
+
+import re
+from collections.abc import Generator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_agentqa.checks.text import phrase
+from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.placeholders import fill, templated
+from pytest_agentqa.core.receipt import Receipt
+from pytest_agentqa.core.recording import RecordedStep, Recording, picture_path
+from pytest_agentqa.core.result import Result
+from pytest_agentqa.engine import recordings
+from pytest_agentqa.engine.judged import same_picture
+from pytest_agentqa.engine.recording_writer import Draft, is_ci, write_recording
+from pytest_agentqa.engine.redaction import map_strings
+from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.features.flights import replay_instead
+from pytest_agentqa.plugin.run_again import after_conftests, run_again, run_unreported
+from pytest_agentqa.plugin.running import attach
+from pytest_agentqa.plugin.runtime import PREPARE_TRIAL, TRIAL, runtime_of
+
+_MOST_PARTS = 10
+_LAST_NAME = re.compile(r'"((?:\\.|[^"\\])*)"$')
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    runtime = runtime_of(config)
+    if runtime.settings.update and is_ci(runtime.environment):
+        raise pytest.UsageError("--agent-qa-update accepts whatever it finds, so it does not run where CI is set.")
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    settings = runtime_of(session.config).settings
+    if settings.update and not settings.reproduce:
+        after_conftests(session.config, _Updates())
+
+
+class _Updates:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report: pytest.TestReport = yield
+        trial = item.stash.get(TRIAL, None)
+        if call.when != "call" or PREPARE_TRIAL in item.stash or not (trial and hasattr(report, "agentqa")):
+            return report
+        player, file = trial.runner.player, trial.identity.recording
+        if not (player and file) or "shared_recording" in trial.details or (report.passed and not player.relocations()):
+            return report
+        update = _Update(player.recording, file)
+        run_unreported(item, "update", update.prepare)
+        if update.draft and (proof := _replay_updated(item, update.draft)):
+            if not proof.passed:
+                summary = vars(proof)["agentqa"]["summary"]
+                return _with_notes(item, proof, f"Not updated, as it fails with the new values too: {summary}")
+            saved, *_ = trial.recording_writer.save(update.draft)
+            return _with_notes(item, proof, "\n".join([saved.replace("Recorded in", "Updated"), *update.changes]))
+        return _with_notes(item, report, f"Not updated. {update.refusal}") if update.refusal else report
+
+
+def _replay_updated(item: pytest.Item, draft: Draft) -> pytest.TestReport | None:
+    """This is the run that is reported."""
+    first = item.stash[TRIAL]
+    item.stash[PREPARE_TRIAL] = lambda trial: replay_instead(trial, draft.recording, draft.file)
+    try:
+        call = run_again(item)
+        if call.when == "call":
+            report: pytest.TestReport = item.ihook.pytest_runtest_makereport(item=item, call=call)
+            return report if hasattr(report, "agentqa") else None
+        item.stash[TRIAL] = first
+        return None
+    finally:
+        del item.stash[PREPARE_TRIAL]
+
+
+def _with_notes(item: pytest.Item, report: pytest.TestReport, note: str) -> pytest.TestReport:
+    result = Result.model_validate(vars(report)["agentqa"])
+    attach(item, report, result.but(notes=(*result.notes, item.stash[TRIAL].bench.clean(note))))
+    return report
+
+
+class _Update:
+    """One run of the recorded steps, in which each check that fails is tried again with what it found."""
+
+    def __init__(self, recording: Recording, file: Path) -> None:
+        self.draft: Draft | None = None
+        self.changes: list[str] = []
+        self.refusal = ""
+        self._recording = recording
+        self._file = file
+
+    def prepare(self, trial: Trial) -> None:
+        trial.prove_with(partial(self._play, trial), live=False)
+
+    async def _play(self, trial: Trial) -> None:
+        steps = []
+        for number, recorded in enumerate(self._recording.steps, 1):
+            if not (updated := await self._updated(trial, number, recorded)):
+                return
+            steps.append(updated)
+        draft = Draft(self._recording.but(steps=tuple(steps)), trial.ledger.folder() / "recording.json")
+        pictures = self._pictures(trial, draft.file)
+        if self.changes:
+            write_recording(draft.file, draft.recording, pictures)
+            self.draft = draft
+
+    async def _updated(self, trial: Trial, number: int, recorded: RecordedStep) -> RecordedStep | None:
+        variables = trial.bench.variables
+        for _ in range(_MOST_PARTS):
+            receipt = await trial.toolbox.call(recorded.step, "replay", recorded.facts)
+            if receipt.ok and receipt.relocated:
+                self.changes.append(f"Step {number}: {recorded.step.args['target']} is now {receipt.relocated}")
+                return _with(recorded, {"target": templated(receipt.relocated, variables)})
+            if receipt.ok:
+                return recorded
+            old, arguments = _accepting(receipt, map_strings(receipt.found_value, partial(templated, values=variables)))
+            if not arguments:
+                record = f"{trial.identity.rerun} --agent-qa-mode=live"
+                self.refusal = (
+                    f"Step {number} has no one value to accept. If that is intended, record it again: {record}"
+                )
+                return None
+            expected = fill(str(old), variables)
+            if stated := _stated(expected, str(receipt.found_value), trial):
+                self.refusal = f'The trial itself says "{stated}". If that has changed, edit the trial.'
+                return None
+            self.changes.append(f'Step {number}: expected "{expected}", found "{receipt.found_value}"')
+            recorded = _with(recorded, arguments)
+        return None
+
+    def _pictures(self, trial: Trial, draft: Path) -> dict[Path, Path]:
+        taken = [receipt.picture_to_compare for receipt in trial.ledger.receipts if receipt.screenshots]
+        pictures = {}
+        for kept in recordings.pictures_of(self._file):
+            number = recordings.number_of(kept)
+            now = trial.ledger.folder() / taken[number - 1].path if number <= len(taken) else kept
+            pictures[picture_path(draft, number)] = now
+            if not same_picture(kept, now):
+                before = trial.ledger.folder() / trial.bench.keep(f"recorded-{number}.png", kept.read_bytes()).path
+                self.changes.append(f"Picture {number}: expected {before}, found {now}")
+        return pictures
+
+
+def _with(recorded: RecordedStep, arguments: Json) -> RecordedStep:
+    return RecordedStep.model_validate(recorded.model_dump(exclude_defaults=True) | arguments)
+
+
+def _accepting(receipt: Receipt, found: Any) -> tuple[Any, Json]:
+    """What the check expected, and the arguments with which it expects what it found. None, if there are none."""
+    arguments = receipt.step.args
+    part, _, which = receipt.failed_part.partition(" ")
+    if found is None or not receipt.check:
+        return None, {}
+    if part == "name" and (name := _LAST_NAME.search(target := str(arguments["target"]))):
+        escaped = str(found).replace("\\", "\\\\").replace('"', '\\"')
+        return name[1], {"target": f'{target[: name.start()]}"{escaped}"'}
+    if part == "json" and which in arguments.get("json", {}):
+        return arguments["json"][which], {"json": arguments["json"] | {which: found}}
+    if part == "text" and isinstance(texts := arguments.get("text"), list):
+        return (which, {"text": [found if text == which else text for text in texts]}) if which in texts else (None, {})
+    return (arguments[part], {part: found}) if part in arguments else (None, {})
+
+
+def _stated(expected: str, found: str, trial: Trial) -> str:
+    """The trial's own words that the new value would contradict: all of the old one, or a word or number that went."""
+    asked = trial.bench.asked()
+    gone = [number for number in _NUMBER.findall(expected) if number not in _NUMBER.findall(found)]
+    # "$77.00" is stated by "77 dollars" too.
+    said = {re.sub(r"[.,]0+$", "", number) for number in _NUMBER.findall(asked)}
+    if number := next((number for number in gone if re.sub(r"[.,]0+$", "", number) in said), ""):
+        return number
+    words = [word for word in re.findall(r"[^\W\d]{4,}", expected) if not phrase(word, any_case=True).search(found)]
+    return next((text for text in (expected, *words) if phrase(text, any_case=True).search(asked)), "")
