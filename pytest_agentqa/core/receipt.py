@@ -175,7 +175,7 @@ class Receipt(Observation):
     @property
     def news(self) -> str:
         """`observed`, without the lines that only show what the step itself typed."""
-        echoed = self.own_input if self.step.name == "fill" else ()
+        echoed = self.own_input if self.step.name in ("fill", "type") else ()
         return "\n".join(line for line in self.observed.split("\n") if not any(echo in line for echo in echoed))
 
     @property

@@ -1,6 +1,7 @@
 """What a process shares among its trials, and what one trial lends to its toolsets."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -11,10 +12,11 @@ from urllib.parse import unquote, urlsplit
 
 from pytest_agentqa.checks.places import Where
 from pytest_agentqa.checks.timeline import Timeline
+from pytest_agentqa.core import one_time_codes
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.context_options import ContextOptions, ContextSettings, passwords_in, zone_named
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.errors import Blocked, HarnessError, UsageError
+from pytest_agentqa.core.errors import Blocked, HarnessError, ToolError, UsageError
 from pytest_agentqa.core.extensions import Evaluator
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.model import CutOff, Embeddings, Model, Models, Reply, Role
@@ -162,7 +164,19 @@ class TrialResources:
                 raise Blocked(f'{variable} is not a secret that steps may use. To allow it, add it to "secrets".')
         for found in PLACEHOLDER.finditer(text):
             self.redactor.note_sent(secrets.get(found[1], ""), after=text[: found.start()])
-        return fill(text, self.variables | secrets, quoted=quoted)
+        codes = {name: self._one_time_code(name) for name in names_in(text) if name.startswith(one_time_codes.PREFIX)}
+        return fill(text, self.variables | secrets | codes, quoted=quoted)
+
+    def _one_time_code(self, placeholder: str) -> str:
+        """Its key is a secret, or was captured from the page that sets it up."""
+        name = placeholder.removeprefix(one_time_codes.PREFIX)
+        key = self.variables.get(name) or self.fill(f"{{{{secret.{name}}}}}")
+        try:
+            return one_time_codes.code_for(key, time.time())
+        except ValueError:
+            raise ToolError(
+                f"{name} is no key for one-time codes. Give it in base32, or as an otpauth:// address."
+            ) from None
 
     def redact(self, text: str) -> str:
         return self.redactor.text(text)

@@ -20,7 +20,7 @@ _LEFTOVER = "Either the action is broken, or an earlier run left that data: rese
 Heal = Callable[[int], Awaitable[int | None]]
 """Given the number of a broken step, repairs it and says at which step to go on."""
 _FIRST_PAUSE = 0.25
-_INPUT_STEPS = ("fill", "select", "set_checked", "press")
+_INPUT_STEPS = ("fill", "type", "select", "set_checked", "press")
 
 
 class Player:

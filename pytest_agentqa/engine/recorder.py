@@ -140,7 +140,7 @@ def _autosaves(receipt: Receipt, typed: Sequence[str]) -> set[str]:
 def _typed_in(receipt: Receipt) -> list[str]:
     """A short value may be in a request by chance."""
     value = str(receipt.step.args.get("value", "")) if receipt.step.name == "fill" else ""
-    return [value] if len(value) >= _SHORTEST_CARRIED and "{{secret." not in value else []
+    return [value] if len(value) >= _SHORTEST_CARRIED and "{{secret." not in value and "{{totp." not in value else []
 
 
 def _rests_on_sight(judgment: Judgment, receipts: Sequence[Receipt]) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pytest_agentqa.checks.places import Where
+from pytest_agentqa.core import one_time_codes
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Actor, Observation, Receipt, Step, StepKind, Write
@@ -92,6 +93,8 @@ class Toolbox:
         self.bench.optional = bool(step.args.get("optional"))
         if "{{url}}" in str(step.args):
             await self.bench.app_url()
+        if "{{" + one_time_codes.PREFIX in str(step.args):
+            await one_time_codes.wait_for_a_lasting_code()
         filled = {
             key: map_strings(
                 _plain(value) if isinstance(value, date) else value,

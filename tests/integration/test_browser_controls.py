@@ -167,6 +167,32 @@ CONTROLS = {
     ),
     "stretched_link": (STRETCHED, ["click('heading \"Lamp\"')"], "card"),
     "empty_stretched_link": (STRETCHED, ["click('link \"Open\"')"], "card"),
+    "right_click": (
+        "<h2 oncontextmenu='did(event.button + ` ` + event.shiftKey); return false'>File</h2>",
+        ["click('heading', button='right', modifiers=['Shift'])"],
+        "2 true",
+    ),
+    "position": (
+        "<canvas width=200 height=100 onclick='did([event.offsetX, event.offsetY])'></canvas>",
+        ["click('canvas', position=(0.25, 0.5))"],
+        "50,50",
+    ),
+    "one_time_code": (
+        "<p>Key JBSWY3DPEHPK3PXP</p><input onchange='did(/^\\d{6}$/.test(value))'>",
+        ["capture('key', pattern='Key (\\\\w+)')", "type('{{totp.key}}', 'textbox')", "press('Tab')"],
+        "true",
+    ),
+    "link_on_hover": (
+        "<style>li a {display:none} li:hover a {display:inline}</style><ul><li>Ann <a href=# onclick=\"did('Ann')\">Edit</a>"
+        "<li>Bo <a href=# onclick=\"did('Bo')\">Edit</a></ul>",
+        ["click('e2')"],
+        "Bo",
+    ),
+    "clipboard": (
+        "<button onclick=\"navigator.clipboard.writeText('SAVE10')\">Copy</button><input oninput='did(value)'>",
+        ["click('button')", "check('clipboard', value='SAVE10')", "press('ControlOrMeta+v', 'textbox')"],
+        "SAVE10",
+    ),
     "phone": ("<button onclick='did(innerWidth)'>Go</button>", ["click('button')"], "390"),
 }
 

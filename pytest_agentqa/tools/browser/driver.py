@@ -11,7 +11,7 @@ from playwright.async_api import Error
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.actions import downloads
+from pytest_agentqa.tools.browser.actions import downloads, lazy_regions
 from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Aimed, Locator
 from pytest_agentqa.tools.browser.actions.observer import Observer
 from pytest_agentqa.tools.browser.checks import pictures
@@ -131,11 +131,13 @@ class Driver:
 
     async def check(self, expected: Expectation) -> Observation:
         self.checker.at_fault = ()
-        if not downloads.is_about_a_download(expected):
+        if not downloads.is_about_what_left_the_page(expected):
+            await lazy_regions.load(self.session, self.locator, expected)
             return await check_by_facts(self._bench, self.session, self.locator, expected, self._arrival.check)
         finder = replace(self.locator.finder(await self.session.look()), passing=True)
         if unwanted := downloads.unwanted_download(expected, finder):
-            return Observation(observed=f'"{unwanted.name}" was downloaded', check=Check(held=False))
+            said = f'"{unwanted.name}" was downloaded' if unwanted.name else self.views.describe([unwanted])
+            return Observation(observed=said, check=Check(held=False))
         downloads.refuse_if_unread(expected, finder)
         return await self.checker.check(expected)
 

@@ -16,7 +16,8 @@ from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation, Step
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
 from pytest_agentqa.tools.browser import chromium
-from pytest_agentqa.tools.browser.actions import gestures
+from pytest_agentqa.tools.browser.actions import choosing, filling, gestures, scrolling
+from pytest_agentqa.tools.browser.actions.gestures import Button, Modifier, Position, spot_of
 from pytest_agentqa.tools.browser.checks import pictures
 from pytest_agentqa.tools.browser.checks.capturing import Request
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
@@ -28,6 +29,8 @@ from pytest_agentqa.tools.browser.page.durable import is_consent
 from pytest_agentqa.tools.browser.page.targets import is_target, parse
 from pytest_agentqa.tools.browser.page.tree import BLANK
 from pytest_agentqa.tools.connection import why_unreachable
+
+_LOADING_WAITS = 2
 
 
 class Browser(Toolset):
@@ -96,29 +99,53 @@ class Browser(Toolset):
                 if "Download is starting" not in cause:
                     raise
 
-        seen = await driver.act(go, only_looks=True, asked=url)
+        seen = await driver.act(lambda: gestures.leave(session, go()), only_looks=True, asked=url)
         driver.checker.redirected = session.snapshot.path.rstrip("/") != urlsplit(url).path.rstrip("/")
         return seen
 
     @step()
-    async def click(self, target: str, double: bool = False) -> Observation:
+    async def click(
+        self,
+        target: str,
+        double: bool = False,
+        button: Button = "left",
+        modifiers: Modifier | list[Modifier] | None = None,
+        position: Position | None = None,
+    ) -> Observation:
+        """position=(0.25, 0.5) is a share of its width and height"""
         driver = await self.driver()
-        at = await driver.locator.aim(parse(target), pointer=True)
+        at = await driver.locator.aim(parse(target), pointer=True, spot=spot_of(position))
         if at.node.attributes.get("href", "").startswith(("file:", "chrome:")):
             raise Blocked("The link is not to an http or https address, and no setting allows any other kind.")
-        mouse = driver.session.page.mouse
+        keys = [modifiers] if isinstance(modifiers, str) else modifiers or []
         banner = {"optional": True} if self.bench.actor == "pilot" and is_consent(at.node) else {}
         link = address_of_link(at.node, driver.session.reader.frame_of(at.node).url)
         return await driver.act(
-            lambda: mouse.click(at.x, at.y, click_count=2 if double else 1), at, only_looks=False, asked=link, **banner
+            lambda: gestures.click(driver.session, at, button, keys, double=double),
+            at,
+            only_looks=False,
+            asked=link if button == "left" else "",
+            **banner,
         )
 
     @step()
     async def fill(self, target: str, value: str) -> Observation:
         driver = await self.driver()
+        await filling.wait_for_scripts(driver.session, self.bench.settings.wait * _LOADING_WAITS)
         at = await driver.locator.aim(parse(target), pointer=True, focus=True, typing=True)
         driver.session.private |= at.node.attributes.get("type") == "password"
-        return await driver.act(lambda: gestures.fill(driver.session, at.node, value), at)
+        return await driver.act(lambda: filling.fill(driver.session, at.node, value), at)
+
+    @step()
+    async def type(self, text: str, target: str | None = None) -> Observation:
+        """key by key, after what is there"""
+        driver = await self.driver()
+        await filling.wait_for_scripts(driver.session, self.bench.settings.wait * _LOADING_WAITS)
+        at = await driver.locator.aim(parse(target), pointer=True, focus=True, appending=True) if target else None
+        driver.session.private |= any(
+            node.attributes["type"] == "password" for node in driver.session.snapshot.having("type")
+        )
+        return await driver.act(lambda: driver.session.page.keyboard.type(text), at)
 
     @step()
     async def press(self, key: str, target: str | None = None) -> Observation:
@@ -130,8 +157,7 @@ class Browser(Toolset):
     async def select(self, target: str, option: str | list[str]) -> Observation:
         driver = await self.driver()
         at = await driver.locator.aim(parse(target), pointer=True, typing=True)
-        options = [option] if isinstance(option, str) else option
-        return await driver.act(lambda: gestures.select(driver.session, driver.locator, at, options), at)
+        return await driver.act(lambda: choosing.select(driver.session, driver.locator, at, option), at)
 
     @step()
     async def set_checked(self, target: str, on: bool) -> Observation:
@@ -140,18 +166,18 @@ class Browser(Toolset):
         return await driver.act(lambda: gestures.set_checked(driver.session, at, on), at)
 
     @step()
-    async def hover(self, target: str) -> Observation:
+    async def hover(self, target: str, position: Position | None = None) -> Observation:
         driver = await self.driver()
-        at = await driver.locator.aim(parse(target), usable=False, pointer=True)
+        at = await driver.locator.aim(parse(target), usable=False, pointer=True, spot=spot_of(position))
         return await driver.act(lambda: driver.session.page.mouse.move(at.x, at.y), at)
 
     @step()
-    async def drag(self, source: str, target: str) -> Observation:
+    async def drag(self, source: str, target: str, position: Position | None = None) -> Observation:
         driver = await self.driver()
         onto = await driver.locator.aim(parse(target), usable=False)
         at = await driver.locator.aim(parse(source), pointer=True)
         lasting = {"source": at.durable, "target": onto.durable} if at.durable else {}
-        do = partial(gestures.drag, driver.session, driver.locator, at, parse(target))
+        do = partial(gestures.drag, driver.session, driver.locator, at, parse(target), spot_of(position))
         return await driver.act(do, at, only_looks=False, asked="", **lasting)
 
     @step()
@@ -162,11 +188,26 @@ class Browser(Toolset):
         return await driver.act(lambda: gestures.upload(driver.session, driver.locator, at, parse(target), files), at)
 
     @step()
-    async def scroll(self, target: str | None = None, until: str | None = None, up: bool = False) -> Observation:
+    async def scroll(
+        self,
+        target: str | None = None,
+        until: str | None = None,
+        up: bool = False,
+        left: bool = False,
+        right: bool = False,
+    ) -> Observation:
+        if up + left + right > 1:
+            raise ToolError("Give one of up=, left= and right=.")
         driver = await self.driver()
         at = await driver.locator.aim(parse(target), usable=False) if target else None
+        session, node = driver.session, at.node if at else None
+        if until:
+            return await driver.act(
+                scrolling.Search(session, driver.locator, node, until, up=up).run, at, only_looks=True
+            )
+        screens = -1 if up or left else 1
         return await driver.act(
-            lambda: gestures.scroll(driver.session, at.node if at else None, until, up=up), at, only_looks=True
+            lambda: scrolling.scroll(session, node, screens, sideways=left or right), at, only_looks=True
         )
 
     @step()
@@ -177,12 +218,14 @@ class Browser(Toolset):
 
     @step()
     async def back(self) -> Observation:
-        return await self._look_again(lambda driver: gestures.back(driver.session))
+        return await self._look_again(lambda driver: gestures.leave(driver.session, gestures.back(driver.session)))
 
     @step()
     async def reload(self) -> Observation:
         page = (await self.driver()).session.page
-        return await self._look_again(lambda driver: gestures.reload(driver.session), asked=page.url)
+        return await self._look_again(
+            lambda driver: gestures.leave(driver.session, gestures.reload(driver.session)), asked=page.url
+        )
 
     @step()
     async def tab(self, number: int, close: bool = False) -> Observation:

@@ -41,8 +41,8 @@ async def keep(bench: TrialContext, session: Session, download: Download) -> tup
     return artifact, f'download "{name}", {len(content)} bytes: {clip(bench.redact(text), 600) or "no text"}'
 
 
-def is_about_a_download(expected: Expectation) -> bool:
-    return bool(expected.target) and expected.target[0].kind == "download"
+def is_about_what_left_the_page(expected: Expectation) -> bool:
+    return bool(expected.target) and expected.target[0].kind in ("download", "clipboard")
 
 
 def unwanted_download(expected: Expectation, finder: Finder) -> Node | None:

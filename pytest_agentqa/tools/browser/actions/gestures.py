@@ -1,84 +1,51 @@
 """Actions that take more than one call to the mouse, the keyboard or the tab."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import asyncio
+from collections.abc import Awaitable, Sequence
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
+from typing import Literal
 
 from playwright.async_api import Error, Route
 
-from pytest_agentqa.checks.text import phrase
-from pytest_agentqa.core.data import nearest
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Blocked, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions.locating import Aimed, Locator
 from pytest_agentqa.tools.browser.chromium import close_tab
-from pytest_agentqa.tools.browser.page.reader import call
-from pytest_agentqa.tools.browser.page.targets import Part, Target
+from pytest_agentqa.tools.browser.page.targets import Target
 from pytest_agentqa.tools.browser.page.tree import Node
 from pytest_agentqa.tools.browser.session import Session
 
-_TYPED_INTO = ("text", "search", "email", "password", "tel", "url")
-_MOST_SCREENS = 300
 _TAKES_NO_GET = (400, 404, 405, 501)
 _ERROR_PAGE_SECONDS = 5
 
 
-async def fill(session: Session, node: Node, value: str) -> None:
-    kind = node.attributes.get("type")
-    if kind is None or kind == "file" or "readonly" in node.attributes:
-        advice = " Use select()." if "options" in node.attributes else ""
-        raise ToolError(f"This {node.role or 'element'} takes no typing.{advice}")
-    if kind in _TYPED_INTO:
-        keyboard = session.page.keyboard
-        await (keyboard.insert_text(value) if value else keyboard.press("Delete"))
-        if "keys" in node.attributes:  # It filters on key events, and inserted text sends none.
-            await keyboard.press("Shift")
-        return
-    field = await session.reader.handle(node)
-    approach = kind == "range" and await call(session.reader.frame_of(node), "approach", {"id": node.id, "to": value})
-    if approach:
-        await field.fill(approach["from"], timeout=2000)
-        await session.look(settle=True)
-        await field.press(approach["key"], timeout=2000)
-        await session.look(settle=True)
-    if not approach or await field.input_value() != value:
-        await field.fill(value, timeout=2000)
+Position = tuple[float, float] | dict[Literal["x", "y"], float]
+"""Shares of an element's width and height, or pixels as Playwright takes them. Both are from its top left corner."""
+Modifier = Literal["Alt", "Control", "ControlOrMeta", "Meta", "Shift"]
+Button = Literal["left", "right", "middle"]
 
 
-async def select(session: Session, locator: Locator, at: Aimed, wanted: Sequence[str]) -> Observation | None:
-    if (options := at.node.attributes.get("options")) is not None:
-        indexes = [_option_index(options, option, exact=locator.finder(session.snapshot).exact) for option in wanted]
-        await (await session.reader.handle(at.node)).select_option(index=indexes, timeout=2000)
-        labels = [options[index][0] for index in indexes]
-        return Observation(durable={"option": labels[0] if len(labels) == 1 else labels})
-    for option in wanted:
-        if not any(node.role == "option" for node in at.node.descendants()):
-            await session.page.mouse.click(at.x, at.y)
-        snapshot = await session.look(settle=True)
-        finder = locator.finder(snapshot)
-        if at.node.attributes.get("type") and not finder.find((Part("option", option),)):
-            # A long list shows only what matches the typing.
-            await session.page.keyboard.press("ControlOrMeta+a")
-            await session.page.keyboard.insert_text(option)
-            finder = locator.finder(await session.look(settle=True))
-        roles = ("option", "menuitemradio", "menuitem", "clickable", "listitem", "text")
-        role = next((role for role in roles if finder.find((Part(role, option),))), "option")
-        choice = await locator.aim((Part(role, option),), pointer=True, continuing=True)
-        await session.page.mouse.click(choice.x, choice.y)
-    return None
+def spot_of(position: Position | None) -> Json | None:
+    """As the page's script takes it."""
+    if isinstance(position, dict):
+        if len(position) < 2:
+            raise ToolError('position= needs both "x" and "y".')
+        return {"pixels": [position["x"], position["y"]]}
+    if position and not all(0 <= share <= 1 for share in position):
+        raise ToolError('position= takes shares from 0 to 1, such as (0.25, 0.5), or pixels as {"x": 40, "y": 10}.')
+    return {"shares": position} if position else None
 
 
-def _option_index(options: Sequence[Sequence[str]], wanted: str, *, exact: bool) -> int:
-    labels, values = [label for label, _ in options], [value for _, value in options]
-    folded = [label.casefold() for label in labels]
-    for spellings, word in ((labels, wanted), (values, wanted), (folded, wanted.casefold())):
-        if word in spellings:
-            return spellings.index(word)
-    partly = [at for at, label in enumerate(labels) if phrase(wanted, any_case=True).search(label)]
-    if len(partly) == 1 and not exact:
-        return partly[0]
-    raise Missing(f"It has no such option. {nearest(wanted, labels[:50])}")
+async def click(session: Session, at: Aimed, button: Button, modifiers: Sequence[Modifier], *, double: bool) -> None:
+    page = session.page
+    async with AsyncExitStack() as held:
+        for key in modifiers:
+            await page.keyboard.down(key)
+            held.push_async_callback(page.keyboard.up, key)
+        await page.mouse.click(at.x, at.y, button=button, click_count=2 if double else 1)
 
 
 async def set_checked(session: Session, at: Aimed, on: bool) -> Observation | None:
@@ -100,17 +67,20 @@ def _around(node: Node) -> str:
     return next((above.text for above in node.ancestors() if above.text), "")
 
 
-async def drag(session: Session, locator: Locator, at: Aimed, target: Target) -> None:
+async def drag(session: Session, locator: Locator, at: Aimed, target: Target, spot: Json | None) -> None:
     mouse = session.page.mouse
     await mouse.move(at.x, at.y)
     await mouse.down()
     try:
         # Libraries start a drag only after a few pixels, and accept a drop only after a move over it.
         await mouse.move(at.x + 8, at.y + 8, steps=2)
-        onto = await locator.aim(target, usable=False, pointer=True, continuing=True)
+        onto = await locator.aim(target, usable=False, pointer=True, continuing=True, dropping=True, spot=spot)
         await mouse.move(onto.x, onto.y, steps=5)
         await session.look(settle=True)
         await mouse.move(onto.x, onto.y)
+    except ToolError:
+        await session.page.keyboard.press("Escape")  # Else letting go would drop it, and the app might save that.
+        raise
     finally:
         await mouse.up()
 
@@ -137,30 +107,6 @@ async def upload(session: Session, locator: Locator, at: Aimed, target: Target, 
     await (await chooser.value).set_files(files)
 
 
-async def scroll(session: Session, node: Node | None, until: str | None, *, up: bool) -> Observation | None:
-    frame = session.reader.frame_of(node) if node else session.page.main_frame
-
-    async def move(screens: int, *, sideways: bool = False) -> bool:
-        return bool(await call(frame, "scroll", {"id": node and node.id, "screens": screens, "sideways": sideways}))
-
-    if not until:
-        return None if await move(-1 if up else 1) else Observation(observed="it is at the end")
-    wanted = phrase(until, any_case=True)
-    # Each stretch of rows is crossed once, to and fro. The first may begin in the middle, so it is crossed both ways.
-    across, crossings_left = 1, 2
-    for _ in range(_MOST_SCREENS):
-        before = session.snapshot.root
-        if wanted.search(before.text):
-            return None
-        while crossings_left and not await move(across, sideways=True):
-            across, crossings_left = -across, crossings_left - 1
-        moved = bool(crossings_left) or await move(-1 if up else 1)
-        crossings_left = crossings_left or 1
-        if (await session.look(settle=True)).root is before and not moved:
-            break
-    raise Missing("Scrolling did not bring that text.")
-
-
 async def switch_tab(session: Session, number: int, *, close: bool) -> None:
     pages = session.context.pages
     if not 1 <= number <= len(pages):
@@ -172,6 +118,19 @@ async def switch_tab(session: Session, number: int, *, close: bool) -> None:
         session.tabs.remove(page)
         session.tabs.append(page)
         await page.bring_to_front()
+
+
+async def leave(session: Session, navigation: Awaitable[object]) -> None:
+    """Playwright would wait on for a navigation that was called off at a "Leave site?" prompt."""
+    going = asyncio.ensure_future(navigation)
+    staying = asyncio.ensure_future(session.traffic.happened.stayed.wait())
+    try:
+        await asyncio.wait([going, staying], return_when=asyncio.FIRST_COMPLETED)
+        if going.done() and not (going.exception() and staying.done()):
+            going.result()
+    finally:
+        going.cancel()
+        staying.cancel()
 
 
 async def reload(session: Session) -> None:

@@ -6,6 +6,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from playwright.async_api import Error
 
@@ -72,14 +73,17 @@ class Locator:
                 return None
         return found_again(target, facts, finder, own)
 
+    def by_ref(self, node: Node) -> Target:
+        return (Part("ref", self._views.ref(node)),)
+
     def use_selectors(self, target: Target) -> bool:
         """Only the page can match CSS, so it marks the matches from now on. Says whether any selector is new."""
         new = [css for css in selectors_in(target) if css not in self._session.reader.selectors]
         self._session.reader.selectors += new
         return bool(new)
 
-    async def aim(self, target: Target, *, usable: bool = True, **how: bool) -> Aimed:
-        """`how` is for the page's script: pointer, focus, typing, continuing."""
+    async def aim(self, target: Target, *, usable: bool = True, **how: Any) -> Aimed:
+        """`how` is for the page's script: pointer, spot, focus, typing, appending, dropping, continuing."""
         bench, session = self._bench, self._session
         wait = 0 if bench.optional else bench.settings.wait
         if bench.actor == "pilot":  # The page has settled, so a pilot's miss is most likely a wrong guess.
@@ -218,6 +222,7 @@ def _within_reach(found: list[Node]) -> list[Node]:
     """What an open dialog has put out of reach does not count, nor does a copy on a carousel's other slide."""
     in_dialog = [node for node in found if node.within("modal")]
     found = in_dialog or [node for node in found if not node.within("aside")] or found
+    found = [node for node in found if "onHover" not in node.attributes] or found
     return [node for node in found if not node.within("cut") or _is_in_a_row(node)] or found
 
 

@@ -61,6 +61,7 @@ class Observer:
         if happened.writes or moved:
             await session.hide_cookies()
         artifacts, lines = await self._downloads(happened)
+        lines += self._copied()
         session.passing += [passing_node("alertdialog", message) for message in happened.dialogs]
         after = self._told = session.snapshot = replace(session.snapshot, passing=session.passing_on(session.snapshot))
         self._bench.timeline.note(after.key, after)
@@ -109,6 +110,17 @@ class Observer:
             self._tabs_told = len(session.tabs)
             lines.append(f"now in tab {session.context.pages.index(session.page) + 1} of {len(session.tabs)}")
         return lines
+
+    def _copied(self) -> list[str]:
+        """The clipboard is a field that is not on the page, so its words never pass for the page's."""
+        session = self._session
+        text, session.reader.copied = session.reader.copied, None
+        if text is None:
+            return []
+        clipboard = passing_node("clipboard", "")
+        clipboard.attributes["value"] = text
+        session.passing[:] = [*(node for node in session.passing if node.role != "clipboard"), clipboard]
+        return [self._views.short(f"copied to the clipboard: {text}")]
 
     async def _downloads(self, happened: StepEvents) -> tuple[list[Artifact], list[str]]:
         kept = [await downloads.keep(self._bench, self._session, download) for download in happened.downloads]

@@ -186,7 +186,7 @@ def is_at(snapshot: Snapshot, pattern: str) -> bool:
 
 def _has_value(node: Node, wanted: str | bool, ignoring_typing: bool) -> bool:
     attributes = node.attributes
-    if "value" in attributes:
+    if "value" in attributes and not (isinstance(wanted, bool) and "expanded" in attributes):
         value = attributes["typed" if ignoring_typing and "typed" in attributes else "value"]
         if "\n" in str(wanted).strip():
             return list(map(squeeze, str(wanted).strip().splitlines())) == list(

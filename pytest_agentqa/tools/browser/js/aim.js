@@ -58,20 +58,39 @@ async function stillness(element) {
   }
 }
 
-function reach(element, { typing, at }) {
+function pointIn(box, { shares = [0.5, 0.5], pixels }) {
+  if (pixels) return [box.left + pixels[0], box.top + pixels[1]];
+  // The far edge is already outside.
+  return [box.left + Math.min(box.width * shares[0], box.width - 1), box.top + Math.min(box.height * shares[1], box.height - 1)];
+}
+
+// While something is dragged, it lies under the pointer, and libraries let the pointer through all else.
+function reachToDrop(element, spot) {
   const box = boxOf(element);
   if (!box) return { problem: "has no size on the page" };
+  const [x, y] = pointIn(box, spot ?? {});
+  forgetLayout();
+  return isInView([x, y], clipsAround(element)) ? { x, y } : { problem: "is outside the window, and scrolling does not bring it in" };
+}
+
+function reach(element, { typing, at, spot, dropping }) {
+  if (dropping) return reachToDrop(element, spot);
+  const box = boxOf(element);
+  if (!box) return { problem: "has no size on the page" };
+  if (spot?.pixels?.some((length, down) => length < 0 || length >= box[AXES[down].size])) {
+    return { problem: `is ${Math.round(box.width)} by ${Math.round(box.height)} pixels, so that position is outside it` };
+  }
   const inset = at && getComputedStyle(element);
   const points = at
     ? [[box.left + element.clientLeft + parseFloat(inset.paddingLeft) + at[0], box.top + element.clientTop + parseFloat(inset.paddingTop) + at[1]]]
-    : SPOTS.map(([across, down]) => [box.left + box.width * across, box.top + box.height * down]);
+    : (spot ? [spot] : SPOTS.map((shares) => ({ shares }))).map((place) => pointIn(box, place));
   let cover;
   for (const [x, y] of points) {
     const top = topmostAt(x, y);
     if (!top) continue;
     const floatingLabel = typing && top.getBoundingClientRect().height <= 1.5 * box.height;
     const inner = top.closest("a[href], button, input");
-    const otherControl = inner && inner !== element && isWithin(inner, element) && inner.textContent.trim() !== element.textContent.trim();
+    const otherControl = !spot && inner && inner !== element && isWithin(inner, element) && inner.textContent.trim() !== element.textContent.trim();
     const card = inner && !element.closest("a[href], button, input, select, textarea, label, [role=button]") && cardOf(inner);
     if (card && card !== document.body && isWithin(element, card)) return { x, y };
     if ((isWithin(top, element) && !otherControl) || top.closest("label")?.control === element || floatingLabel) return { x, y };
@@ -102,7 +121,10 @@ async function whyUnseen(element, how) {
 
 async function aim(element, how) {
   if (how.text) element = holderOf(element, how.text.toLowerCase());
-  const unseen = how.at ? freshly(() => styleProblem(element, {})) : await whyUnseen(element, how);
+  element = drawingOf(element);
+  const host = !how.hovered && freshly(() => hoverHostOf(element));
+  if (host) return aim(host, { pointer: true }).then((spot) => (spot.problem ? spot : { problem: "is hidden", hover: spot }));
+  const unseen = how.at || how.dropping ? freshly(() => styleProblem(element, {})) : await whyUnseen(element, how);
   if (unseen) return { problem: unseen.problem, words: unseen.words, hover: unseen.hover };
   let found;
   for (const candidate of [element, ...(element.labels ?? [])]) {
@@ -138,36 +160,15 @@ function approachOf(slider, value) {
   return null;
 }
 
-function focusForTyping(element, replace) {
+// Says whether the focus is there now, or where the page then put it.
+function focusForTyping(element, { typing, appending }) {
+  const before = activeElement();
   element.focus();
-  if (!replace) return;
-  if (element.select) element.select();
-  else getSelection().selectAllChildren(element);
-}
-
-// Says whether it moved.
-async function scrollSideways(element, screens) {
-  const [axis] = AXES;
-  forgetLayout();
-  // Only where columns are held back: text that is drawn is found without scrolling.
-  const box = reading.scrollers.find((scroller) => (!element || isWithin(scroller, element) || isWithin(element, scroller)) && hasBlankStretch(scroller, axis, 0));
-  if (!box) return false;
-  const before = box.scrollLeft;
-  const forwards = getComputedStyle(box).direction === "rtl" ? -1 : 1;
-  box.scrollBy({ left: forwards * screens * box.clientWidth * 0.9, behavior: "instant" });
-  await nextFrame().then(nextFrame);
-  return box.scrollLeft !== before;
-}
-
-async function scrollOnce(element, screens) {
-  const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 && /auto|scroll/.test(getComputedStyle(box).overflowY);
-  const page = document.scrollingElement;
-  let box = element;
-  while (box && !(box.nodeType === Node.ELEMENT_NODE && scrolls(box))) box = parentOf(box);
-  if (element || page.scrollHeight <= page.clientHeight) box = (element && scrolls(element) ? element : [...(element ?? page).querySelectorAll("*")].find(scrolls)) ?? box;
-  box ??= page;
-  const before = box.scrollTop;
-  box.scrollBy({ top: screens * box.clientHeight * 0.9, behavior: "instant" });
-  await nextFrame().then(nextFrame);
-  return box.scrollTop !== before;
+  if (typing && activeElement() === element && !editorAround(element)) {
+    if (element.select) element.select();
+    else getSelection().selectAllChildren(element);
+  } else if (appending && before !== element && !editorAround(element)) {
+    getSelection().modify("move", "forward", "documentboundary");
+  }
+  return activeElement() !== before || isWithin(before, element.parentNode);
 }

@@ -29,7 +29,7 @@ function read({ selectors, holding, lazily }) {
   const tree = lazily && !changes.dirty && holding === documentId ? lastTree : stringify(readTree(selectors));
   const same = tree === lastTree && holding === documentId;
   [lastTree, changes.dirty] = [tree, false];
-  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), focus: focusShown(), answers: takeAnswers(), timerWrites: timerWrites.splice(0) });
+  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), focus: focusShown(), answers: takeAnswers(), copied: takeCopied(), timerWrites: timerWrites.splice(0) });
   return same ? facts : `${facts.slice(0, -1)},"tree":${tree}}`;
 }
 
@@ -61,15 +61,24 @@ const api = {
     if (!element.isConnected) return { stale: true };
     if (found.problem) return found;
     if (!how.continuing) begin();
-    if (how.focus) focusForTyping(element, how.typing);
+    if (how.focus && !focusForTyping(element, how) && (how.typing || how.appending)) return { problem: "does not take the focus" };
     return found;
   },
 
   approach: ({ id, to }) => approachOf(elements.get(id), to),
-  scroll({ id, screens, sideways }) {
+  refocus: ({ id }) => focusForTyping(elements.get(id), { typing: true }),
+  readBack,
+  paste,
+  noteChosen,
+  scroll({ id, screens, sideways, seeking }) {
     forgetEarlierWork();
-    return (sideways ? scrollSideways : scrollOnce)(elements.get(id), screens);
+    return sideways && seeking ? scrollSideways(elements.get(id), screens) : scrollOnce(elements.get(id), screens, AXES[sideways ? 0 : 1], seeking);
   },
+  scrollTo: ({ id }) => scrollToElement(elements.get(id)),
+  scrollPlaces,
+  scrollHome,
+  scrollList,
+  visitLazy,
   inspect,
   whyUnread,
   statesOf,

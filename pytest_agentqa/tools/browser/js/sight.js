@@ -210,6 +210,8 @@ function standInsOf(element) {
 // An element is shown when some of what it holds is. One that holds nothing is judged by its box.
 function judgeElement(element, how) {
   if (!element?.isConnected) return GONE;
+  if (drawingOf(element) !== element) return judgeBox(drawingOf(element), how);
+  if (how.hovering && hoverHostOf(element)) return judgeBox(hoverHostOf(element), how);
   if (element.localName === "area") return judgeBox(imageOf(element), how);
   if (element.localName === "option") return judgeElement(element.closest("select"), how);
   const isLeaf = element.matches(`${FIELD_TAGS}, ${PICTURES}, progress, meter`) || element.isContentEditable;

@@ -6,9 +6,14 @@ const MOST_PAINTED = 400;
 
 const beforeAction = { known: false, focus: null, inWindow: new WeakMap(), paint: new Map(), restyled: new Set() };
 
-function focusedElement() {
+function activeElement() {
   let element = document.activeElement;
   while (element && shadowOf(element)?.activeElement) element = shadowOf(element).activeElement;
+  return element;
+}
+
+function focusedElement() {
+  const element = activeElement();
   return element && !element.matches("body, html, iframe") && (window.top === window || document.hasFocus()) ? element : null;
 }
 

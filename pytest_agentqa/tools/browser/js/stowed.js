@@ -6,7 +6,9 @@ const MOVES = /^(transform|translate|scale|--tw-(translate|scale)-.|top|right|bo
 
 const watchedForView = new WeakSet();
 const stayingFaded = new WeakSet();
-intercept(IntersectionObserver.prototype, "observe", ([target], proceed) => (target && watchedForView.add(target), proceed()));
+const watchedElements = new Set();
+intercept(IntersectionObserver.prototype, "observe", ([target], proceed) => (target && watchedForView.add(target) && watchedElements.add(target), proceed()));
+intercept(IntersectionObserver.prototype, "unobserve", ([target], proceed) => (watchedElements.delete(target), proceed()));
 
 // The rules that style one element while the pointer is on another, with selectors that match without it.
 function hoverRulesIn(rules, outer) {
@@ -18,9 +20,12 @@ function hoverRulesIn(rules, outer) {
   });
 }
 
+const hoverRulesRead = new WeakMap();
 function hoverRulesOfSheet(sheet) {
   try {
-    return hoverRulesIn(sheet.cssRules);
+    const { length } = sheet.cssRules;
+    if (hoverRulesRead.get(sheet)?.length !== length) hoverRulesRead.set(sheet, { length, rules: hoverRulesIn(sheet.cssRules) });
+    return hoverRulesRead.get(sheet).rules;
   } catch {
     return []; // Another origin's sheet can't be read.
   }
@@ -30,6 +35,24 @@ const hoverRulesOf = remembering((root) => [...root.styleSheets, ...root.adopted
 const hoverStylesOf = (element) => hoverRulesOf(element.getRootNode()).filter(({ selector }) => element.matches(selector)).map(({ style }) => style);
 const fadesInOnHover = remembering((element) => !element.style?.opacity && hoverStylesOf(element).some((style) => style.opacity && !(parseFloat(style.opacity) <= FAINTEST)));
 const movesOnHover = remembering((element) => hoverStylesOf(element).some((style) => [...style].some((name) => MOVES.test(name))));
+
+const PRESSABLE_TAGS = "a[href], button, [role=button], [role=link], [role=menuitem]";
+const isHiddenItself = (element) => styleOf(element).display === "none" || (styleOf(element).visibility !== "visible" && styleOf(elementAbove(element) ?? element).visibility === "visible");
+const comesOutOnHover = (element) => !element.style?.display && !element.style?.visibility && hoverStylesOf(element).some((style) =>
+  (styleOf(element).display === "none" ? style.display && style.display !== "none" : style.visibility === "visible"));
+
+// For an element that a style sheet shows only under the pointer: what to put the pointer on.
+function hoverHostOf(element) {
+  const hidden = lineOf(element).filter(isHiddenItself);
+  if (hidden.length !== 1 || !comesOutOnHover(hidden[0])) return null;
+  return lineOf(hidden[0]).slice(1).find((above) => !isTiny(above.getBoundingClientRect()));
+}
+
+// The links and buttons that the pointer would bring out of a hidden element.
+function controlsOnHover(element) {
+  const controls = element.matches(PRESSABLE_TAGS) ? [element] : element.querySelectorAll(PRESSABLE_TAGS);
+  return controls.length && isHiddenItself(element) && comesOutOnHover(element) ? [...controls].filter(hoverHostOf) : [];
+}
 
 const isFadingIn = (element) => element.getAnimations().some((animation) => animation.playState === "running" && animation.effect.getKeyframes().at(-1)?.opacity > FAINTEST);
 

@@ -1,7 +1,7 @@
 // Reads the page as a user meets it. A node is [role, id, attributes, children]; a child may be a string.
 
 const ROLES = {
-  dd: "definition", dt: "term", article: "article", aside: "complementary", button: "button", dialog: "dialog", fieldset: "group", details: "group",
+  dd: "definition", dt: "term", article: "article", aside: "complementary", button: "button", dialog: "dialog", details: "group",
   figure: "figure", form: "form", h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading",
   iframe: "iframe", frame: "iframe", img: "img", li: "listitem", main: "main", menu: "list", meter: "meter", nav: "navigation", ol: "list",
   option: "option", output: "status", p: "paragraph", progress: "progressbar", search: "search", summary: "button", table: "table", td: "cell",
@@ -36,9 +36,10 @@ function roleOf(element, tag) {
     case "th": return element.scope === "row" ? "rowheader" : element.scope === "col" || !element.parentNode.querySelector("td") ? "columnheader" : "rowheader";
     case "header": case "footer":
       return element.parentElement?.closest("article, aside, main, nav, section") ? "" : tag === "header" ? "banner" : "contentinfo";
+    case "fieldset": return element.ariaHidden === "true" ? "" : "group"; // MUI draws a field's outline with one.
     case "section": return element.matches("[aria-label], [aria-labelledby]") ? "region" : "";
     case "svg": return element.ariaLabel || element.querySelector(":scope > title") ? "img" : "";
-    default: return ROLES[tag] ?? (element.isContentEditable && !element.parentElement?.isContentEditable ? "textbox" : "");
+    default: return ROLES[tag] ?? ((element.isContentEditable && !element.parentElement?.isContentEditable) || element.editContext ? "textbox" : "");
   }
 }
 
@@ -53,7 +54,8 @@ function labelOf(element, tag) {
   const labelledBy = element.getAttribute("aria-labelledby")?.split(/\s+/).map((id) => element.getRootNode().getElementById(id)).filter(Boolean);
   if (labelledBy?.length) return labelledBy.map(wordsOf).join(" ");
   if (element.ariaLabel?.trim()) return element.ariaLabel;
-  if (tag !== "button" && tag !== "form" && element.labels?.length) return Array.from(element.labels, wordsOf).join(" ");
+  // A label around a button would say the button's own words twice.
+  if (tag !== "form" && element.labels?.length && !(tag === "button" && element.closest("label") && element.textContent.trim())) return Array.from(element.labels, wordsOf).join(" ");
   if (tag === "img" || tag === "input" || tag === "area") return element.alt;
   const caption = { table: "caption", fieldset: "legend", figure: "figcaption", svg: "title" }[tag];
   return (caption && element.querySelector(`:scope > ${caption}`)?.textContent) || "";
@@ -118,15 +120,20 @@ function describeControl(element, tag, attributes, children) {
     return;
   } else if (tag === "input" && /^(button|submit|reset|image)$/.test(element.type)) {
     children.push(element.value || { submit: "Submit", reset: "Reset" }[element.type] || "");
-  } else if (tag === "input" || tag === "textarea" || element.isContentEditable) {
-    attributes.value = element.type === "file" ? Array.from(element.files, (file) => file.name).join(", ") : (element.value ?? element.innerText.trim());
+  } else if (tag === "input" || tag === "textarea" || element.isContentEditable || element.editContext) {
+    attributes.value = element.type === "file" ? Array.from(element.files, (file) => file.name).join(", ") : valueOf(element);
+    if (element.editContext || editorAround(element)) attributes.editor = true;
+    else if (tag === "input" && attributes.value && !element.value) attributes.chips = true;
     attributes.type = tag === "input" ? element.type : "text";
     if (tag !== "input") attributes.multiline = true;
     if (element.readOnly) attributes.readonly = true;
     if (element.matches(":user-invalid")) attributes.invalid = element.validationMessage;
-  } else if (element.ariaValueNow) attributes.value = element.ariaValueText ?? element.ariaValueNow;
+  } else if (element.ariaValueNow) Object.assign(attributes, { value: element.ariaValueText ?? element.ariaValueNow, now: element.ariaValueNow });
+  else if (drawnValueOf(element) !== undefined) attributes.value = drawnValueOf(element);
+  if (element.ariaMultiSelectable === "true") attributes.multiple = true;
   // A value that the page has replaced since is the page's own. `typed` holds what the page had put there before.
-  if (typed.has(element) && typed.get(element) === element.value && attributes.value) attributes.typed = untyped.get(element) ?? "";
+  const isInput = (typed.has(element) && typed.get(element) === element.value) || (chosen.has(element) && chosen.get(element) === attributes.value);
+  if (isInput && attributes.value) attributes.typed = untyped.get(element) ?? "";
   else if ("value" in attributes) untyped.set(element, attributes.value);
   if (element.onkeyup || awaitingKeys.has(element)) attributes.keys = true;
 }
@@ -206,6 +213,14 @@ function readTree(selectors) {
     if (tag === "br") return append(out, "\n");
     const style = getComputedStyle(element);
     const display = style.display;
+    if ((display === "none" || style.visibility === "hidden") && !around.control) {
+      // Their words are not the page's until the pointer has brought them out.
+      for (const control of controlsOnHover(element)) {
+        const name = squeeze(labelOf(control, control.localName) || control.textContent || control.title).trim();
+        emit(control, roleOf(control, control.localName), { name, onHover: true, inline: true, href: control.href, disabled: control.disabled || undefined }, [], out);
+      }
+    }
+    if (isTypedDrawing(element)) return;
     if (display === "none" || style.contentVisibility === "hidden") {
       // Styled checkboxes and upload buttons hide the real input and show its label.
       const labelled = /^(checkbox|radio)$/.test(element.type) && element.labels?.[0]?.checkVisibility();
@@ -219,7 +234,7 @@ function readTree(selectors) {
     }
     const inline = display.startsWith("inline") || display === "contents" || display === "none";
     const overflow = inline || display === "table-cell" ? "visible" : style.overflowY;
-    if (overflow !== "visible" && tag !== "body" && !CONTROLS.has(role) && !(element.clientHeight && element.clientWidth)) {
+    if (overflow !== "visible" && tag !== "body" && (!CONTROLS.has(role) || (role === "listbox" && tag !== "select")) && !(element.clientHeight && element.clientWidth)) {
       if (![...element.querySelectorAll("*")].some((each) => getComputedStyle(each).position === "fixed")) return;
     }
     if (isStowed(element, style)) return;
@@ -240,7 +255,7 @@ function readTree(selectors) {
 
     const children = [];
     const firstText = texts.length;
-    const field = role === "combobox" && tag === "select" || tag === "textarea" || (role === "textbox" && element.isContentEditable);
+    const field = role === "combobox" && tag === "select" || tag === "textarea" || (role === "textbox" && Boolean(element.isContentEditable || element.editContext));
     if (!field && role !== "iframe" && role !== "video") {
       const readable = shown && (!faded || CONTROLS.has(role));
       const lines = element.firstChild && (tag === "pre" || tag === "code");
@@ -301,7 +316,7 @@ function readTree(selectors) {
       else if (role === "progressbar" || role === "meter") Object.assign(attributes, { value: String(element.ariaValueNow ?? element.value ?? ""), max: String(element.ariaValueMax ?? element.max ?? 100) });
       if (role !== "cell") {
         // A form has a property for each of its fields, so a field named "title" hides the real one.
-        const hint = element.getAttribute("title") || element.getAttribute("placeholder") || element.getAttribute("data-placeholder");
+        const hint = element.getAttribute("title") || element.getAttribute("placeholder") || element.getAttribute("data-placeholder") || (role === "button" && element.labels?.length && !element.ariaLabel && element.textContent);
         if (hint) attributes.hint = squeeze(hint).trim();
         else if (!label && CONTROLS.has(role) && !children.some((child) => typeof child === "string" && child.trim())) attributes.classes = classesOf(element);
       }

@@ -44,6 +44,8 @@ class StepEvents:
     """Navigations that have ended, in a page, a tab, a download or nothing."""
     began_a_page: bool = False
     """A document was asked for, or a tab or a download began."""
+    stayed: asyncio.Event = field(default_factory=asyncio.Event)
+    """A "Leave site?" prompt was dismissed."""
     app_down: str = ""
     dropped: str = ""
     """How a connection to the app broke, as it does when the app dies."""
@@ -301,6 +303,8 @@ class Traffic:
         self.happened.dialogs.append(dialog.message)
         if dialog.type != "alert":
             self.log.questions.add(" ".join(dialog.message.split()))
+        if dialog.type == "beforeunload" and not accept:
+            self.happened.stayed.set()
         self.happened.remarks.append(f'{dialog.type} dialog "{dialog.message}" was {how}')
         with suppress(Error):
             await (dialog.accept(dialog.default_value if text is None else text) if accept else dialog.dismiss())

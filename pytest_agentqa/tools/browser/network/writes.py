@@ -27,17 +27,17 @@ class Writes:
         """By first hop."""
         self._relays: set[Request] = set()
         """A service worker's requests that are known to carry one of the page's."""
-        self._sent: list[str] = []
+        self.sent: list[str] = []
 
     def take_sent(self) -> tuple[str, ...]:
         """The address and body of each write since this was last asked."""
-        sent, self._sent = self._sent, []
+        sent, self.sent = self.sent, []
         return tuple(sent)
 
     def begin(self, request: Request, writes: dict[object, Write]) -> None:
         if request.redirected_from:
             return
-        self._sent += [request.url, (request.post_data_buffer or b"").decode(errors="replace")]
+        self.sent += [request.url, (request.post_data_buffer or b"").decode(errors="replace")]
         # Nothing waits for a beacon's answer, and the browser reports none once its page has gone.
         status = _ABANDONED if request.resource_type == "ping" else None
         self._open[request] = writes[request] = Write(

@@ -65,7 +65,7 @@ class Outline:
 
     def _inner(self, node: Node) -> list[str]:
         if node.role == "row":
-            return [" | ".join(map(self._cell, node.nodes))]
+            return [" | ".join(map(self._cell, _cells_of(node)))]
         lines, run = [], ""
         for child in self._folded(node):
             if isinstance(child, str):
@@ -131,7 +131,7 @@ class Outline:
         words = [node.role, quoted(node.name) if node.name and not said_inside else ""]
         if not node.name and node.role in PRESSABLE and "icon" in attributes:
             words.append(f"icon {quoted(attributes['icon'])}")
-        if with_text and node.text and node.text not in node.name:
+        if with_text and node.text and node.text not in node.name and node.text != attributes.get("value"):
             words.append(f"showing {quoted(node.text)}")
         if attributes.get("type") not in (None, "text", "search", "email", "number"):
             words.append(f"type={attributes['type']}")
@@ -151,6 +151,8 @@ class Outline:
         states = [state for state in _STATES if attributes.get(state)]
         if checked := attributes.get("checked"):
             states.append("checked" if checked is True else "partly checked")
+        if "onHover" in attributes:
+            states.append("on hover")
         if "expanded" in attributes:
             states.append("expanded" if attributes["expanded"] else "collapsed")
         if invalid := attributes.get("invalid"):
@@ -165,6 +167,13 @@ def _titled(card: Node, lines: list[str]) -> tuple[str, list[str]]:
     if at is None or not card.text.startswith(title):
         return "group", lines
     return f"group {quoted(title)}", lines[:at] + lines[at + 1 :]
+
+
+def _cells_of(row: Node) -> Iterator[Node]:
+    """A grid may wrap its pinned and its scrolling columns in boxes of their own."""
+    for child in row.nodes:
+        is_wrapper = not child.role and child.nodes and all(inner.role in CELLS for inner in child.nodes)
+        yield from child.nodes if is_wrapper else [child]
 
 
 def _is_header(row: Node) -> bool:

@@ -16,7 +16,20 @@ from pytest_agentqa.tools.browser.page.tree import BLANK, Message, Node, Snapsho
 
 _FILES = (
     *("answers", "activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
-    *("sight", "inspect", "messages", "virtual", "pictures", "states", "fitting", "glimpses", "api"),
+    *(
+        "sight",
+        "inspect",
+        "messages",
+        "virtual",
+        "scrolling",
+        "fields",
+        "clipboard",
+        "pictures",
+        "states",
+        "fitting",
+        "glimpses",
+        "api",
+    ),
 )
 _API = 'window[Symbol.for("agentqa")]'
 _FRAME_SECONDS = 4
@@ -53,6 +66,8 @@ class Reader:
         """The JSON that answered the page's writes, until a receipt takes it."""
         self.timer_writes: set[str] = set()
         """The method and path of each write that a timer sent, until a receipt takes them."""
+        self.copied: str | None = None
+        """What the page last put on the clipboard, until a receipt takes it."""
         self.selectors: list[str] = []
         self._frames: dict[str, Frame] = {}
         self._children: dict[tuple[str, int], Frame] = {}
@@ -110,6 +125,7 @@ class Reader:
         self._trees[frame] = facts["document"], facts.get("tree", tree)
         self.flashes |= dict(facts["flashes"])
         self.answers += facts["answers"]
+        self.copied = self.copied if facts["copied"] is None else facts["copied"]
         self._focus = (facts["document"], facts["focus"]) if "focus" in facts else self._focus
         self.timer_writes.update(facts["timerWrites"])
         self._messages += [Message(facts["document"], **message) for message in facts["messages"]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-FIELDS = frozenset({"textbox", "searchbox", "spinbutton", "slider", "combobox", "listbox"})
+FIELDS = frozenset({"textbox", "searchbox", "spinbutton", "slider", "combobox", "listbox", "clipboard"})
 _NAMED_BY_CONTENT = frozenset(
     {"button", "link", "clickable", "option", "tab", "menuitem", "menuitemcheckbox", "menuitemradio", "treeitem"}
     | {"checkbox", "radio", "switch"}
