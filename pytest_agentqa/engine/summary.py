@@ -31,8 +31,9 @@ def summarise(
         return circumstances.stale
     if verdict == "FAIL":
         reasons = [criterion.mismatch or _about(criterion) for criterion in required if criterion.verdict == "FAIL"]
+        unsaid = (reason for reason in reasons if not circumstances.failure.startswith(reason))
         stale = circumstances.stale and f"Stale: {circumstances.stale}"
-        return "\n".join(filter(None, [*dict.fromkeys(reasons), last_step, circumstances.failure, stale]))
+        return "\n".join(filter(None, [*dict.fromkeys(unsaid), last_step, circumstances.failure, stale]))
     unproven = [_about(criterion) for criterion in required if criterion.verdict != "PASS"]
     why = circumstances.incomplete or " ".join(filter(None, [pilot_stopped, *unproven])) or _NOTHING_REQUIRED
     if circumstances.recorded and mode in ("replay", "none"):

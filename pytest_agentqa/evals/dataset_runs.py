@@ -8,12 +8,14 @@ from statistics import fmean
 import pytest
 
 from pytest_agentqa.core.errors import AgentQAError
-from pytest_agentqa.core.text import printable
+from pytest_agentqa.core.result import CriterionResult
+from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.evals.app import close_app
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
+from pytest_agentqa.reports.scores import name_of_score
 
 FORMAT = 1
 Scores = dict[str, dict[str, float]]
@@ -30,6 +32,7 @@ class DatasetRuns:
         self._file = runtime.root / ".agentqa" / "scores" / "latest.json"
         self._open: set[object] = set()
         self._scores: Scores = {}
+        self._names: dict[tuple[str, str], str] = {}
         self._prompts: list[tuple[str, str]] = []
 
     def pytest_agentqa_before_trial(self, item: pytest.Item, trial: Trial) -> None:
@@ -48,6 +51,8 @@ class DatasetRuns:
             return
         if scores := {row["id"]: row["score"] for row in result["criteria"] if row["score"] is not None}:
             self._scores[report.nodeid] = scores
+            for row in result["criteria"]:
+                self._names[report.nodeid, row["id"]] = clip(name_of_score(CriterionResult(**row)), 100)
         if self._runtime.settings.dry_run:
             kept = (artifact["path"] for artifact in result["artifacts"] if artifact["name"] == "prompt.txt")
             self._prompts += [(report.nodeid, f"{result['folder']}/{path}") for path in kept]
@@ -65,7 +70,7 @@ class DatasetRuns:
                 terminalreporter.write_line(printable((self._runtime.out / path).read_text(encoding="utf-8")))
         if self._scores:
             terminalreporter.section("scores")
-            for line in score_table(self._scores, self._previous):
+            for line in score_table(self._scores, self._previous, self._names):
                 terminalreporter.write_line(printable(line))
 
     @cached_property
@@ -85,12 +90,12 @@ class DatasetRuns:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 
 
-def score_table(scores: Scores, previous: Scores) -> list[str]:
+def score_table(scores: Scores, previous: Scores, names: dict[tuple[str, str], str]) -> list[str]:
     """The change is over the entries that both runs scored."""
     columns: dict[tuple[str, str], list[tuple[float, float | None]]] = {}
     for item, by_criterion in scores.items():
         for criterion, score in by_criterion.items():
-            columns.setdefault((item.partition("::")[0], criterion), []).append(
+            columns.setdefault((item.partition("::")[0], names[item, criterion]), []).append(
                 (score, previous.get(item, {}).get(criterion))
             )
     widths = [max(len(key[part]) for key in columns) for part in (0, 1)]

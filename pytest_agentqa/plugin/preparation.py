@@ -90,4 +90,5 @@ def _log_in(item: pytest.Item, trial: Trial, names: Iterable[str]) -> None:
     for name, persona in {name: personas.declared(name) for name in names}.items():
         if persona.fixture:
             personas.provided[name] = fixture_request(item).getfixturevalue(persona.fixture)
-        runtime_of(item.config).wait(partial(personas.login, name))
+        if not trial.case.data.get("logs_in_itself"):
+            runtime_of(item.config).wait(partial(personas.login, name))

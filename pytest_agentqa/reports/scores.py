@@ -28,11 +28,11 @@ def scores_of(run: Run) -> list[Scores]:
         dataset = str(result.details.get("dataset") or result.id.partition("::")[0])
         previous = result.details.get("previous_scores", {})
         for criterion in result.criteria if result.outcome != "skipped" else ():
-            groups[dataset, _name_of(criterion)].append((criterion, previous.get(criterion.id)))
+            groups[dataset, name_of_score(criterion)].append((criterion, previous.get(criterion.id)))
     return [summed for key, entries in groups.items() if (summed := _summed(*key, entries))]
 
 
-def _name_of(criterion: CriterionResult) -> str:
+def name_of_score(criterion: CriterionResult) -> str:
     """A dataset names each score after its evaluator, but a figure's is the answer to a question."""
     is_a_question = criterion.source != "dataset" or criterion.id.partition(" (")[0] == "figure"
     return criterion.text if is_a_question else criterion.id

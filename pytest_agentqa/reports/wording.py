@@ -90,7 +90,9 @@ def title(run: Run) -> str:
     if counts[worst] < total:
         share = f"{counts[worst]:,} of "
     unfinished = ", but the run did not finish" if worst == "passed" and run.verdict == "NOT_VERIFIED" else ""
-    return f"{share}{plural(total, 'trial')} {GROUPS[worst]}{unfinished}"
+    flaky = sum(result.flaky for result in run.trials)
+    remark = f", {flaky:,} flaky" if flaky else ""
+    return f"{share}{plural(total, 'trial')} {GROUPS[worst]}{remark}{unfinished}"
 
 
 def tally(results: Iterable[Result]) -> str:

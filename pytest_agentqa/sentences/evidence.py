@@ -22,6 +22,8 @@ def in_words(criterion: CriterionResult, receipts: Sequence[Receipt], values: Ma
     failed = [receipt for receipt in own if receipt.check and not receipt.ok and criterion.verdict != "PASS"]
     # Of a pilot's failed checks, the one that the evaluator cited is listed first.
     cited = [receipt for receipt in failed if receipt.id in criterion.receipts[:1]]
+    if criterion.source == "rule":  # Our own checks for these say it all in what they observe.
+        return criterion.but(mismatch=failed[0].observed.partition("\n")[0] if failed else "")
     return criterion.but(
         shown=tuple(_shown_by(held, receipts, values)),
         mismatch=mismatch_of((cited or failed)[0], receipts, values) if failed else "",

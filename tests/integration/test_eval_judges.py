@@ -88,7 +88,7 @@ def test_judges_score_by_their_answers_and_are_asked_once(project, model):
     dataset(project, entries | {"failed changed": says(reply(answer="conflict"), "Factuality", "x")})
     as_named(project.run("-k", "not error", model=model, env=env))
     assert len(model.requests) == 1
-    as_named(project.run("-k", "passed", "--agent-qa-mode=replay", model=model, env=env))
+    as_named(project.run("-k", "passed", "--agent-qa-mode=replay", env=env))
     assert len(model.requests) == 1
 
     groups = [{"cause": "Facts <b>differ", "at_fault": "app", "next_step": "Mend.", "tests": [1, 2, 999]}]

@@ -95,6 +95,21 @@ def test_a_page_open_to_the_wrong_persona_fails(club, project):
     assert club.logins == ["ann", "chair"]
 
 
+def test_the_table_is_kept_when_the_page_that_verifies_a_login_is_the_broken_one(club, project):
+    def for_members(status):
+        return lambda request: Response("Sorry", status) if club.who(request) else redirect("/login")
+
+    club.site["/bills"], club.site["/safe"] = for_members(500), for_members(403)
+    personas = {"ann": by_form("ann", verify_url="/bills"), "chair": by_form("chair", verify_url="/safe")}
+    project.configure(personas=personas)
+    run = project.run("--agent-qa-coverage").expect(1, failed=1)
+    assert (statuses(run, "ann")["/bills"], statuses(run, "chair")["/desk"]) == ("broken", "reached")
+    assert run.trial["summary"].startswith("/bills is broken") and "/safe is closed to chair" in run.trial["summary"]
+
+    project.configure(personas={"robot": {"headers": {"Authorization": "Bearer wrong"}, "verify_url": "/desk"}})
+    assert "could not log in" in project.run("--agent-qa-coverage").expect(1, error=1).trial["summary"]
+
+
 def test_coverage_that_shows_too_little_is_no_pass(club, project):
     club.site["/door"] = club.log_out
     project.configure(personas={"ann": by_form("ann", allowed=["/door"], verify_url="/desk")})

@@ -3,10 +3,13 @@
 import html
 import json
 import re
+from pathlib import Path
 
 import jsonschema
 import junitparser
+import pytest
 from markdown_it import MarkdownIt
+from PIL import Image
 from support.model import act, fly, judge, submit
 from support.notes_app import ADD, LISTED, TRIAL
 
@@ -74,3 +77,44 @@ def test_every_report_agrees_and_hostile_text_stays_text(project, app, model):
     failed = tests["trial.toml::<img src=x> fails"][0]["extras"][0]["content"]
     assert "Omega" in failed and '<img src="data:image/jpeg' in failed
     assert "--agent-qa-reproduce=" in files["handoff.md"]
+
+
+def test_a_failure_opens_with_expected_and_found_and_a_stopped_run_says_so(project, site):
+    links = "".join(f"<a href=/{at}>Department of things {chr(97 + at % 26) * 5}</a> " for at in range(80))
+    total = "<table style='margin-top: 3000px'><tr><th>Total paid<td>$82.00</table>"
+    site["/"] = f"<nav>{links}</nav><h1>Your order</h1><input aria-label=Code value=WINTER>{total}"
+    site["/order"] = {"paid": True, "total": 82}
+    project.configure(url=site.url, wait=0.1)
+    project.write("test_it.py", (Path(__file__).parents[1] / "projects/failures/test_it.py").read_text())
+    run = project.run()
+    *ended, stopped = run.report["trials"]
+    assert [trial["summary"].partition("\n")[0] for trial in ended[1:]] == [
+        "The page: expected $77.00, found $82.00",
+        "Total paid: expected $77.00, found $82.00",
+        'The page: expected the heading "Thank you", found the heading "Your order"',
+        'The "Code" field: expected "SUMMER", found "WINTER"',
+        "The page: expected exactly 2 rows, found 1",
+        'The page: expected no "Total paid", found "Total paid | $82.00"',
+        '"total": expected 77, found 82',
+    ]
+    for trial in ended[1:3]:
+        with Image.open(run.folder / trial["folder"] / trial["artifacts"][-1]["path"]) as picture:
+            colours = picture.getcolors(picture.width * picture.height)
+        assert sum(count for count, (red, green, _) in colours if red > 170 and green < 90) > 300
+
+    assert (stopped["stopped"], run.report["not_started"]) == (True, ["test_it.py::test_never_begins"])
+    title = "The run stopped: 7 failed, 1 passed, 1 stopped, 1 not started"
+    files = ["report.html", "report.md", "ticket-comment.md", "handoff.md"]
+    for text in [run.output, *((run.folder / name).read_text() for name in files)]:
+        assert title in text and "test_never_begins" in text
+        assert "Total paid: expected $77.00, found $82.00" in text.replace("\\", "")
+
+
+@pytest.mark.parametrize("workers", [[], ["-p", "xdist", "-n", "1"]], ids=["alone", "xdist"])
+def test_x_lists_what_did_not_start_and_a_missing_reproduction_is_named(project, workers):
+    project.write("trial.toml", "".join(TRIAL.replace('"add"', f'"add{at}"') for at in range(12)))
+    run = project.run("-x", "--agent-qa-reproduce=gone.json", *workers)
+    began = [trial["id"] for trial in run.report["trials"]]
+    assert [*began, *run.report["not_started"]] == [f"trial.toml::add{at}" for at in range(12)]
+    assert workers or len(began) == 1
+    assert "gone.json. If the trial failed in CI, download" in run.report["trials"][0]["summary"]

@@ -64,6 +64,8 @@ def test_a_mission_names_its_app_and_replays(project, site, model):
     ]
     assert all("This is a smoke test" in model.seen_by(role)[0] for role in ("pilot", "judge"))
     assert project.run("--agent-qa-mission", mission).expect(0, passed=1).trial["mode"] == "replay"
+    assert "The pilot says: Done." in run.output
+    assert "reproduce" not in project.run("--agent-qa-mission", mission, "--agent-qa-reproduce=gone").trial["rerun"]
 
 
 def test_a_mission_from_the_diff_can_fail_and_never_pass(project, up, model):

@@ -76,6 +76,13 @@ def test_a_run_that_did_not_succeed_never_looks_green(tmp_path, outcome, verdict
     assert (title(run), payload.summary_of(run)["tone"]) == (words, tone)
 
 
+def test_a_figures_score_is_named_by_its_question(tmp_path):
+    entry = sample_runs.trial(tmp_path, "a.json::plot", score=1)
+    asked = [entry.but(criteria=(entry.criteria[0].but(id="figure", text=text),)) for text in ("Is it red?", "A key?")]
+    names = [scores.evaluator for scores in scores_of(sample_runs.end(tmp_path, [entry, *asked]))]
+    assert names == ["Factuality", "Is it red?", "A key?"]
+
+
 def test_scores_count_entries_that_got_none_and_compare_like_with_like(tmp_path):
     results = sample_runs.every_kind(tmp_path)
     wrong = results[-1]

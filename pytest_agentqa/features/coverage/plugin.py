@@ -55,7 +55,7 @@ def pytest_agentqa_cases(settings: Settings, root: Path) -> list[Case]:
         scenario=Scenario(name="pages", personas=tuple(dict.fromkeys([*settings.personas, ANONYMOUS]))),
         criteria=tuple(Criterion(id=kind, text=_CRITERIA[kind], source="rule", evaluator="checks") for kind in kinds),
         script=tuple(Step(name="coverage.none", args={"kind": kind, "criterion": kind}) for kind in kinds),
-        data={COVERAGE: True},
+        data={COVERAGE: True, "logs_in_itself": True},
     )
     return [case]
 

@@ -33,7 +33,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def verdict_of(result: Result) -> str:
     """With pytest's outcome, where the verdict alone does not tell it."""
-    words = f"{_SIGNS[result.outcome]} {result.verdict}"
+    words = f"{_SIGNS[result.outcome]} {result.verdict}" + (", flaky" if result.flaky else "")
     if result.outcome == _USUAL_OUTCOMES.get(result.verdict, "xfailed"):
         return words
     return f"{words} ({'expected' if result.outcome == 'xfailed' else GROUPS[state_of(result)]})"

@@ -119,6 +119,17 @@ function picture(source, description) {
   return h("button.picture", { onclick, title: "Enlarge" }, image());
 }
 
+const addressOf = (file) => file.path.split("/").map(encodeURIComponent).join("/");
+const captioned = (caption, source) => h("figure", h("figcaption.soft", caption), source ? picture(source, caption) : "It is in the run's folder.");
+
+/** What was recorded beside what a run met, and the command that accepts it. */
+function changeList(changes, accept, sourceOf) {
+  const side = (caption, text, tone) => h("div", h("p.soft", caption), h(`p.side.${tone}`, text || "(nothing)"));
+  const change = ({ about, before, after, pictures }) => h("li.change", h("b", about), h("div.pictures",
+    pictures ? Object.entries(pictures).map(([caption, file]) => captioned(caption, sourceOf(file))) : [side("Before", before, "failed"), side("After", after, "passed")]));
+  return [h("ul.card.rows", changes.map(change)), accept && command(accept, "If that is intended, accept it:")];
+}
+
 /** Steps read as sentences. This shows their code too, everywhere on the page. */
 function codeButton() {
   const onclick = () => {

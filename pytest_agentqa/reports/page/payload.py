@@ -12,6 +12,7 @@ from pytest_agentqa.core.receipt import Artifact, Receipt, without_refs
 from pytest_agentqa.core.result import Result, Run, Usage
 from pytest_agentqa.core.text import clip, plural, printable
 from pytest_agentqa.reports.explaining import failed_first, grounds_of, opinion_of, step_in_words
+from pytest_agentqa.reports.page.changes import changes_in
 from pytest_agentqa.reports.runs import receipts_of
 from pytest_agentqa.reports.scores import scores_of
 from pytest_agentqa.reports.wording import (
@@ -116,6 +117,9 @@ def trial_of(result: Result, receipts: Sequence[Receipt]) -> Json:
         "rerun": printable(result.rerun),
         "folder": result.folder,
         "friction": _with_seeds(result.friction),
+        "flaky": result.flaky,
+        "changes": list(changes_in(result, receipts, lambda artifact: _artifact(artifact, result))),
+        "accept": printable(f"{result.rerun} --agent-qa-update"),
         "opinion": opinion_of(result),
         "picture": _picture_of_failure(result, receipts),
         "details": {key: value for key, value in result.details.items() if key != "coverage"},

@@ -51,7 +51,7 @@ function drawSummary() {
 
 function chip({ outcome, name, count }) {
   const button = kept(chipOf, outcome, () => h("button.button",
-    { "data-outcome": outcome, onclick: () => narrow({ outcome }) }, name[0].toUpperCase() + name.slice(1), h("span.number")));
+    { "data-outcome": outcome, onclick: () => narrow({ outcome }) }, name[0].toUpperCase() + name.slice(1), " ", h("span.number")));
   button.lastChild.textContent = number(count);
   return button;
 }

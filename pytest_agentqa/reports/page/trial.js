@@ -15,7 +15,7 @@ function trialRow(trial, open) {
       icon(trial.outcome),
       h("div.what", h("b", trial.name), !ticketOf(trial) && h("span.soft.file", fileOf(trial)), gist(trial)),
       preview && h("img.preview", { src: preview, alt: "" }),
-      h("div.facts", tag(trial.mode), tag(remarkOn(trial)), trial.flaky && badge("flaky", "xfailed"), badge(trial.verdict), h("span.number", trial.duration))));
+      h("div.facts", tag(trial.mode), tag(remarkOn(trial)), trial.flaky && badge("flaky", "xfailed"), trial.changes.length && badge("changed", "running"), badge(trial.verdict), h("span.number", trial.duration))));
   row.fill = () => row.lastChild.matches(".body") || row.append(trialBody(trial));
   row.ontoggle = () => row.open && row.fill();
   row.open = open;
@@ -52,11 +52,12 @@ function trialBody(trial) {
     h("button.cite", { onclick: () => steps.reveal(id), title: "Show this step" }, `step ${id.slice(1)}`);
   const criteria = trial.criteria.length && part("Criteria", trial.criteria.map((judged) => criterion(judged, cite)));
   const screen = trial.picture && part(trial.verdict === "FAIL" ? "The page where it failed" : "The page at the end", artifact(trial.picture));
-  const files = trial.artifacts.filter((file) => file.path !== trial.picture?.path);
+  const files = trial.artifacts.filter((file) => file.path !== trial.picture?.path && !file.name.startsWith("recorded-"));
   const stepsHeading = h("div.line.spread", h("h3", plural(trial.steps.length, "step")), codeButton());
   const showLink = () => { location.hash = new URL(linkTo(trial)).hash; return "It is in the address bar"; };
   return h("div.body",
     criteria && screen ? h("div.beside", criteria, screen) : [criteria, screen],
+    trial.changes.length && part("Changed since it was recorded", changeList(trial.changes, trial.accept, sourceOf)),
     trial.opinion.length && opinion(trial),
     journey(trial.details.journey, cite),
     trial.friction.length && part("Friction", h("ul.card.rows", trial.friction.map((finding) => frictionRow(finding, cite)))),
@@ -120,7 +121,6 @@ function step(receipt) {
     h("span.soft.number", `${number(Math.round(receipt.seconds * 1000))} ms`));
 }
 
-const addressOf = (file) => file.path.split("/").map(encodeURIComponent).join("/");
 const sourceOf = (file) => data.pictures[file.sha256] ?? (data.served && file.is_picture && addressOf(file));
 
 function artifact(file) {

@@ -4,7 +4,7 @@ import asyncio
 import json
 import mimetypes
 import secrets
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -22,9 +22,10 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.reports.page import REPORT_SCRIPTS, page, title_of
 from pytest_agentqa.reports.page.payload import PICTURE_TYPES, summary_of
 from pytest_agentqa.reports.runs import StoredRun, runs_of
+from pytest_agentqa.reports.viewer.history import MOST_RUNS
+from pytest_agentqa.reports.viewer.project_files import ProjectFiles
 from pytest_agentqa.reports.viewer.run_reader import RunReader
 
-MOST_RUNS = 100
 _POLL_SECONDS = 0.4
 _NO_KEY = "Open the whole address that `agentqa view` printed."
 _UNDER_WAY = {"verdict": "RUNNING", "tone": "running", "title": "Under way"}
@@ -38,15 +39,16 @@ _HEADERS = {
 
 
 class Viewer:
-    def __init__(self, root: Path, project_files: Callable[[], Json]) -> None:
-        """`project_files` lists the project's datasets and recordings."""
+    def __init__(self, root: Path, files: ProjectFiles) -> None:
         self._root = root
-        self._project_files = project_files
+        self._files = files
         self.home = f"/{secrets.token_urlsafe(16)}/"
         """Other users of this computer can reach the port, but can't guess this path."""
         routes = [
             Route("/", self._home),
             Route("/events", self._home_events),
+            Route("/recording", self._recording),
+            Route("/dataset", self._dataset),
             Route("/runs/{run}/", self._report),
             Route("/runs/{run}/events", self._report_events),
             Route("/runs/{run}/trials/{trial}/artifacts/{name}", self._artifact),
@@ -59,8 +61,18 @@ class Viewer:
         )
 
     def _home(self, request: Request) -> Response:
-        data = {"project": self._root.name, "runs": self._runs(), **self._project_files()}
-        return HTMLResponse(page(f"Agent QA: {self._root.name}", ("home.js",), data), headers=_HEADERS)
+        data = {"project": self._root.name, "runs": self._runs(), **self._files.listing()}
+        return _page(f"Agent QA: {self._root.name}", "home.js", data)
+
+    def _recording(self, request: Request) -> Response:
+        if not (data := self._files.recording(request.query_params.get("path", ""))):
+            raise HTTPException(404, "There is no such recording.")
+        return _page(f"Recording: {data['name']}", "recording.js", data)
+
+    def _dataset(self, request: Request) -> Response:
+        if not (data := self._files.dataset(request.query_params.get("path", ""))):
+            raise HTTPException(404, "There is no such dataset.")
+        return _page(f"Dataset: {data['name']}", "dataset.js", data)
 
     async def _home_events(self, request: Request) -> Response:
         async def changes() -> AsyncIterator[str]:
@@ -103,6 +115,10 @@ class Viewer:
             state = _UNDER_WAY if run.active else _ended(run.folder, run.record.id)
             listed.append({"id": run.record.id, "started": run.record.started * 1000, "groups": [], **state})
         return listed
+
+
+def _page(title: str, script: str, data: Json) -> Response:
+    return HTMLResponse(page(title, ("viewer.js", script), data), headers=_HEADERS)
 
 
 @lru_cache(maxsize=2 * MOST_RUNS)

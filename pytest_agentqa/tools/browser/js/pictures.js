@@ -52,8 +52,10 @@ function mark(ids) {
     moved.set(at, { left: at.scrollLeft, top: at.scrollTop });
   }
   marked.forEach((element) => element.setAttribute("data-agentqa-mark", ""));
-  if (marked.length && !isInSight(marked[0])) marked[0].scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
-  for (const [element, { left, top }] of moved) if (element.scrollLeft === left && element.scrollTop === top) moved.delete(element);
+  const hasMoved = ([element, { left, top }]) => element.scrollLeft !== left || element.scrollTop !== top;
+  marked[0]?.scrollIntoView({ block: "nearest", behavior: "instant" });
+  if ([...moved].some(hasMoved)) marked[0].scrollIntoView({ block: "center", behavior: "instant" });
+  for (const place of moved) if (!hasMoved(place)) moved.delete(place[0]);
   unmark = () => {
     marked.forEach((element) => element.removeAttribute("data-agentqa-mark"));
     scrollBack(moved);
