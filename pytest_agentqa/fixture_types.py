@@ -106,6 +106,7 @@ class BrowserSteps(_Variables, Protocol[R]):
         sent: str | None = None,
         message: Literal[True, "question", "error", "notice"] | None = None,
         gone: bool = False,
+        looks: str | None = None,
         criterion: Criteria = None,
         where: Places = None,
     ) -> R: ...

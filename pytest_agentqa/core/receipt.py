@@ -17,10 +17,12 @@ StepKind = Literal["act", "check", "look"]
 
 COMPARABLE_PICTURE = "comparable.png"
 MOST_SCREENSHOTS = 4
-"""An evaluator is shown the last so many."""
+"""An evaluator is shown the last so many, beside those of checks."""
+MOST_JUDGED_CHECKS = 12
+PICTURE_TAKEN = "picture taken"
 _ID_SEGMENT = re.compile(r"(?<=/)(?![vV]\d+(?:/|$))[^/]*\d[^/]*")
 _REF = re.compile(r" e\d+\b")
-_MARKS = ("held_before", "bare_absence", "own_input", "only_accepted")
+_MARKS = ("held_before", "bare_absence", "own_input", "only_accepted", "to_be_judged")
 _UNNAMED = {(0, "target"), (0, "path"), (0, "argv")}
 
 
@@ -54,6 +56,8 @@ class Check(Data):
     """It is on a read from before any action. That may show a filter's effect, but not a later action's."""
     only_accepted: bool = False
     """It shows that a request was accepted, as a 2xx or exit code 0 does, and nothing of what came of it."""
+    to_be_judged: bool = False
+    """It took a picture, and proves nothing until an evaluator has judged that."""
 
 
 class Write(Data):
@@ -188,6 +192,10 @@ class Receipt(Observation):
         ]
 
     @property
+    def to_be_judged(self) -> bool:
+        return bool(self.check and self.check.to_be_judged)
+
+    @property
     def picture_to_compare(self) -> Artifact:
         """Its screenshot, or a toolset's own version of it that looks the same on each run."""
         return next(
@@ -212,6 +220,12 @@ class Receipt(Observation):
             not any(start < found.start() + len(wanted) and found.start() < end for start, end in spans)
             for found in re.finditer(f"(?={re.escape(wanted)})", seen)
         )
+
+
+def shown_to_evaluator(receipts: Sequence[Receipt]) -> list[Receipt]:
+    """Those whose screenshots it sees."""
+    plain = [receipt.id for receipt in receipts if receipt.screenshots and not receipt.to_be_judged]
+    return [receipt for receipt in receipts if receipt.to_be_judged or receipt.id in plain[-MOST_SCREENSHOTS:]]
 
 
 def writes_by_step(receipts: Sequence[Receipt]) -> dict[str, list[Write]]:

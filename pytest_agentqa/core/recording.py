@@ -11,6 +11,9 @@ from pytest_agentqa.core.receipt import Step
 FORMAT = 2
 FOLDER = "__recordings__"
 
+Region = tuple[int, int, int, int]
+"""The left, top, right and bottom of a part of a picture."""
+
 
 def folder_for(source: Path) -> Path:
     return source.parent / FOLDER / source.name
@@ -70,6 +73,8 @@ class RecordedCriterion(Data):
     """A digest of the text in which the quote was seen."""
     pictures: tuple[int, ...] = ()
     """Which of the trial's screenshots the judgment rests on, counted from 1. They are kept beside the recording."""
+    volatile: dict[int, tuple[Region, ...]] = Field(default_factory=dict)
+    """By picture: the parts that differ from run to run, and are not compared."""
 
 
 class Recording(Data):

@@ -16,6 +16,8 @@ def judge_by_checks(criterion_id: str, receipts: Sequence[Receipt], *, effect: b
     if failed := next((receipt for receipt in own if receipt.status == "failed"), None):
         reason = f"{failed.step} did not hold."
         return _citing(failed, Judgment(criterion=criterion_id, answer="contradicts", reason=reason))
+    if any(receipt.to_be_judged for receipt in own):
+        return Judgment(criterion=criterion_id, answer="insufficient", reason="No evaluator has judged its picture.")
     sound = [receipt for receipt in own if counts(receipt, receipts) and receipt.shows(_quote_from(receipt))]
     if not sound:
         reason = "None of its checks proves anything." if own else "No check was run for it."

@@ -9,12 +9,11 @@ from pathlib import Path
 from pytest_agentqa.checks.text import VOLATILE, plain
 from pytest_agentqa.core.dates import ways_to_write
 from pytest_agentqa.core.placeholders import UNIQUE_VALUE, templated, today_of
-from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
+from pytest_agentqa.core.receipt import Receipt, shown_to_evaluator, without_refs
+from pytest_agentqa.core.recording import RecordedCriterion, Recording, Region, picture_path
+from pytest_agentqa.core.result import Judgment
 
 _ID_OF_OWN_ROW = re.compile(r"^(?:row: )?\d+(?= .*\{\{unique)")
-_SHADES_TOLERATED = 12
-"""Of 255. Smoothing and compression can shift a colour so far."""
-_PIXELS_TOLERATED = 4
 
 
 def text_digest(receipt: Receipt, quote: str, variables: Mapping[str, str]) -> str:
@@ -31,29 +30,58 @@ def text_digest(receipt: Receipt, quote: str, variables: Mapping[str, str]) -> s
     return hashlib.sha256(steady.encode(errors="replace")).hexdigest()[:16]
 
 
-def pictured(cited: str, receipts: Sequence[Receipt]) -> list[Receipt]:
-    """The screenshot that a judgment cites, or else all that the evaluator was shown."""
-    shown = [receipt for receipt in receipts if receipt.screenshots][-MOST_SCREENSHOTS:]
-    return [receipt for receipt in shown if receipt.id == cited] or shown
+def pictured(judgment: Judgment, receipts: Sequence[Receipt]) -> list[Receipt]:
+    """Its own checks of looks and the screenshot that it cites, or else all the screenshots that were shown."""
+    shown = shown_to_evaluator(receipts)
+    own = [receipt for receipt in shown if receipt.id == judgment.receipt or judgment.criterion in receipt.criteria]
+    return own or [receipt for receipt in shown if not receipt.to_be_judged]
 
 
 def as_png(picture: Path) -> bytes:
     from PIL import Image
 
     with Image.open(picture) as image:
+        if image.format == "PNG":
+            return picture.read_bytes()
         image.convert("RGB").save(content := io.BytesIO(), "png")
     return content.getvalue()
 
 
-def same_picture(one: Path, other: Path) -> bool:
-    from PIL import Image, ImageChops
+def picture_change(kept: Path, now: Path, volatile: Sequence[Region] = ()) -> str:
+    """What was expected and what was found. Empty if it is the same picture."""
+    from pytest_agentqa.checks.pictures import Picture, difference
 
     try:
-        with Image.open(one) as first, Image.open(other) as second:
-            if first.size != second.size:
-                return False
-            red, green, blue = ImageChops.difference(first.convert("RGB"), second.convert("RGB")).split()
-    except OSError:
-        return False
-    widest = ImageChops.lighter(ImageChops.lighter(red, green), blue)
-    return sum(widest.histogram()[_SHADES_TOLERATED + 1 :]) <= _PIXELS_TOLERATED
+        return difference(Picture.read(kept), Picture.read(now), volatile)
+    except (OSError, ValueError):
+        return "it can't be read"
+
+
+def same_picture(one: Path, other: Path) -> bool:
+    return not picture_change(one, other)
+
+
+def volatile_regions(kept: Path, again: Path) -> tuple[Region, ...]:
+    """Where two pictures of one build differ. None if that is too much of them to leave out."""
+    from pytest_agentqa.checks.pictures import Picture, regions_that_differ
+
+    return tuple(regions_that_differ(Picture.read(kept), Picture.read(again)))
+
+
+def pictures_taken(receipts: Sequence[Receipt], folder: Path) -> dict[int, Path]:
+    """By the number that a recording knows each by."""
+    taken = (receipt.picture_to_compare for receipt in receipts if receipt.screenshots)
+    return {number: folder / picture.path for number, picture in enumerate(taken, 1)}
+
+
+def with_volatile_regions(recording: Recording, file: Path, again: Mapping[int, Path]) -> Recording:
+    """`file`: where the recording is. `again`: the pictures of its rehearsal."""
+
+    def regions_of(criterion: RecordedCriterion) -> dict[int, tuple[Region, ...]]:
+        numbers = (number for number in criterion.pictures if number in again)
+        found = {number: volatile_regions(picture_path(file, number), again[number]) for number in numbers}
+        return {number: regions for number, regions in found.items() if regions}
+
+    return recording.but(
+        criteria=tuple(criterion.but(volatile=regions_of(criterion)) for criterion in recording.criteria)
+    )

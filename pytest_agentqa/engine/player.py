@@ -11,7 +11,7 @@ from pytest_agentqa.core.recording import RecordedCriterion, Recording, picture_
 from pytest_agentqa.core.result import Judgment
 from pytest_agentqa.engine.behaviour import Behaviour
 from pytest_agentqa.engine.by_checks import judge_by_checks
-from pytest_agentqa.engine.judged import same_picture, text_digest
+from pytest_agentqa.engine.judged import picture_change, pictures_taken, text_digest
 from pytest_agentqa.engine.toolbox import Toolbox
 from pytest_agentqa.engine.verdict import between_actions, counts
 
@@ -176,17 +176,17 @@ class Player:
         return None
 
     def _changed_picture(self, criterion: RecordedCriterion) -> str:
-        taken = [receipt.picture_to_compare for receipt in self._receipts if receipt.screenshots]
+        taken = pictures_taken(self._receipts, self._toolbox.ledger.folder())
         for number in criterion.pictures:
             kept = picture_path(self._file, number)
             if not kept.is_file():
                 return f"its picture, {kept}, is missing (commit it with the recording)"
             if number > len(taken):
                 return "the screenshot from which it was judged was not taken"
-            now = self._toolbox.ledger.folder() / taken[number - 1].path
-            if not same_picture(kept, now):
+            now = taken[number]
+            if change := picture_change(kept, now, criterion.volatile.get(number, ())):
                 self._toolbox.bench.keep(f"recorded-{number}.png", kept.read_bytes())
-                return f"the picture from which it was judged has changed (recorded: {kept}, now: {now})"
+                return f"the picture from which it was judged has changed ({change}; recorded: {kept}, now: {now})"
         return ""
 
     def _is_required(self, receipt: Receipt) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pytest_agentqa.core.case import Case, Criterion
 from pytest_agentqa.core.dates import date_in, dates_in
 from pytest_agentqa.core.placeholders import CLOCK_START, UNIQUE_VALUE, fill, names_in, templated, today_of
-from pytest_agentqa.core.receipt import Artifact, Receipt, Step, Write, general_path, writes_by_step
+from pytest_agentqa.core.receipt import PICTURE_TAKEN, Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
 from pytest_agentqa.engine.behaviour import general_fault, is_analytics, is_carried
@@ -33,8 +33,9 @@ def record(
     """With the pictures that belong beside it, by number. `judgments`: only those that decided a criterion."""
     writes = writes_by_step(receipts)
     receipts = [receipt.but(writes=tuple(writes[receipt.id])) for receipt in receipts]
+    judgments = {name: _on_its_picture(judgment, receipts) for name, judgment in judgments.items()}
     by_sight = {name: judgment for name, judgment in judgments.items() if _rests_on_sight(judgment, receipts)}
-    shots = {name: pictured(judgment.receipt, receipts) for name, judgment in by_sight.items()}
+    shots = {name: pictured(judgment, receipts) for name, judgment in by_sight.items()}
     quoted = {judgment.receipt for judgment in by_sight.values()} | {
         shot.id for pictured_steps in shots.values() for shot in pictured_steps
     }
@@ -141,6 +142,14 @@ def _typed_in(receipt: Receipt) -> list[str]:
     """A short value may be in a request by chance."""
     value = str(receipt.step.args.get("value", "")) if receipt.step.name == "fill" else ""
     return [value] if len(value) >= _SHORTEST_CARRIED and "{{secret." not in value and "{{totp." not in value else []
+
+
+def _on_its_picture(judgment: Judgment, receipts: Sequence[Receipt]) -> Judgment:
+    """A check of looks is never enough by itself. If the rest is covered, the judgment rests on the picture alone."""
+    looks = [receipt for receipt in checks_of(judgment.criterion, receipts) if receipt.to_be_judged]
+    if looks and (judgment.covered or any(receipt.id == judgment.receipt for receipt in looks)):
+        return judgment.but(receipt=looks[-1].id, quote=PICTURE_TAKEN)
+    return judgment
 
 
 def _rests_on_sight(judgment: Judgment, receipts: Sequence[Receipt]) -> bool:

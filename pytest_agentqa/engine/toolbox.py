@@ -14,7 +14,7 @@ from pytest_agentqa.checks.places import Where
 from pytest_agentqa.core import one_time_codes
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
-from pytest_agentqa.core.receipt import Actor, Observation, Receipt, Step, StepKind, Write
+from pytest_agentqa.core.receipt import MOST_JUDGED_CHECKS, Actor, Observation, Receipt, Step, StepKind, Write
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.engine.context import TrialResources
 from pytest_agentqa.engine.ledger import Ledger
@@ -52,6 +52,7 @@ class Toolbox:
                 step, kind = definition.bind((), step.args), definition.spec.kind
                 criteria = self._criteria_of(step, by) if kind == "check" else ()
                 observation = await self._invoke(definition, step, by, facts or {})
+                self._require_an_evaluator(observation, criteria)
                 self._note_own_data(observation)
                 if kind == "act" and not observation.only_looked:
                     self.bench.timeline.end_action(wrote=bool(observation.writes))
@@ -85,6 +86,15 @@ class Toolbox:
         if set(ids) - set(known) or (by == "pilot" and not ids):
             raise ToolError(f"There is no criterion {given!r}. This trial has: {', '.join(known) or 'none'}.")
         return ids
+
+    def _require_an_evaluator(self, observation: Observation, criteria: Sequence[str]) -> None:
+        """A picture that nobody will look at must not pass for a check."""
+        if not (observation.check and observation.check.to_be_judged):
+            return
+        if not criteria:
+            raise ToolError("looks= is judged by the evaluator, so it needs criterion=, in a trial that has criteria.")
+        if sum(receipt.to_be_judged for receipt in self.ledger.receipts) >= MOST_JUDGED_CHECKS:
+            raise ToolError(f"An evaluator is shown {MOST_JUDGED_CHECKS} checks of looks. Split the trial.")
 
     async def _invoke(self, definition: StepDefinition, step: Step, by: Actor, facts: Mapping[str, str]) -> Observation:
         for rule in self.rules:

@@ -18,7 +18,7 @@ from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.model import image_part
 from pytest_agentqa.core.placeholders import today_of
-from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, without_refs
+from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt, shown_to_evaluator, without_refs
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.core.text import clip
 
@@ -128,7 +128,11 @@ def _uncut(wanted: dict[str, Receipt]) -> str:
 
 def _request(criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext) -> list[Json]:
     text = f"Today is {today_of(context.bench.variables):%A %Y-%m-%d}.\n{evidence_text(criteria, evidence)}"
-    shots = [(receipt.id, shot) for receipt in evidence.receipts for shot in receipt.screenshots][-MOST_SCREENSHOTS:]
+    shots = [
+        (receipt.id, shot)
+        for receipt in shown_to_evaluator(evidence.receipts)
+        for shot in receipt.screenshots[-MOST_SCREENSHOTS:]
+    ]
     parts: list[Json] = [{"type": "text", "text": text}]
     for receipt, shot in shots:
         parts += [

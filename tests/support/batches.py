@@ -22,7 +22,7 @@ class Change:
     judgment: dict | None = None
 
 
-def record_and_replay(folder, changes, prepare=lambda project: None):
+def record_and_replay(folder, changes, prepare=lambda project: None, replay_env=None):
     """By name: the result of the replay on the changed app. Each was first proven on the app before."""
     with closing(Site()) as site, closing(ScriptedModel()) as model:
         project = Project(folder)
@@ -57,4 +57,6 @@ def record_and_replay(folder, changes, prepare=lambda project: None):
         serve("before")
         project.run("--agent-qa-trace=off", model=model, seconds=200).expect(0, passed=len(changes))
         serve("after")
-        return {trial["id"].partition("::")[2]: trial for trial in project.run(seconds=200).report["trials"]}
+        return {
+            trial["id"].partition("::")[2]: trial for trial in project.run(seconds=200, env=replay_env).report["trials"]
+        }

@@ -249,7 +249,7 @@ class Browser(Toolset):
 
     @step("look")
     async def screenshot(self, full_page: bool = False) -> Observation:
-        """needed for a criterion about looks"""
+        """to see the page"""
         driver = await self.driver()
         picture = await pictures.screenshot(self.bench, driver.session, "screenshot", full_page=full_page)
         comparable = await pictures.comparable_screenshot(self.bench, driver.session, full_page=full_page)
@@ -284,6 +284,7 @@ class Browser(Toolset):
         sent: str | None = None,
         message: Literal[True, "question", "error", "notice"] | None = None,
         gone: bool = False,
+        looks: str | None = None,
     ) -> Observation:
         if that is not None:
             seen = await check_that(self.bench, that)
@@ -292,7 +293,7 @@ class Browser(Toolset):
             if text or url:
                 raise ToolError("absent= takes words. For a target, check it by itself with absent=True.")
             target, absent = " >> ".join(filter(None, [target, absent])), True
-        qualities = Qualities(States(focused, in_viewport, style or {}), fits, accessible)
+        qualities = Qualities(States(focused, in_viewport, style or {}), fits, accessible, looks or "")
         on_page = bool(absent) or any(part is not None for part in (target, text, value, url, enabled))
         expected = partial(Expectation, parse(target) if target else (), text, absent, count, value, url, enabled)
         if sum(map(bool, (sent, message, gone, qualities))) > 1 or ((sent or message) and on_page):

@@ -18,14 +18,24 @@ from pytest_agentqa.tools.browser.page.tree import Node
 from pytest_agentqa.tools.browser.session import Session
 from pytest_agentqa.tools.connection import holds_credentials
 
-_MASK = (
+MASK = (
     "[data-agentqa-mask] { background: #000 !important; filter: brightness(0) !important; transition: none !important }"
 )
 _MARK = "[data-agentqa-mark] { outline: 3px solid #e0182d !important; outline-offset: -1px !important }"
+_AGO = r"\bjust now|\b(an?|\d+) ?(s|m|h|sec|second|min|minute|hour)s? ago"
 _MOST_MARKED = 20
 
 
 async def screenshot(bench: TrialContext, session: Session, name: str, *, full_page: bool = False) -> Artifact:
+    await mark_secrets(bench, session)
+    picture = await session.page.screenshot(
+        type="jpeg", quality=70, scale="css", style=MASK + _MARK, full_page=full_page, timeout=10_000
+    )
+    return bench.keep(f"{name}.jpg", picture)
+
+
+async def mark_secrets(bench: TrialContext, session: Session) -> None:
+    """So that the style MASK blacks them out."""
     snapshot = await session.look()
 
     def leaks(text: str) -> bool:
@@ -39,10 +49,6 @@ async def screenshot(bench: TrialContext, session: Session, name: str, *, full_p
     for _, group in groupby(filter(to_mask, snapshot.nodes), lambda node: node.document):
         nodes = list(group)
         await call(session.reader.frame_of(nodes[0]), "mask", [node.id for node in nodes])
-    picture = await session.page.screenshot(
-        type="jpeg", quality=70, scale="css", style=_MASK + _MARK, full_page=full_page, timeout=10_000
-    )
-    return bench.keep(f"{name}.jpg", picture)
 
 
 async def marked_screenshot(bench: TrialContext, session: Session, name: str, nodes: Sequence[Node]) -> Artifact:
@@ -58,19 +64,29 @@ async def marked_screenshot(bench: TrialContext, session: Session, name: str, no
         await call(frame, "unmark")
 
 
-async def comparable_screenshot(bench: TrialContext, session: Session, *, full_page: bool) -> Artifact:
-    """After `screenshot`, which marks the secrets. It looks the same on each run while the page does."""
+def varying_text(bench: TrialContext) -> str:
+    """A pattern for the values that each run has its own of."""
     own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
     values = sorted([*own, *ways_to_write(today_of(bench.variables))], key=len, reverse=True)
-    varying = "|".join(
-        [UNIQUE_VALUE.pattern, r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?", *(rf"\b{re.escape(value)}\b" for value in values)]
+    return "|".join(
+        [
+            UNIQUE_VALUE.pattern,
+            r"\b\d\d?:\d\d(:\d\d)?(\s?[ap]m)?",
+            _AGO,
+            *(rf"\b{re.escape(value)}\b" for value in values),
+        ]
     )
+
+
+async def comparable_screenshot(bench: TrialContext, session: Session, *, full_page: bool) -> Artifact:
+    """After `screenshot`, which marks the secrets. It looks the same on each run while the page does."""
+    varying = varying_text(bench)
     frames = [frame for frame in session.page.frames if frame.url]
     try:
         for frame in frames:
             await call(frame, "steady", varying)
         picture = await session.page.screenshot(
-            scale="css", style=_MASK, animations="disabled", full_page=full_page, timeout=10_000
+            scale="css", style=MASK, animations="disabled", full_page=full_page, timeout=10_000
         )
     finally:
         for frame in frames:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from playwright.async_api import Error
 
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.core.receipt import Check, Observation
+from pytest_agentqa.core.receipt import PICTURE_TAKEN, Check, Observation
 from pytest_agentqa.core.text import some_of
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
@@ -16,6 +16,7 @@ from pytest_agentqa.tools.browser.checks.accessibility import audit
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.checks.states import Answer, States
 from pytest_agentqa.tools.browser.page.reader import call
+from pytest_agentqa.tools.browser.page.targets import written
 from pytest_agentqa.tools.browser.page.tree import Node
 from pytest_agentqa.tools.browser.page.views import Views, heading_of
 from pytest_agentqa.tools.browser.session import Session
@@ -28,9 +29,10 @@ class Qualities:
     states: States
     fits: bool = False
     accessible: bool | str | Sequence[str] = False
+    looks: str = ""
 
     def __bool__(self) -> bool:
-        return bool(self.states or self.fits or self.accessible)
+        return bool(self.states or self.fits or self.accessible or self.looks)
 
 
 class QualityChecker:
@@ -43,6 +45,7 @@ class QualityChecker:
     async def check(self, qualities: Qualities, expected: Expectation | None, there: Observation) -> Observation:
         """`there`: the rest of the check, which held. One match must have the states, and all must fit."""
         assert there.check
+        marks = there.check
         deadline = time.monotonic() + self._bench.settings.wait
         while True:
             nodes = self.matches(expected)
@@ -59,8 +62,13 @@ class QualityChecker:
             lines = [f"Expected {subject} {answer.expected}, but found it {answer.found}" for answer in failed]
             lines += [self._views.focus(self._session.snapshot)] if qualities.states.focused else []
             return there.but(observed="\n".join(filter(None, lines)), check=Check(held=False))
+        if qualities.looks:
+            there, as_before = await self._pictured(nodes, expected, there)
+            answers.append(Answer("", PICTURE_TAKEN, held=True, held_before=as_before))
         changed = not all(answer.held_before for answer in answers)
-        check = there.check.but(held_before=there.check.held_before and not changed, own_input=False)
+        check = marks.but(
+            held_before=marks.held_before and not changed, own_input=False, to_be_judged=bool(qualities.looks)
+        )
         lines = [f"{subject}: {answer.found}" for answer in answers]
         return there.but(
             observed="\n".join([*lines, there.observed if expected and expected.text else ""]).strip(), check=check
@@ -107,6 +115,33 @@ class QualityChecker:
         of_all = expected.count or states.focused is False or states.in_viewport is False
         node = (min if of_all else max)(by_node, key=lambda node: all(answer.held for answer in by_node[node]))
         return node, by_node[node]
+
+    async def _pictured(
+        self, nodes: list[Node], expected: Expectation | None, there: Observation
+    ) -> tuple[Observation, bool]:
+        """With its pictures, and whether it may have looked so before the latest action."""
+        from pytest_agentqa.checks.pictures import difference
+        from pytest_agentqa.tools.browser.checks.looks import picture_of
+
+        node, session, timeline = nodes[0], self._session, self._bench.timeline
+        if len(nodes) > 1:
+            raise ToolError(
+                f"looks= is about one thing, and {len(nodes)} match:\n{self._views.describe(nodes, refs=True)}"
+            )
+        # The page's own word of a change is asked first, since taking the picture restyles it.
+        before = session.before_action
+        old = next((old for old in (before.root, *before.nodes) if old.key == node.key), node)
+        as_before = old.raw == node.raw and not await self.restyled(node)
+        async with at_rest(session, node):
+            artifacts, picture = await picture_of(self._bench, session, node)
+        key = (
+            "picture",
+            session.snapshot.path,
+            there.durable.get("target") or written(expected.target if expected else ()),
+        )
+        if earlier := timeline.note(key, picture).earlier():
+            as_before = not any(difference(one, picture) for one in earlier)
+        return there.but(artifacts=artifacts), as_before or not timeline.actions
 
     async def _of_fit(self, nodes: list[Node]) -> Answer:
         found = [await call(self._session.reader.frame_of(node), "misfits", node.id) for node in nodes]

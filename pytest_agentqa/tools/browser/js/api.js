@@ -86,6 +86,10 @@ const api = {
   beginRest,
   endRest,
   misfits,
+  poseFor,
+  drawAsBars,
+  letteringOf,
+  endPose,
   glimpsed: () => ({ ...glimpses, texts: [...glimpses.texts] }),
   // A page that names only its language leaves the region, and so the order of a date, to the browser.
   locale: () => ({ locale: navigator.language.startsWith(document.documentElement.lang) ? navigator.language : document.documentElement.lang }),

@@ -16,20 +16,8 @@ from pytest_agentqa.tools.browser.page.tree import BLANK, Message, Node, Snapsho
 
 _FILES = (
     *("answers", "activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
-    *(
-        "sight",
-        "inspect",
-        "messages",
-        "virtual",
-        "scrolling",
-        "fields",
-        "clipboard",
-        "pictures",
-        "states",
-        "fitting",
-        "glimpses",
-        "api",
-    ),
+    *("sight", "inspect", "messages", "virtual", "scrolling", "fields", "clipboard", "pictures"),
+    *("states", "fitting", "glimpses", "lettering", "api"),
 )
 _API = 'window[Symbol.for("agentqa")]'
 _FRAME_SECONDS = 4

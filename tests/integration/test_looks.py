@@ -1,0 +1,71 @@
+"""A look is judged once, and then replays against its picture, on a machine with other fonts too."""
+
+import pytest
+from PIL import Image
+from support.batches import Change, record_and_replay
+
+from pytest_agentqa import StepFailed
+from pytest_agentqa.checks.pictures import Picture
+from pytest_agentqa.engine.judged import picture_change, volatile_regions
+
+# Like a chart library, it makes room for its labels.
+CHART = """<canvas id=chart width=300 height=120></canvas><script>
+const pen = chart.getContext('2d'); pen.font = '12px sans-serif';
+const left = pen.measureText('100').width + 8; pen.fillText('100', 0, 12);
+Object.entries(BARS).forEach(([name, height], at) => {
+  pen.fillStyle = 'teal'; pen.fillRect(left + at * 70, 100 - height, 50, height); pen.fillText(name, left + at * 70, 115) })
+</script>"""
+OTHER_FONTS = """<fontconfig><include>/etc/fonts/fonts.conf</include><match target="pattern">
+<edit name="family" mode="assign_replace" binding="strong"><string>DejaVu Sans Mono</string></edit></match>
+<match target="font"><edit name="antialias"><bool>false</bool></edit></match></fontconfig>"""
+
+
+def chart(**bars):
+    return {"@/": CHART.replace("BARS", str(bars))}
+
+
+def card(words="Paid in full", colour="green", above=""):
+    badge = f"<b style='padding:4px;color:#fff;background:{colour}'>{words}</b> <button>Print ✓</button>"
+    return {
+        "@/": f"{above}<article style='width:fit-content;font-family:sans-serif'><h2>Größe 注文</h2>{badge}</article>"
+    }
+
+
+def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
+    bars, badge = ["check('canvas', looks='two bars')"], ["check('article', looks='a green badge')"]
+    changes = {
+        "same_chart": Change(bars, chart(May=40, June=80), chart(May=40, June=80)),
+        "lower_bar": Change(bars, chart(May=40, June=80), chart(May=40, June=65)),
+        "moved_card": Change(badge, card(), card(above="<p style='height:2000.5px'>News")),
+        "other_colour": Change(badge, card(), card(colour="olive")),
+        "other_words": Change(badge, card(), card("Paid in part")),
+    }
+    (tmp_path / "fonts.conf").write_text(OTHER_FONTS)
+    trials = record_and_replay(tmp_path, changes, replay_env={"FONTCONFIG_FILE": str(tmp_path / "fonts.conf")})
+    fonts = {Picture.read(path).lettering.fonts for path in tmp_path.glob("runs/*/trials/*same_chart*/**/*.png")}
+    assert len(fonts - {""}) == 2
+    summaries = {name: trial["summary"] for name, trial in trials.items() if trial["verdict"] != "PASS"}
+    assert summaries.keys() == {"lower_bar", "other_colour", "other_words"}, summaries
+    assert 'expected "full", but found "part"' in summaries["other_words"]
+
+
+def test_a_look_that_no_evaluator_will_judge_is_refused(site, qa_browser):
+    site["/"] = "<h1>Shop</h1>"
+    qa_browser.open()
+    with pytest.raises(StepFailed, match="needs criterion="):
+        qa_browser.check("heading", looks="calm")
+
+
+def test_only_a_small_part_of_a_picture_can_be_volatile(tmp_path):
+    def drawn(*boxes):
+        image = Image.new("RGB", (200, 200), "white")
+        for box in boxes:
+            image.paste("red", box)
+        image.save(path := tmp_path / f"{hash(boxes)}.png")
+        return path
+
+    kept = drawn((10, 10, 30, 20))
+    volatile = volatile_regions(kept, drawn((20, 10, 44, 20)))
+    assert not picture_change(kept, drawn((12, 10, 48, 20)), volatile)
+    assert "100 differ" in picture_change(kept, drawn((90, 90, 100, 100)), volatile)
+    assert volatile_regions(kept, drawn((0, 0, 150, 150))) == ()
