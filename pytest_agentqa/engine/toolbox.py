@@ -20,6 +20,7 @@ from pytest_agentqa.engine.context import TrialResources
 from pytest_agentqa.engine.ledger import Ledger
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.steps import StepDefinition, StepRegistry
+from pytest_agentqa.sentences.steps import sentence_of
 
 MAX_OBSERVED = 20_000
 _TARGET_ARGUMENTS = ("target", "source")
@@ -42,7 +43,7 @@ class Toolbox:
     async def call(self, step: Step, by: Actor, facts: Mapping[str, str] | None = None) -> Receipt:
         """`facts`: those that a recording keeps of the step's target."""
         async with self._one_at_a_time:
-            self.on_step(self.bench.clean(str(step)))
+            self.on_step(sentence_of(step.but(args=map_strings(_plain(step.args), self.bench.clean))))
             started = time.monotonic()
             kind: StepKind = "act"
             criteria: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ from pytest_agentqa.sentences.words import as_json, as_list, joined, quote, sett
 NOT_TOLD = frozenset({"criterion", "where", "optional", "wait"})
 """Arguments that say how a step is run or recorded, not what it is about."""
 _PAGE = "the page"
+_MESSAGES = {"question": "a question", "error": "an error message", "notice": "a notice"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,12 @@ def _of_page(arguments: Json) -> Iterator[Claim]:
         yield _request(str(request), arguments.pop("count", None))
     text, count, absent = (arguments.pop(name, None) for name in ("text", "count", "absent"))
     states = list(_states(subject, arguments))
-    if absent is True or count == 0:
+    if kind := arguments.pop("message", None):
+        wanted = _MESSAGES.get(str(kind), "a message")
+        yield Claim(_PAGE, f"shows {wanted}", wanted)
+    if arguments.pop("gone", None):
+        yield Claim(f"the text {quote(text)}" if text else subject, "showed and then went", "to show and then go")
+    elif absent is True or count == 0:
         yield _lacking(subject, text) if text or not thing else _absence(thing)
     elif count:
         yield _count(thing, text, count)
@@ -118,11 +124,6 @@ _STATES = {
     "enabled": (("can be used", "to be usable"), ("is disabled", "to be disabled")),
     "focused": (("has the focus", "to have the focus"), ("does not have the focus", "not to have the focus")),
     "in_viewport": (("is in view without scrolling", "to be in view"), ("is out of view", "to be out of view")),
-    "fits": (("fits the screen", "to fit the screen"), ("does not fit the screen", "not to fit the screen")),
-    "accessible": (
-        ("passes the automatic accessibility rules", "no accessibility fault"),
-        ("breaks an accessibility rule", "an accessibility fault"),
-    ),
 }
 """The words for True, and those for False."""
 
@@ -139,6 +140,15 @@ def _states(subject: str, arguments: Json) -> Iterator[Claim]:
     for name, (yes, no) in _STATES.items():
         if isinstance(arguments.get(name), bool):
             yield Claim(subject, *(yes if arguments.pop(name) else no), name)
+    yield from _qualities(subject, arguments)
+
+
+def _qualities(subject: str, arguments: Json) -> Iterator[Claim]:
+    if arguments.pop("fits", None):
+        yield Claim(subject, "fits the screen", "to fit the screen", "fits")
+    if rules := arguments.pop("accessible", None):
+        named = "rules" if rules is True else f"rules {joined(map(str, as_list(rules)))}"
+        yield Claim(subject, f"passes the automatic accessibility {named}", "to be accessible", "accessible")
     for name, wanted in _table(arguments, "style").items():
         yield Claim(subject, f"has the {name} {wanted}", f"the {name} {wanted}", "style")
     if looks := arguments.pop("looks", None):

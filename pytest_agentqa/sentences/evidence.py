@@ -19,6 +19,8 @@ def in_words(criterion: CriterionResult, receipts: Sequence[Receipt], values: Ma
         return criterion
     own = [receipt for receipt in receipts if criterion.id in receipt.criteria]
     held = [receipt for receipt in own if receipt.ok and receipt.check and not receipt.check.own_input]
+    if criterion.verdict != "PASS":  # A check of looks only takes the picture. It is the judgment that holds or not.
+        held = [receipt for receipt in held if "looks" not in receipt.step.args]
     failed = [receipt for receipt in own if receipt.check and not receipt.ok and criterion.verdict != "PASS"]
     # Of a pilot's failed checks, the one that the evaluator cited is listed first.
     cited = [receipt for receipt in failed if receipt.id in criterion.receipts[:1]]
@@ -55,6 +57,8 @@ def mismatch_of(failed: Receipt, receipts: Sequence[Receipt], values: Mapping[st
     """Such as "Total paid: expected $77.00, found $82.00"."""
     known = values_at(failed, receipts, values)
     found = failed.found or shortened(_first_finding(_observed(failed)), _LONGEST_FOUND)
+    if not failed.found and failed.observed.startswith("Expected "):  # It is worded that way already.
+        return found
     if not (claims := claims_of(failed.step)):
         return f"{with_values(sentence_of(failed.step), known)} did not hold: {found}"
     at_fault = [claim for claim in claims if claim.part and with_values(claim.part, known) == failed.failed_part]

@@ -14,7 +14,12 @@ from pytest_agentqa.sentences.words import as_list, joined, quote, settings_of, 
 
 _WORDINGS = {
     "open": ["Open {path}", "Open the app"],
-    "click": ["Double-click {target}{double:True}", "Right-click {target}{button:right}", "Click {target}"],
+    "click": [
+        "Double-click {target}{double:True}",
+        "Right-click {target}{button:right}",
+        "Click {target} with {modifiers} held",
+        "Click {target}",
+    ],
     "fill": ["Type {value} into {target}", "Clear {target}"],
     "type": ["Type {text} into {target}, key by key", "Type {text}, key by key"],
     "press": ["Press {key} in {target}", "Press {key}"],
@@ -24,6 +29,7 @@ _WORDINGS = {
     "drag": ["Drag {source} onto {target}"],
     "upload": ["Upload {path} through {target}"],
     "scroll": ["Scroll {target} until {until} shows", "Scroll until {until} shows", "Scroll {target}", "Scroll"],
+    "clock.advance": ["Move the clock on"],
     "on_dialog": ["Accept the next dialog{accept:True}", "Dismiss the next dialog{accept:False}"],
     "back": ["Go back"],
     "reload": ["Reload the page"],
@@ -31,7 +37,11 @@ _WORDINGS = {
     "snapshot": ["Read {target}", "Read the page"],
     "find": ["Look for {text}"],
     "screenshot": ["Take a screenshot"],
-    "capture": ["Note what {target} says, as {name}", "Note what the page says, as {name}"],
+    "capture": [
+        "Note all the values of {target}, as {name}{every:True}",
+        "Note what {target} says, as {name}",
+        "Note what the page says, as {name}",
+    ],
     "http.request": ["Send {method} {path}"],
     "http.capture": ["Note a value from the answer, as {name}"],
     "http.show": ["Read the answer"],
@@ -105,4 +115,5 @@ _WRITERS: dict[str, Callable[[Any], str]] = {
     "method": _bare,
     "path": _bare,
     "key": _bare,
+    "modifiers": _bare,
 }

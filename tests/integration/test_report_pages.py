@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -266,6 +267,15 @@ def test_recordings_and_datasets_open_with_their_history_and_what_has_changed(ta
     tab.get_by_role("link", name=re.compile("assistant.*entries")).click()
     tab.get_by_text("quotes the returns policy").click()
     expect(tab.locator(".trial[open]")).to_contain_text(re.compile("PASS.*Input.*Scored by", re.DOTALL))
+
+
+def test_our_own_checks_find_each_page_accessible_and_fitting(viewer, project):
+    root, address = viewer
+    folder = root / ".agentqa/runs/all"
+    sample_runs.end(folder, sample_runs.every_kind(folder))
+    project.configure(url=address)
+    project.write("test_it.py", (Path(__file__).parents[1] / "projects/own_pages/test_it.py").read_text())
+    project.run().expect(0, passed=2)
 
 
 def test_the_viewer_serves_only_artifacts_and_only_to_its_own_name(viewer):

@@ -54,6 +54,17 @@ def told(receipts, verdict="PASS"):
             step("http.check", status=[200, 201], json={"id": "7"}),
             'Check that the status is 200 or 201, and "id" is "7"',
         ),
+        (
+            step("check", target="main", fits=False, accessible=True),
+            "Check that the page's main part passes the automatic accessibility rules",
+        ),
+        (step("check", text="Saving", gone=True), 'Check that the text "Saving" showed and then went'),
+        (step("check", message="error"), "Check that the page shows an error message"),
+        (
+            step("check", target="tab", focused=True, style={"color": "red"}),
+            "Check that the tab has the focus, and has the color red",
+        ),
+        (step("clock.advance", days=2), "Move the clock on (days: 2)"),
         (step("shell.check", file="out.csv", exists=False), "Check that the file out.csv does not exist"),
         (step("inbox.check", to="a@b.test", count=0), 'Check that the inbox has no email to "a@b.test"'),
     ],
@@ -108,6 +119,11 @@ def test_all_of_a_criterions_checks_are_told_with_what_led_to_them():
             '"n": expected 1, found 2',
         ),
         (step("check", target=OPAL, absent=True), {}, "Opal Globe: expected not to be listed. Found: it is lit"),
+        (
+            step("check", fits=True),
+            {"observed": "Expected it to fit, but found it wide"},
+            "Expected it to fit, but found it wide",
+        ),
         (step("lamp.check", lit=False), {}, "Lamp: check (lit: false) did not hold: it is lit"),
     ],
 )
@@ -131,4 +147,4 @@ def test_a_failure_says_what_was_expected_and_found(asked, seen, line):
     ids=range(7),
 )
 def test_what_was_found_is_what_stands_nearest(text, words, label, found):
-    assert nearest_in(text, words, label) == found
+    assert nearest_in(text, words, label).found == found

@@ -15,7 +15,7 @@ function trialRow(trial, open) {
       icon(trial.outcome),
       h("div.what", h("b", trial.name), !ticketOf(trial) && h("span.soft.file", fileOf(trial)), gist(trial)),
       preview && h("img.preview", { src: preview, alt: "" }),
-      h("div.facts", tag(trial.mode), tag(remarkOn(trial)), trial.flaky && badge("flaky", "xfailed"), trial.changes.length && badge("changed", "running"), badge(trial.verdict), h("span.number", trial.duration))));
+      h("div.facts", tag(trial.mode), tag(remarkOn(trial)), trial.details.mocks?.length && badge("mocked", "running"), trial.flaky && badge("flaky", "xfailed"), trial.changes.length && badge("changed", "running"), badge(trial.verdict), h("span.number", trial.duration))));
   row.fill = () => row.lastChild.matches(".body") || row.append(trialBody(trial));
   row.ontoggle = () => row.open && row.fill();
   row.open = open;
@@ -145,7 +145,7 @@ function journey(tasks, cite) {
 
 const SHOWN_ELSEWHERE = new Set([
   "recommend", "identity_headline", "pilot_verdict", "pilot_blockers_summary", "criteria_scores", "journey",
-  "previous_scores", "ticket", "noticed",
+  "previous_scores", "ticket", "flows", "mocks", "noticed", "noticed",
 ]);
 
 function about(trial, files) {
@@ -157,6 +157,7 @@ function about(trial, files) {
     ["Result", trial.outcome === "passed" ? trial.summary : [trial.verdict, remarkOn(trial)].filter(Boolean).join(", ")],
     ...Object.entries(trial.models).map(([role, name]) => [capital(role), name]),
     ["Cost", trial.spent],
+    ["Flows", trial.details.flows?.map((flow) => h("p", `${flow.name} (${flow.phase}) `, badge(flow.verdict)))],
     ...others.map(([key, value]) => [capital(key), typeof value === "object" ? json(value) : String(value)]),
     ["Files", files.length && files.map(artifact)],
   ], ".wide");
