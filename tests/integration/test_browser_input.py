@@ -71,6 +71,15 @@ def test_editors_and_keys(show, qa_browser):
     qa_browser.check(text="Keys bc", absent="select 2")
 
 
+def test_a_slider_that_is_no_input(show, qa_browser):
+    show(
+        """<div role=slider tabindex=0 aria-valuenow=4 onkeydown="ariaValueNow -= event.key == `ArrowUp` ? -2 : 2">Nights</div>"""
+    )
+    assert 'typed "8"' in qa_browser.fill("slider", "8").text
+    with pytest.raises(StepFailed, match="do not bring it to 5"):
+        qa_browser.fill("slider", "5")
+
+
 def test_a_long_drawn_list_of_several_choices(show, qa_browser):
     show(LIST)
     qa_browser.select('combobox "Sizes"', ["Size 40", "Size 3"])
@@ -91,6 +100,7 @@ def test_checks_reach_what_takes_a_scroll_a_hover_or_a_copy(show, qa_browser):
     assert "copied to the clipboard: SAVE10" in qa_browser.click("button").text
     qa_browser.check("clipboard", text="SAVE10")
     qa_browser.check(absent="SAVE10")
+    assert qa_browser.capture("coupon", "clipboard").captured == {"coupon": "SAVE10"}
     with pytest.raises(StepFailed):
         qa_browser.check("clipboard", absent="SAVE10")
 

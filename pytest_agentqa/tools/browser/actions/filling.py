@@ -28,6 +28,7 @@ async def fill(session: Session, node: Node, value: str) -> Observation | None:
         return None
     if kind is None and "now" in node.attributes:
         await _step_to(session, node, value)
+        await mark_as_input(session, node)
         return None
     if kind is None or kind == "file" or "readonly" in node.attributes:
         advice = " Use select()." if node.role in ("combobox", "listbox") else ""

@@ -62,6 +62,8 @@ class Capturer:
     async def _take_one(self, request: Request) -> Target:
         """Returns the target to record."""
         target = request.target
+        if target == (Part("clipboard"),):
+            return await self._take_copied(request)
         node = (await self._locator.aim(target, usable=False, continuing=True)).node if target else None
         snapshot = await self._session.look()
         node = node and next((again for again in snapshot.nodes if again.key == node.key), node)
@@ -79,6 +81,16 @@ class Capturer:
         typed = bool(node and "typed" in node.attributes)
         await self._keep(replace(request, target=target), value, taken_from, source=node and node.key, typed=typed)
         return target
+
+    async def _take_copied(self, request: Request) -> Target:
+        snapshot = await self._session.look()
+        clipboard = next((node for node in snapshot.passing if node.role == "clipboard"), None)
+        if not clipboard:
+            raise Missing("The latest action copied nothing.")
+        if not (value := self._value(request, snapshot, clipboard)):
+            raise Missing(f"The pattern is not in: {self._views.short(_text_of(snapshot, clipboard))}")
+        await self._keep(request, value, lambda earlier: None, source="clipboard", typed=False)
+        return request.target
 
     async def _take_all(self, request: Request) -> Target:
         self._locator.use_selectors(request.target)

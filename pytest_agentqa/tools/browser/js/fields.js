@@ -51,7 +51,7 @@ function drawnValueOf(field) {
   return (!field.value && frameOf(field) && choicesIn(frameOf(field))) || undefined;
 }
 
-const valueOf = (field) => drawnValueOf(field) ?? field.value ?? field.innerText.trim();
+const valueOf = (field) => drawnValueOf(field) ?? field.value ?? (field.isContentEditable ? null : (field.ariaValueText ?? field.ariaValueNow)) ?? field.innerText.trim();
 
 // An EditContext sends no input event.
 for (const type of ["keydown", "beforeinput", "paste"]) {
