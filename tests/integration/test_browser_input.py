@@ -71,6 +71,15 @@ def test_editors_and_keys(show, qa_browser):
     qa_browser.check(text="Keys bc", absent="select 2")
 
 
+def test_a_date_in_parts(show, qa_browser):
+    parts = (f"<span role=spinbutton aria-label={name} contenteditable>00</span>" for name in ("Month", "Day"))
+    show(f"<div role=group aria-label=Due>{'/'.join(parts)}</div>")
+    qa_browser.fill('group "Due"', "11/23")
+    qa_browser.check('spinbutton "Day"', value="23")
+    with pytest.raises(StepFailed, match="in this order: Month, Day"):
+        qa_browser.fill('group "Due"', "2031-11-23")
+
+
 def test_a_slider_that_is_no_input(show, qa_browser):
     show(
         """<div role=slider tabindex=0 aria-valuenow=4 onkeydown="ariaValueNow -= event.key == `ArrowUp` ? -2 : 2">Nights</div>"""

@@ -96,8 +96,8 @@ def test_monaco(qa_browser):
 def test_date_picker(qa_browser):
     qa_browser.open("/date-picker")
     qa_browser.fill('textbox "Starts"', "11/23/2031")
-    for part, value in {"Month": "01", "Day": "15", "Year": "2032"}.items():
-        qa_browser.fill(f'group "Expires" >> spinbutton "{part}"', value)
+    qa_browser.fill('group "Expires"', "01/14/2032")
+    qa_browser.fill('group "Expires" >> spinbutton "Day"', "15")
     save_and_reload(qa_browser)
     qa_browser.check('textbox "Starts"', value="11/23/2031")
 

@@ -61,7 +61,9 @@ const api = {
     if (!element.isConnected) return { stale: true };
     if (found.problem) return found;
     if (!how.continuing) begin();
-    if (how.focus && !focusForTyping(element, how) && (how.typing || how.appending)) return { problem: "does not take the focus" };
+    // Else the keys would go to whatever had the focus. A group is filled through its parts.
+    const needsFocus = how.appending || (how.typing && CONTROLS.has(roleOf(element, element.localName)));
+    if (how.focus && !focusForTyping(element, how) && needsFocus) return { problem: "does not take the focus" };
     return found;
   },
 
