@@ -222,6 +222,7 @@ class InboxSteps(_Variables, Protocol[R]):
         count: int | None = None,
         *,
         absent: str | None = None,
+        attachment: str | None = None,
         criterion: Criteria = None,
         where: Places = None,
     ) -> R: ...
@@ -230,9 +231,9 @@ class InboxSteps(_Variables, Protocol[R]):
 class _McpSteps(_Variables, Protocol[R]):
     def check(
         self,
-        text: str | None = None,
+        text: Texts = None,
         *,
-        absent: str | None = None,
+        absent: Texts = None,
         json: Json | None = None,
         error: bool = False,
         tool: str | None = None,

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pytest_agentqa.checks.nearest import nearest_in
 from pytest_agentqa.checks.output import NOT_JSON, Output, entries, with_url_decoded, written
-from pytest_agentqa.checks.places import Where, as_argument, places_with, where_found
+from pytest_agentqa.checks.places import Where, as_argument, has_its_breaks, places_with, where_found
 from pytest_agentqa.checks.proof import LONGEST_LINE, Finding, all_hold, check_of, observation_of
 from pytest_agentqa.checks.text import Phrase, claim, phrase, plain, unwanted
 from pytest_agentqa.core.data import Json
@@ -48,6 +48,10 @@ class Expectation:
             return replace(self, where=self.bench.where)
         asked, unique = self.bench.asked(), self.bench.variables["unique"]
         found = [where_found(words, places_with(words, output.places()), asked, unique) for words in _listed(self.text)]
+        found = [
+            where.but(lines=has_its_breaks(words, output.text))
+            for words, where in zip(_listed(self.text), found, strict=True)
+        ]
         return replace(self, where=found, row_names=self._row_names(output, asked))
 
     def _row_names(self, output: Output, asked: str) -> Json:
@@ -134,7 +138,10 @@ class Expectation:
                 found=near.found,
                 found_value=near.value,
             )
-        if where != Where() and not any(where.admits(words, place) for place in places_with(words, output.places())):
+        in_place = where.but(lines=False) == Where() or any(
+            where.admits(words, place) for place in places_with(words, output.places())
+        )
+        if not in_place or (where.lines and not has_its_breaks(words, output.text)):
             return Finding(False, f"the words are there, but not {where}: {context}", expected=words)
         return Finding(True, context, acknowledgement=is_acknowledgement(words), expected=words)
 
@@ -240,7 +247,7 @@ def check_output(
     findings = expected.findings(output)
     sighting = bench.timeline.note(key, output)
     check = check_of(bench, sighting, findings, lambda earlier: all_hold(expected.findings(earlier)))
-    return observation_of(bench, str(key), findings, check).but(durable=expected.durable)
+    return observation_of(bench, str(key), findings, check).but(durable=expected.durable, data=lambda: output.data)
 
 
 def _listed(words: Words) -> list[str]:

@@ -67,6 +67,13 @@ class Output:
                 return rows
         return []
 
+    @property
+    def data(self) -> Any:
+        """Its JSON, or its CSV as a list of objects. Else None."""
+        if self.json is not NOT_JSON:
+            return self.json
+        return [dict(zip(self.csv[0], row, strict=True)) for row in self.csv[1:]] or None
+
     def readings(self, words: str) -> list[str]:
         """The texts in which to look for these words. An escape hides neither a word nor a minus before a number."""
         return [*self._decoded, self._as_written] if re.search(r"[\\&\x1b]", words) else self._decoded

@@ -6,12 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from pytest_agentqa.checks.text import VOLATILE, claim, phrase, plain
+from pytest_agentqa.checks.text import CURRENCY, VOLATILE, claim, phrase, plain
 from pytest_agentqa.core.data import Data, Json
 
 _LONGEST_LABEL = 60
 _ORNAMENT = re.compile(r"[\s✓✔✅☑🎉👍•·»›→!\ufe0f]*\.?")
 _BESIDE_A_TIME = re.compile(r"\W*(?:in|at|took|after)?\W*")
+_VERB_FIRST = re.compile(r"\W*(?:\w{3,}(?:ed|ing)|wrote|sent|made|found|kept)\b", re.IGNORECASE)
+_NUMBER_FIRST = re.compile(rf"\W*(?:{CURRENCY}\W*)?\d")
+_SENTENCE = re.compile(r"\b(?:would|will|was|were|is|are|has|have|been|we|you)\b", re.IGNORECASE)
+_FILLER = frozenset({"your", "with", "from", "this", "that", "what", "when", "have", "each", "page", "show"})
 _LABELLED_VALUE = re.compile(rf"([^:=\d][^:=]{{0,{_LONGEST_LABEL}}}?)\s?(?::\s|=\s?)(.+)")
 
 
@@ -28,6 +32,8 @@ class Place:
     """What may or may not be meant as its label, such as the line or the heading before it."""
     struck: bool = False
     """It is crossed out, as an old price or a finished task is."""
+    prose: str = ""
+    """The start of a sentence that leads up to the words. It is no label, and may be reworded."""
 
     def parts(self) -> list["Place"]:
         """In "Total: $42.00", the amount stands by itself too."""
@@ -51,11 +57,14 @@ class Where(Data):
     """The maximum of a progress bar or a meter."""
     any_role: bool = False
     """An absent button must not be there as a link or a menu item either."""
+    lines: bool = False
+    """The line breaks in the words are shown as such."""
 
     def __str__(self) -> str:
         demands = {
             "crossed out" if self.struck else "free of a line through them": self.struck is not None,
             "as a whole value": self.whole,
+            "on separate lines": self.lines,
             f'under "{self.under}"': self.under,
             f'in the row of "{self.row}"': self.row,
         }
@@ -74,13 +83,24 @@ def places_with(words: str, places: Iterable[Place]) -> list[Place]:
     wanted, listed = claim(words), list(places)
     within = [part for place in listed if wanted.search(place.value) for part in place.parts()]
     return [
-        replace(part, near=[part.value[: found.start()].strip(), *part.near])
+        _led_by(part.value[: found.start()].strip(), part, words)
         for part in within
         if (found := wanted.search(part.value))
     ] + [
         replace(listed[span[-1]], value=" ".join(listed[at].value for at in span), row=[])
         for span in spans_of(words, [place.value for place in listed])
     ]
+
+
+def _led_by(lead: str, place: Place, words: str) -> Place:
+    is_prose = _VERB_FIRST.match(lead) and not _NUMBER_FIRST.match(words)
+    return replace(place, near=[lead, *place.near], prose=lead if is_prose else "")
+
+
+def has_its_breaks(words: str, text: str) -> bool:
+    """Whether each line of the words begins a new line in the text."""
+    lines = [re.escape(plain(line)) for line in words.splitlines() if line.strip()]
+    return len(lines) > 1 and bool(re.search(r"\n+".join(lines), "\n".join(map(plain, text.splitlines()))))
 
 
 def spans_of(words: str, values: Sequence[str]) -> Iterator[range]:
@@ -110,29 +130,52 @@ def where_found(words: str, places: Sequence[Place], asked: str, unique: str, *,
     """The strictest that holds now and is about the claim. `asked`: the trial's own words and values.
 
     A row is kept only if the trial names it, since other rows come and go. A label is kept if the trial names it,
-    or if the words stand under no other.
+    or if the words stand under no other. Among several, it is the one of which the trial speaks most.
     """
     labels = {_bare(place.label) for place in places if place.label}
 
     def where(place: Place) -> Where:
-        named = next((label for label in (place.label, *place.near) if is_named(label, asked)), "")
+        possible = [label for label in (place.label, *place.near) if _may_bind(label, place, words, asked)]
+        named = next((label for label in possible if is_named(label, asked)), "")
         only = place.label if len(labels) == 1 and not any(map(str.isdigit, _bare(place.label))) else ""
+        only = only if only in possible else ""
+        if not only and len({(other.label, *other.near[1:]) for other in places}) > 1:
+            only = next((label for label in possible[:2] if _words_shared(label, asked)), "")
         row = "" if unique in words.lower() else _row_name(place.row, asked, unique)
         found = Where(whole=_is_all_of(words, place.value), under=_trimmed(named or only), row=row)
         if place.struck or (may_be_struck and found == Where() and any(map(str.isdigit, words.replace(unique, "")))):
             return found.but(struck=place.struck)
         return found
 
-    def rank(found: Where) -> tuple[bool, ...]:
+    def rank(found: Where) -> tuple[int, ...]:
         return (
             unique in found.row.lower(),
             bool(found.row),
             is_named(found.under, asked),
+            _words_shared(found.under, asked),
             found.whole,
             bool(found.under),
         )
 
     return max(map(where, places), key=rank, default=Where())
+
+
+def _may_bind(label: str, place: Place, words: str, asked: str) -> bool:
+    """A sentence may be reworded, unless the trial quotes it."""
+    is_prose = label == place.prose or (_SENTENCE.search(label) and not _NUMBER_FIRST.match(words))
+    is_quoted = re.search(rf"[\"'“‘`]{re.escape(_bare(label))}", asked, re.IGNORECASE)
+    return bool(label and (is_quoted or not is_prose))
+
+
+def _words_shared(label: str, asked: str) -> int:
+    """By their stems, so that "Charged to your card" is known in "the charge"."""
+
+    def stems(text: str) -> set[str]:
+        words = set(re.findall(r"[^\W\d_]{4,}", text.casefold())) - _FILLER
+        return {re.sub(r"(?:ed|ing|es|e|s)$", "", word) for word in words}
+
+    is_label = len(label.split()) <= 5 and not any(map(str.isdigit, label))
+    return len(stems(label) & stems(asked)) if is_label else 0
 
 
 def as_argument(wheres: Sequence[Where]) -> Json:

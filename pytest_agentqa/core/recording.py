@@ -10,6 +10,7 @@ from pytest_agentqa.core.receipt import Step
 
 FORMAT = 2
 FOLDER = "__recordings__"
+Kept = dict[str, str | list[str]]
 
 Region = tuple[int, int, int, int]
 """The left, top, right and bottom of a part of a picture."""
@@ -43,6 +44,8 @@ class RecordedStep(Data):
     """How it ended, if not in plain success: "status 404", "exit code 2"."""
     redirects: str = ""
     """The path to which the app sent it on."""
+    keeps: Kept = Field(default_factory=dict)
+    """What its criterion claims of all that the step saw or did, such as the order of a list's rows."""
     facts: dict[str, str] = Field(default_factory=dict)
     """What else its target was known by, should that no longer find it."""
 

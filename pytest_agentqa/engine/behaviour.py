@@ -4,18 +4,16 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_agentqa.checks.breakage import SAYING
+from pytest_agentqa.checks.breakage import SAYING, is_analytics
 from pytest_agentqa.checks.output import Output, with_url_decoded
 from pytest_agentqa.checks.text import plain
 from pytest_agentqa.core.placeholders import fill, templated
 from pytest_agentqa.core.receipt import Receipt, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import RecordedStep, Recording
+from pytest_agentqa.engine.claims import breaches
+from pytest_agentqa.engine.redaction import map_strings
 
 _NOISE = 'If that is beside the point, list it in "ignore_errors".'
-_ANALYTICS = re.compile(
-    r"/_?(?:analytics|telemetry|metrics|collect|track(?:ing)?|beacon|rum|(?:web-?)?vitals|heartbeat|ping|envelope|log)\b",
-    re.IGNORECASE,
-)
 _WORDS = re.compile(r"[._@:$-]?(?:[a-z]+|(?:[A-Z][a-z]{2,})|[A-Z]{3}(?![a-z]))(?:[._:-]?[A-Z]?[a-z]{2,}+)*+")
 _SUBMITTING_NOTHING = ("fill", "hover", "open", "reload", "back", "scroll", "check", "capture", "snapshot")
 
@@ -46,6 +44,7 @@ class Behaviour:
         self._receipts = receipts
         self._played = played
         self._variables = variables
+        self._not_kept: dict[str, dict[str, str]] = {}
         self._sent = [
             _Sent(number, kind, refused=kind not in step.accepted, by_timer=kind in step.by_timer)
             for number, step in enumerate(recording.steps, 1)
@@ -57,7 +56,9 @@ class Behaviour:
         """The first that fails a replay, whatever its checks say."""
         found = self._new_error()
         for number, receipt in self._played.items() if not self._recording.reproduction else ():
-            if not found and (about := self._other_ending(number, receipt) or self._other_writes(number)):
+            if not found and (
+                about := self._other_ending(number, receipt) or self._other_writes(number) or self._broken_claim(number)
+            ):
                 found = f"Step {number}, {receipt.step}, {about}"
         return found or self._sent_again()
 
@@ -119,10 +120,24 @@ class Behaviour:
         writes = (write for receipt in self._played.values() for write in receipt.writes)
         return list(dict.fromkeys(write.kind for write in writes if not any(self._is(kind, write) for kind in known)))
 
+    def not_kept(self, number: int) -> dict[str, str]:
+        """What the step `keeps` that is no longer so, and how."""
+        step, receipt = self._recording.steps[number - 1], self._played[number]
+        if not (step.keeps and receipt.status == "done"):
+            return {}
+        if receipt.id not in self._not_kept:
+            kept = map_strings(step.keeps, lambda text: fill(text, self._variables))
+            about = " ".join(criterion.text for criterion in self._recording.criteria if criterion.id in step.criteria)
+            self._not_kept[receipt.id] = breaches(kept, receipt, self._receipts, about, self._recording.background)
+        return self._not_kept[receipt.id]
+
+    def _broken_claim(self, number: int) -> str:
+        return next((f"was recorded with {how}." for how in self.not_kept(number).values()), "")
+
     def _new_error(self) -> str:
         recording = self._recording
         for receipt in self._receipts:
-            refusals = [refusal for refusal in receipt.refusals if not _ANALYTICS.search(refusal.partition(SAYING)[0])]
+            refusals = [refusal for refusal in receipt.refusals if not is_analytics(refusal.partition(SAYING)[0])]
             new = [
                 fault for fault in receipt.faults if general_fault(fault, self._variables) not in recording.known_faults
             ]
@@ -197,7 +212,7 @@ class Behaviour:
 
     def _is_incidental(self, sent: _Sent) -> bool:
         """The app also sends it with no action, or as one types, or it is named like analytics."""
-        if sent.kind in self._recording.background or _ANALYTICS.search(sent.kind):
+        if sent.kind in self._recording.background or is_analytics(sent.kind):
             return True
         steps = (self._recording.steps[other.number - 1] for other in self._sent if other.kind == sent.kind)
         return any(step.do in _SUBMITTING_NOTHING for step in steps)
@@ -221,10 +236,6 @@ class Behaviour:
     def _is(self, kind: str, write: Write) -> bool:
         method, _, path = kind.partition(" ")
         return method == write.method and _same_path(fill(path, self._variables), write.path)
-
-
-def is_analytics(kind: str) -> bool:
-    return bool(_ANALYTICS.search(kind))
 
 
 def general_fault(fault: str, variables: Mapping[str, str]) -> str:

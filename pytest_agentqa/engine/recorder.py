@@ -5,19 +5,22 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from urllib.parse import urlsplit
 
+from pytest_agentqa.checks.breakage import is_analytics
 from pytest_agentqa.core.case import Case, Criterion
 from pytest_agentqa.core.dates import date_in, dates_in
 from pytest_agentqa.core.placeholders import CLOCK_START, UNIQUE_VALUE, fill, names_in, templated, today_of
 from pytest_agentqa.core.receipt import PICTURE_TAKEN, Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
-from pytest_agentqa.engine.behaviour import general_fault, is_analytics, is_carried
+from pytest_agentqa.engine.behaviour import general_fault, is_carried
+from pytest_agentqa.engine.claims import kept_by
 from pytest_agentqa.engine.judged import pictured, text_digest
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.verdict import checks_of
 
 _SHORTEST_CARRIED = 4
 _ABOUT_TODAY = re.compile(r"\b(today|current date)\b(?!\s*[+-]\s*\d)", re.IGNORECASE)
+_BACKING_OUT = re.compile(r'button|\w+ ~?"(?:cancel|no|keep|discard|close|dismiss|never ?mind)\b', re.IGNORECASE)
 _OWN_CODE = ("test", "setup")
 
 
@@ -47,6 +50,11 @@ def record(
     asked = case.model_dump_json()
     captured = {name for receipt in receipts for name in receipt.captured}
     values = {name: value for name, value in variables.items() if name not in captured}
+    proven = {
+        criterion.id: criterion.text
+        for criterion in case.criteria
+        if criterion.id in judgments and not (reproduction or criterion.advisory)
+    }
     steps = []
     typed: list[str] = []
     autosaves: set[str] = set()
@@ -54,7 +62,8 @@ def record(
         carried = [templated(value, values) for value in typed if is_carried(fill(value, variables), [receipt])]
         steps.append(
             _recorded_step(receipt, values | _dates(receipt, receipts, asked, variables)).but(
-                carries=tuple(dict.fromkeys(carried))
+                carries=tuple(dict.fromkeys(carried)),
+                keeps=map_strings(kept_by(receipt, kept, proven), partial(templated, values=values)),
             )
         )
         autosaves |= {
@@ -189,7 +198,7 @@ def _without_detours(receipts: list[Receipt], quoted: set[str]) -> list[Receipt]
         for end in range(start + 1, len(receipts)):
             move, before = receipts[end], receipts[end - 1]
             plain = move.kind == "act" and move.by == "pilot" and not (move.writes or move.captured or move.artifacts)
-            if not plain or move.id in quoted or move.url == before.url:
+            if not plain or move.id in quoted or not move.url or move.url == before.url or _is_a_cancel(move):
                 break
             # A later check may need the page seen on the way as its "before".
             passed = {_page(receipt) for receipt in receipts[start + 1 : end]}
@@ -197,6 +206,12 @@ def _without_detours(receipts: list[Receipt], quoted: set[str]) -> list[Receipt]
             if move.state and move.state == origin.state and not needed and not _just_changed(receipts[: start + 1]):
                 return _without_detours(receipts[: start + 1] + receipts[end + 1 :], quoted)
     return receipts
+
+
+def _is_a_cancel(move: Receipt) -> bool:
+    """To begin something and back out ends where it began, which is what such a trial is to show."""
+    target = str(move.durable.get("target") or move.step.args.get("target", "")).rpartition(" >> ")[2]
+    return move.step.name == "press" or bool(_BACKING_OUT.match(target))
 
 
 def _just_changed(receipts: Sequence[Receipt]) -> bool:

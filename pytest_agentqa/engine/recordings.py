@@ -14,7 +14,18 @@ from pytest_agentqa.core.recording import FOLDER, FORMAT, Recording, folder_for
 from pytest_agentqa.core.text import file_name
 from pytest_agentqa.files import project_folders, read_text
 
-_NOTES_LAST = ("must_change", "opens", "sends", "by_timer", "carries", "changes_files", "ends", "redirects", "facts")
+_NOTES_LAST = (
+    "must_change",
+    "opens",
+    "sends",
+    "by_timer",
+    "carries",
+    "changes_files",
+    "ends",
+    "redirects",
+    "keeps",
+    "facts",
+)
 
 
 def path_for(source: Path, item: str) -> Path:

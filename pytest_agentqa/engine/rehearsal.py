@@ -72,6 +72,12 @@ def _steadied(recording: Recording, player: Player, trial: Trial) -> Recording:
         if accepted_then[kind] != accepted_now[kind] and not player.behaviour.was_sent_as_recorded(kind)
     } - (carrying | refused_now)
     steps = [_steadied_step(step, player.played[number], volatile) for number, step in enumerate(recording.steps, 1)]
+    steps = [
+        step.but(
+            keeps={kind: kept for kind, kept in step.keeps.items() if kind not in player.behaviour.not_kept(number)}
+        )
+        for number, step in enumerate(steps, 1)
+    ]
     reads = (refusal for receipt in receipts if not receipt.writes for refusal in receipt.refusals)
     refusals = {general_fault(refusal, variables) for refusal in reads}
     return recording.but(

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -165,6 +165,9 @@ class Toolbox:
         step = step.but(args=self.bench.redact_arguments(_plain(step.args), observation.durable, facts["by"]))
         read = observation.content
         content = (lambda: self.bench.clean(read())) if read else None
+        if read_data := observation.data:
+            seen["data"] = cache(lambda: self.bench.redactor.deep(read_data()))
+        seen["dialog"] = observation.dialog
         seconds = round(time.monotonic() - started, 3)
         return self.ledger.seal(**seen, **facts, step=step, seconds=seconds, content=content, sent=observation.sent)
 

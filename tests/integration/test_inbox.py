@@ -43,6 +43,17 @@ def test_a_mail_that_cannot_be_read_shows_no_absence(qa_inbox):
         qa_inbox.check(text="password", count=0)
 
 
+def test_an_attachment_is_checked_by_its_name_and_content(qa_inbox):
+    mail = message("See rows.csv and none.csv")
+    mail.add_attachment(b"who,total\nAnn,80\n", maintype="text", subtype="csv", filename="rows.csv")
+    mail.add_attachment(b"", maintype="text", subtype="csv", filename="empty.csv")
+    send(qa_inbox.variables["smtp_port"], mail)
+    checked = qa_inbox.check(attachment="rows.csv", text="80", absent="See", where={"under": "total"})
+    assert checked.refusals == ("an empty attachment, saying: empty.csv",)
+    with pytest.raises(StepFailed):
+        qa_inbox.check(attachment="rows.csv", absent="Ann")
+
+
 def test_an_earlier_tests_mail_is_not_there(qa_inbox):
     with pytest.raises(StepFailed, match="The inbox is empty"):
         qa_inbox.read()

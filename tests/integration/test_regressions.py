@@ -84,8 +84,79 @@ NO_DELETE = ["check('heading')", "check('button \"Delete\"', absent=True)"]
 INVITE = ["fill('textbox', 'a{{unique}}@example.com')", *PAY]
 
 FORM = "<form><label>Email <input></label><p>{}</p><label>Name <input></label><p>{}</p></form>".format
+CHARGE = "<dl><dt>Order total<dd>$72<dt>{}<dd>{}</dl>".format
+LINES = "one\ntwo"
+COMMENT = "<p style='white-space: {}'>one\ntwo".format
+SOLD_OUT = ["check('button', enabled=False)"]
+ADD = "<form method=post action=add><button {}>Add</button></form>".format
+FETCH = "onclick=\"fetch('{}', {{method: 'POST'}}); return false\" aria-disabled=true".format
+CANCEL = ["on_dialog(False)", "click('button')", "reload()", "check(text='Apollo')"]
+DELETE = "<p>Apollo</p><button onclick=\"confirm('Sure?') {} fetch('gone', {{method: 'POST'}})\">Delete</button>".format
+BACK_OUT = ["click('link \"Delete\"')", "click('link \"Cancel\"')", "check(text='Apollo')"]
+SAVE = "<p id=out></p><dialog open id=box><button onclick=\"out.innerText = 'Placed'; {}\">Pay</button></dialog>".format
+DENIED = ["http.request('GET', '@/api')", "http.check(403)"]
+REMOVE = ["http.request('DELETE', '@/api/1')", "http.check([200, 404])"]
+
+
+def kept_on_cancel(before, after):
+    return Change(CANCEL, page(DELETE(before)), page(DELETE(after)), "Cancelling keeps the project")
+
+
+def asks_first(script):
+    return page("<p>Apollo</p><a href=sure>Delete</a>") | {"@/sure": f'<a href=./ onclick="{script}">Cancel</a>'}
+
+
+def priced(*prices):
+    cards = "".join(f"<li><h3>Lamp</h3><s>$99</s> <b>${price}</b>" for price in prices)
+    return page(f"<ul>{cards}</ul>")
+
+
+def cheapest_first(*prices):
+    return Change(["check('listitem >> nth=1', text='$5')"], priced(5, 20, 60), priced(*prices), "Cheapest comes first")
+
+
+def only_paid(row):
+    rows = "Alice,Paid,$10.00,$0.00", "Bob,Paid,$20.00,$0.00"
+    return Change(["check('row \"Alice\"')"], table(*rows), table(*rows, row), "It lists only paid orders")
+
+
+def denied(body):
+    before, after = (Response(json.dumps(answer), 403) for answer in ({"error": "No"}, body))
+    return Change(DENIED, {"@/api": before}, {"@/api": after}, tools=("http",), judgment={"effect": False})
+
 
 REGRESSIONS = {
+    "cancel_deletes": (kept_on_cancel("&&", ";"), "now sends POST"),
+    "cancel_link_deletes": (
+        Change(
+            BACK_OUT,
+            asks_first(""),
+            asks_first(
+                "navigator.sendBeacon('log'); event.preventDefault(); fetch('gone', {method: 'POST'}).then(() => location = href)"
+            ),
+            "Cancel keeps it",
+        ),
+        "now sends POST",
+    ),
+    "not_charged": (
+        shown(
+            "$72", page(CHARGE("Charged to card", "$72")), page(CHARGE("Charged to card", "$80")), "The charge falls"
+        ),
+        "Charged to card",
+    ),
+    "still_submits": (Change(SOLD_OUT, page(ADD("disabled")), page(ADD("aria-disabled=true"))), "submits its form"),
+    "still_sends": (Change(SOLD_OUT, page(ADD("disabled")), page(ADD(FETCH("add")))), "a click sends POST"),
+    "breaks_lost": (shown(LINES, page(COMMENT("pre-wrap")), page(COMMENT("normal"))), "on separate lines"),
+    "raw_key": (shown("Paid", page("<p>Paid<p>Free"), page("<p>Paid<p>basket.delivery_note")), "a message's key"),
+    "out_of_order": (cheapest_first(5, 60, 20), "in ascending order"),
+    "other_status": (only_paid("Cy,Open,$1.00,$0.00"), '"Paid" in every row'),
+    "stays_open": (Change(PAY, page(SAVE("box.close()")), page(SAVE("")), "Paying closes it"), "stays open"),
+    "refusal_leaks": (denied({"invoice": {"owner": "Ann", "total": 5, "street": "Mill"}}), "data in the refusal"),
+    "delete_404": (Change(PAY, sends("DELETE o/1"), {"DELETE @/o/1": Response(status=404)}), "404 from DELETE"),
+    "api_delete_404": (
+        Change(REMOVE, {}, {"DELETE @/api/1": Response(status=404)}, tools=("http",), judgment={"effect": False}),
+        "status 404",
+    ),
     "longer_value": (shown("Paid", ORDERS, table("Alice,Partly Paid,$10.00,$0.00")), "as a whole value"),
     "other_row": (shown("Paid", ORDERS, table("Alice,Open,$10.00,$0.00", "Bob,Paid,$20.00,$0.00")), "row of"),
     "other_column": (shown("$10.00", ORDERS, table("Alice,Paid,$0.00,$10.00")), 'under "Amount"'),
@@ -139,6 +210,22 @@ REGRESSIONS = {
     ),
 }
 HARMLESS = {
+    "cancel_is_logged": kept_on_cancel("&&", "|| fetch('analytics', {method: 'POST'}); 0 &&"),
+    "charge_reworded": shown(
+        "$72", page(CHARGE("Charged to card", "$72")), page(CHARGE("Paid", "$72")), "The charge falls"
+    ),
+    "guarded_button": Change(SOLD_OUT, page(ADD("disabled")), page(ADD(FETCH("track")))),
+    "breaks_as_tags": shown(LINES, page(COMMENT("pre-wrap")), page("<p>one<br>two")),
+    "dotted_data": shown("Paid", page("<p>Paid"), page("<p>Paid<p>my_notes.txt<ul><li>invoice.payment_failed</ul>")),
+    "more_in_order": cheapest_first(5, 9, 20, 60, 100),
+    "more_paid": only_paid("Cy,Paid,$1.00,$0.00"),
+    "other_dialog": Change(
+        PAY,
+        page(SAVE("box.close()")),
+        page(SAVE("box.close(); tip.show()") + "<dialog id=tip>Tip</dialog>"),
+        "It closes",
+    ),
+    "refusal_explains": denied({"message": "No", "code": 7, "request_id": "a", "docs": "/help", "path": "/api"}),
     "more_rows": shown("Paid", ORDERS, table("Cy,Open,$1.00,$0.00", "Alice,Paid,$10.00,$0.00")),
     "moved_column": shown("$10.00", ORDERS, table("Alice,$0.00,$10.00", head="Who,Refund,Amount ▲")),
     "reworded_column": shown("$10.00", ORDERS, table("Alice,Paid,$10.00,$0.00", head="Who,Status,Sum,Refund")),
@@ -175,13 +262,25 @@ def test_regressions_are_red_and_harmless_changes_green(tmp_path):
     assert {"recorded-1.png", "comparable.png"} <= pictures
 
 
+def test_an_absence_waits_for_what_came_late_before(tmp_path):
+    def banner(key):
+        show = f"setTimeout(() => b.innerHTML = `<button onclick='localStorage.{key} = 1; remove()'>Accept</button>`, 1100)"
+        return page(f"<div id=b></div><script>localStorage.seen || {show}</script>")
+
+    steps = ["click('button')", "reload()", "check('heading')", "check(absent='Accept')"]
+    changes = {"banner": Change(steps, banner("seen"), banner("other"), judgment={"effect": False})}
+    results = record_and_replay(tmp_path, changes, lambda project: project.configure(wait=2, rehearse=False))
+    assert results["banner"]["verdict"] == "FAIL"
+
+
 PROGRAMS = {
     "exits_1": ("text='Imported 5'", "echo Imported 5", "echo Imported 5; exit 1", "ended with exit code 1"),
     "other_code": ("'nonzero'", "exit 2", "exit 3", "ended with exit code 3"),
     "cannot_be_parsed": ("'nonzero'", "exit 2", "if then", "crashed"),
     "complains": ("0", "true", "echo 'Error: database is locked' >&2", "database is locked"),
     "only_in_an_error": ("text='Milk'", "echo Milk", "echo Milk >&2", "stdout"),
-    "writes_a_file": ("text='Dry'", "echo Dry; : > a.log", "echo Dry; : > out.csv", "change no file"),
+    "writes_a_file": ("text='Dry'", "echo Dry; : > a.log", "echo Dry; echo a > out.csv", "change no file"),
+    "empty_file": ("0", "echo a > out.csv", ": > out.csv", "an empty file"),
     "stack_trace": ("0", "true", "echo 'Traceback (most recent call last):' >&2", "printed a stack trace"),
 }
 

@@ -147,6 +147,8 @@ def test_the_testers_own_words_are_no_evidence(shell, notes):
     shell.write("scratch/a.py", "import pluggy; print('fine')")
     shell.run(["python", "scratch/a.py"])
     assert shell.check(0).outcome == "held (only_accepted)" and shell.check(text="fine").check.own_input
+    shell.run("./notes frob")
+    assert shell.check(file="out.txt", text="done").outcome == "held (held_before)"
     shell.run("./notes frob || echo ok")
     assert shell.check(0, text="ok").check.bare_absence
 

@@ -68,7 +68,7 @@ def test_a_receipt_has_the_answer_the_schema_and_the_effect(show, qa_webmcp):
     assert "breaks its schema: text: 7 is not of type 'string'" in qa_webmcp.call("add", {"text": 7}).text
     assert "nothing on the page changed, and no write was sent" in qa_webmcp.call("idle").text
     assert qa_webmcp.call("refuse").observed.startswith("answered with an error: RangeError: Too many\nthe input")
-    assert qa_webmcp.check("Too many", error=True).outcome == "held"
+    assert qa_webmcp.check(["Too", "many"], absent=["few"], error=True).outcome == "held"
     assert 'error: {"code":7}' in qa_webmcp.call("toss").text
     qa_webmcp.call("refuse")
     with pytest.raises(StepFailed):

@@ -10,7 +10,7 @@ def test_a_body_in_an_unknown_charset_hides_no_attachment():
     mail = message("Hello")
     mail.add_attachment(b"%PDF", maintype="application", subtype="pdf", filename="bill.pdf")
     parsed = Mail.parse(bytes(mail).replace(b"utf-8", b"klingon"))
-    assert (parsed.readable, parsed.attachments) == (False, ("bill.pdf",))
+    assert (parsed.readable, [*parsed.attachments]) == (False, ["bill.pdf"])
 
 
 def test_words_beside_an_odd_section_are_read():

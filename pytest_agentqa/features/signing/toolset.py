@@ -40,7 +40,7 @@ class Signer(Toolset):
 
         inbox = self.bench.toolset(Inbox)
         if link:
-            inbox.mails.append(Mail("the app", ("you",), "A document to sign", f"Review and sign it: {link}", ()))
+            inbox.mails.append(Mail("the app", ("you",), "A document to sign", f"Review and sign it: {link}", {}))
         await inbox.await_any()
         if not (link := link or _link_in(inbox.mails)):
             raise HarnessError("pytest_agentqa_signing gave no link, and no mail with one came.")

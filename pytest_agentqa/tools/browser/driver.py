@@ -20,6 +20,7 @@ from pytest_agentqa.tools.browser.checks.capturing import Capturer, Request
 from pytest_agentqa.tools.browser.checks.checking import ACTED_ON, Checker
 from pytest_agentqa.tools.browser.checks.events import EventChecker
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
+from pytest_agentqa.tools.browser.checks.latecomers import Latecomers
 from pytest_agentqa.tools.browser.checks.qualities import Qualities, QualityChecker
 from pytest_agentqa.tools.browser.checks.relocating import check_by_facts
 from pytest_agentqa.tools.browser.network.fetches import Turn
@@ -48,6 +49,7 @@ class Driver:
         self._qualities = QualityChecker(bench, session, self.locator, self.views)
         self._capturer = Capturer(bench, session, self.locator, self.views)
         self._arrival = Arrival(bench, session, self.locator, self.checker)
+        self._latecomers = Latecomers(session, self.locator)
         self._bench = bench
         self._tracing = False
         self._pictured = ""
@@ -82,6 +84,7 @@ class Driver:
         self.observer.begin_action(before)
         if not only_looks:
             self.events.begin_action()
+        self._latecomers.note_leaving(before)
         self._bench.timeline.note_before(before.key, before)
         self._bench.timeline.note_stand_in(ACTED_ON, before)
         passwords = [node for node in before.having("type") if node.attributes["type"] == "password"]
@@ -109,6 +112,7 @@ class Driver:
         turn.settled = True
         if aimed and "source" not in durable:
             own = own.but(facts=aimed.facts, relocated=aimed.relocated)
+        self._latecomers.note_settled()
         seen = await self.observer.observe(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
@@ -133,6 +137,8 @@ class Driver:
         self.checker.at_fault = ()
         if not downloads.is_about_what_left_the_page(expected):
             await lazy_regions.load(self.session, self.locator, expected)
+            if expected.about_absence:
+                await self._latecomers.wait_until_due(expected, self._bench.settings.wait)
             return await check_by_facts(self._bench, self.session, self.locator, expected, self._arrival.check)
         finder = replace(self.locator.finder(await self.session.look()), passing=True)
         if unwanted := downloads.unwanted_download(expected, finder):

@@ -1,6 +1,7 @@
 """The browser's steps."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,7 @@ from pytest_agentqa.tools.browser.page.tree import BLANK
 from pytest_agentqa.tools.connection import why_unreachable
 
 _LOADING_WAITS = 2
+_ABOUT_CONSENT = re.compile(r"\bcookies? (?:banner|notice|choice|dialog)|\bconsent", re.IGNORECASE)
 
 
 class Browser(Toolset):
@@ -118,7 +120,8 @@ class Browser(Toolset):
         if at.node.attributes.get("href", "").startswith(("file:", "chrome:")):
             raise Blocked("The link is not to an http or https address, and no setting allows any other kind.")
         keys = [modifiers] if isinstance(modifiers, str) else modifiers or []
-        banner = {"optional": True} if self.bench.actor == "pilot" and is_consent(at.node) else {}
+        is_the_point = any(_ABOUT_CONSENT.search(criterion.text) for criterion in self.bench.case.criteria)
+        banner = {"optional": True} if self.bench.actor == "pilot" and is_consent(at.node) and not is_the_point else {}
         link = address_of_link(at.node, driver.session.reader.frame_of(at.node).url)
         return await driver.act(
             lambda: gestures.click(driver.session, at, button, keys, double=double),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
+from pytest_agentqa.checks.breakage import SAYING, data_in_refusal
 from pytest_agentqa.checks.captures import Captures, Source
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of, observation_of
@@ -66,12 +67,22 @@ class Session:
             status=exchange.outcome,
             writes=tuple(exchange.writes),
             faults=tuple(exchange.faults),
-            refusals=exchange.refusals,
+            refusals=(*exchange.refusals, *self._leaks(exchange)),
             ending=f"status {exchange.status}" if (exchange.status or 0) >= 400 else "",
             redirected_to=exchange.redirected_to,
             only_looked=not exchange.writes,
+            data=lambda: exchange.body.data,
             artifacts=(self._bench.keep("response.txt", exchange.body.text),) if long else (),
         )
+
+    def _leaks(self, exchange: Exchange) -> list[str]:
+        if exchange.status not in (401, 403, 404):
+            return []
+        path = exchange.request.url.path
+        same = (read.seen for read in reversed(self._reads) if read.seen.request.url.path == path)
+        granted = next((other.body.json for other in same if other.status == 200), None)
+        fields = data_in_refusal(exchange.body.json, granted)
+        return [f"data in the refusal of {exchange.request.method} {path}{SAYING}{fields}"] if fields else []
 
     async def check(self, expected: Expected, *, wait: bool) -> Observation:
         exchange, deadline = self.latest, time.monotonic() + self._bench.settings.wait
@@ -101,7 +112,7 @@ class Session:
         )
         subject = " then ".join(exchange.hops if exchange.status else ["no answer"])
         seen = observation_of(self._bench, subject, findings, check)
-        return seen.but(faults=tuple(dict.fromkeys(faults)), durable=placed.durable)
+        return seen.but(faults=tuple(dict.fromkeys(faults)), durable=placed.durable, data=lambda: exchange.body.data)
 
     def source(self, header: str | None) -> Source:
         """The latest answer's body or header, for a capture."""

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from email.headerregistry import HeaderRegistry
-from email.message import EmailMessage
+from email.message import EmailMessage, MIMEPart
 from email.parser import BytesHeaderParser
 from email.utils import getaddresses, parseaddr
 from html.parser import HTMLParser
@@ -31,17 +31,17 @@ class Mail:
     subject: str
     text: str
     """With each link's address after its words."""
-    attachments: tuple[str, ...]
+    attachments: dict[str, bytes]
     readable: bool = True
 
     @classmethod
     def parse(cls, raw: bytes) -> Self:
         head = BytesHeaderParser(policy=_AS_TEXT).parsebytes(raw)
         headers = _unparsed(head, "delivered-to") or _unparsed(head, "to", "cc", "bcc")
-        text, readable, attachments = "", False, tuple[str, ...]()
+        text, readable, attachments = "", False, dict[str, bytes]()
         with suppress(AssertionError, LookupError, ValueError):  # Malformed MIME or HTML, or an unknown charset.
             message = email.message_from_bytes(raw, EmailMessage, policy=email.policy.default)
-            attachments = tuple(part.get_filename() or "unnamed" for part in message.iter_attachments())
+            attachments = {part.get_filename() or "unnamed": _content_of(part) for part in message.iter_attachments()}
             text, readable = _text_of(message), True
         return cls(
             sender=str(head.get("From", "")),
@@ -96,6 +96,11 @@ class Mail:
 def _unparsed(message: EmailMessage, *names: str) -> list[str]:
     values = (value for name, value in message.raw_items() if name.lower() in names)
     return [" ".join(value.encode(errors="surrogateescape").decode(errors="replace").split()) for value in values]
+
+
+def _content_of(part: MIMEPart) -> bytes:
+    content = part.get_payload(decode=True)
+    return content if isinstance(content, bytes) else part.as_bytes()
 
 
 def _text_of(message: EmailMessage) -> str:

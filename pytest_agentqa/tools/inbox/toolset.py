@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from pytest_agentqa.checks.breakage import SAYING, unrendered_in
+from pytest_agentqa.checks.breakage import SAYING, emptiness_of, unrendered_in
 from pytest_agentqa.checks.expectation import Expectation
 from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.places import Where, as_argument
@@ -105,23 +105,31 @@ class Inbox(Toolset):
         count: int | None = None,
         *,
         absent: str | None = None,
+        attachment: str | None = None,
     ) -> Observation:
-        """such mail came, and none of it has the absent= words; count=0 for none"""
+        """such mail came, and none has the absent= words; count=0 for none; attachment= a file to look in instead"""
         if count is not None and count < 0:
             raise ToolError("count can't be negative.")
         if count == 0 and to is not None and "@" not in to:
             raise ToolError("to= is a whole address. No mail is ever to a part of one.")
-        if any(words is not None and not words.strip() for words in (to, subject, text, absent)):
+        if any(words is not None and not words.strip() for words in (to, subject, text, absent, attachment)):
             raise ToolError("A check for empty text would hold for any mail.")
 
+        def such(among: int | None = None) -> list["Mail"]:
+            mails = (self.mails[at] for at in self._matching(to, subject, among))
+            having = (mail for mail in mails if attachment is None or attachment in mail.attachments)
+            return [mail for mail in having if text is None or claim(text).search(_part(mail, attachment).text)]
+
         # With a count, one mail too many may still be on its way.
-        await self._until(lambda: len(self._matching(to, subject, text)) > (count or 0))
+        await self._until(lambda: len(such()) > (count or 0))
         addressed = [self.mails[at] for at in self._matching(to, subject)]
         if (absent or None not in (text, count)) and not all(mail.readable for mail in addressed):
             raise ToolError("The body of one such mail can't be read, so mails with that text can't be counted.")
-        matching = [self.mails[at] for at in self._matching(to, subject, text)]
+        if attachment and text and any(_part(mail, attachment).may_hide(text) for mail in addressed) and not such():
+            raise ToolError(f"{attachment} can't be read as text, so words can't be looked for in it.")
+        matching = such()
         expected = Expectation(self.bench, text, absent)
-        expected = expected.placed(Output(matching[-1].text)) if matching else expected
+        expected = expected.placed(_part(matching[-1], attachment)) if matching else expected
         # In `where=`, the subject's entry follows the text's.
         of_subject = self.bench.where[bool(text) :]
         if self.bench.actor == "pilot" and subject:
@@ -129,15 +137,15 @@ class Inbox(Toolset):
         whole_subject = any(where.whole for where in of_subject)
 
         def findings(among: int) -> list[Finding]:
-            mails = [self.mails[at] for at in self._matching(to, subject, text, among)]
-            bodies = [Output(mail.text) for mail in mails]
+            mails = such(among)
+            bodies = [_part(mail, attachment) for mail in mails]
             if whole_subject and mails and all(mail.subject != subject for mail in mails):
                 return [Finding(False)]
             came = bool(bodies) if count is None else len(bodies) == count
             of_each = [expected.findings(body) for body in bodies]
             in_place = not bodies or any(all_hold(found) for found in of_each)
-            lacking = all(finding.held for found in of_each for finding in found if finding.absence)
-            only_absence = count == 0 or (absent is not None and not (to or subject or text))
+            lacking = all(part.held and not part.undecided for found in of_each for part in found if part.absence)
+            only_absence = count == 0 or (absent is not None and not (to or subject or text or attachment))
             return [Finding(came and in_place and lacking, absence=only_absence, expected=[to, subject, text])]
 
         check = check_of(
@@ -148,6 +156,8 @@ class Inbox(Toolset):
             similar=[self._there_at_start],
         )
         shown = [str(mail) for mail in matching[-_MOST_SHOWN:]] or [self._listing()]
+        if attachment and matching:
+            shown.append(f"{attachment}: {_part(matching[-1], attachment).shown(self.bench.redact) or '(empty)'}")
         browser = self.bench.toolset(Browser).running
         return Observation(
             observed="\n".join([f"{plural(len(matching), 'such mail')} came.", *shown]),
@@ -158,15 +168,12 @@ class Inbox(Toolset):
             url=browser.session.snapshot.address if browser and count == 0 else None,
         )
 
-    def _matching(
-        self, to: str | None, subject: str | None, text: str | None = None, among: int | None = None
-    ) -> list[int]:
+    def _matching(self, to: str | None, subject: str | None, among: int | None = None) -> list[int]:
         return [
             at
             for at, mail in enumerate(self.mails[:among])
             if (to is None or mail.is_to(to))
             and (subject is None or phrase(subject, any_case=True).search(mail.subject))
-            and (text is None or claim(text).search(mail.text))
         ]
 
     def _listing(self) -> str:
@@ -190,6 +197,11 @@ class Inbox(Toolset):
             raise HarnessError(NO_MAILBOX)
 
 
+def _part(mail: "Mail", attachment: str | None) -> Output:
+    return Output(mail.text) if attachment is None else Output.of_bytes(mail.attachments.get(attachment, b""))
+
+
 def _signs_of_breakage(mail: "Mail") -> tuple[str, ...]:
     shared = [f"a mail with more than one recipient{SAYING}{', '.join(mail.recipients)}"] if mail.recipients[1:] else []
-    return (*unrendered_in(str(mail)), *shared)
+    empty = [sign for name, content in mail.attachments.items() for sign in emptiness_of("attachment", name, content)]
+    return (*unrendered_in(str(mail)), *shared, *empty)

@@ -29,9 +29,9 @@ class ToolCaller(Toolset):
     @step("check")
     async def check(
         self,
-        text: str | None = None,
+        text: str | list[str] | None = None,
         *,
-        absent: str | None = None,
+        absent: str | list[str] | None = None,
         json: Json | None = None,
         error: bool = False,
         tool: str | None = None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pytest_agentqa.checks.breakage import unrendered_in
 from pytest_agentqa.checks.captures import Captures, Source, withhold_credentials
-from pytest_agentqa.checks.expectation import Expectation, is_acknowledgement
+from pytest_agentqa.checks.expectation import Expectation, Words, is_acknowledgement
 from pytest_agentqa.checks.output import BRIEF, FULL, Output
 from pytest_agentqa.checks.places import as_argument
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of
@@ -57,6 +57,7 @@ class Calls:
         from pytest_agentqa.tools.mcp.schemas import comparison
 
         assert call.answer
+        output = call.answer.output
         said, fit = call.answer.shown(self._bench.redact, limit), comparison(call.tool.schema, call.input)
         whole = [self._bench.keep("answer.txt", printable(call.answer.text))] if len(call.answer.text) > limit else []
         return Observation(
@@ -66,6 +67,7 @@ class Calls:
             refusals=tuple(unrendered_in(call.answer.text)),
             ending="an error" if call.answer.error else "",
             only_looked=bool(call.tool.read_only),
+            data=lambda: output.data,
         )
 
     def entries(self, tools: Sequence[Tool]) -> str:
@@ -75,7 +77,7 @@ class Calls:
         manifest = self._bench.keep(f"{self._toolset}-tools.json", manifest_of(tools))
         return Observation(observed=self.entries(shown) or "There are no tools.", artifacts=(manifest,))
 
-    def check(self, text: str | None, absent: str | None, json: Json | None, *, error: bool) -> Observation:
+    def check(self, text: Words, absent: Words, json: Json | None, *, error: bool) -> Observation:
         call, sighting = self._answered()
         answer, read_only = sighting.seen, call.tool.read_only
         expected = Expectation(self._bench, text, absent, json=json, numbers=self._captures.numbers).placed(
@@ -100,9 +102,14 @@ class Calls:
             check = check.but(own_input=True, bare_absence=False)
             return Observation(observed=f"{said}\n{_OWN_WORD}", check=check, own_input=(said,))
         misplaced = [finding.seen for finding in findings if not finding.held and as_argument(expected.where)]
-        return Observation(observed="\n".join([said, *misplaced]), check=check, durable=expected.durable)
+        return Observation(
+            observed="\n".join([said, *misplaced]),
+            check=check,
+            durable=expected.durable,
+            data=lambda: answer.output.data,
+        )
 
-    def check_entry(self, tools: Sequence[Tool], name: str, text: str | None, absent: str | None) -> Observation:
+    def check_entry(self, tools: Sequence[Tool], name: str, text: Words, absent: Words) -> Observation:
         if not (entry := self.entries([tool for tool in tools if tool.name == name])):
             return Observation(observed=no_such_tool(name, tools), check=Check(held=False))
         findings = Expectation(self._bench, text, absent).findings(Output(entry))
@@ -127,7 +134,8 @@ class Calls:
             raise ToolError(f"There is no answer to look at. Begin with {self._toolset}.call().")
         return self.latest, self.latest.sighting
 
-    def _excerpt(self, said: str, around: str | None) -> str:
+    def _excerpt(self, said: str, words: Words) -> str:
+        around = next(iter(words), "") if isinstance(words, list) else words
         said = self._bench.redact(said)
         start = max(said.find(around or "") - BRIEF // 3, 0) if len(said) > BRIEF else 0
         return ("… " if start else "") + clip(said[start:], BRIEF)

@@ -50,7 +50,7 @@ class Checker:
         durable = placed.content.durable
         if self.bench.actor == "pilot" and self._is_all_in_stdout(ran, stream):
             durable |= {"stream": "stdout"}  # The same words in an error won't do later.
-        return seen.but(durable=durable)
+        return seen.but(durable=durable, data=lambda: ran.stdout.data)
 
     def _is_all_in_stdout(self, ran: Ran, stream: Stream) -> bool:
         words = Expectation(self.bench, self.content.text)
@@ -68,7 +68,11 @@ class Checker:
         known_before = [change.before] if change and (change.before is not None or not change.existed) else []
         if change and not change.exists:
             known_before, findings = [], [replace(finding, absence=False) for finding in findings]
-        objection = self.session.objection_to(path)
+        objection, subject = self.session.objection_to(path), name
+        if history.was_left_alone(path):
+            # That the product spared it is evidence, though never of an effect.
+            objection, known_before, subject = "", [content], f"{name} (the tester's, and untouched by the command)"
+            findings = placed._of_file(name, content, exists, "")
         if self.exit_code is not None:
             findings.insert(0, self._of_exit(self.session.latest))
             self.session.latest.exit_checked |= findings[0].held
@@ -81,7 +85,9 @@ class Checker:
             similar=known_before,
             own_effect=bool(change and not change.exists),
         )
-        return observation_of(self.bench, name, findings, check, no_proof=objection).but(durable=placed.content.durable)
+        return observation_of(self.bench, subject, findings, check, no_proof=objection).but(
+            durable=placed.content.durable, data=lambda: output_of(content or b"").data
+        )
 
     def _is_own_effect(self, said: list[Finding], ran: Ran) -> bool:
         """A command's first output is, unless it looks for the effect of something earlier.

@@ -95,16 +95,22 @@ class History:
     latest: Sighting[Ran] | None = None
     makers: dict[Path, Ran | None] = field(default_factory=dict)
     """The command that last changed each file. None: the tester wrote it."""
+    spared: set[Path] = field(default_factory=set)
+    """The tester's files that were there before the latest command, and have not changed since."""
     _runs: deque[Ran] = field(default_factory=lambda: deque(maxlen=_RUNS_REMEMBERED))
 
     def note(self, sighting: Sighting[Ran]) -> None:
         self.latest, ran = sighting, sighting.seen
         self._runs.append(ran)
         self.makers |= dict.fromkeys(ran.changes, ran)
+        self.spared = {path for path in self.makers if self.by_tester(path) and path not in ran.changes}
 
     def by_tester(self, path: Path) -> bool:
         maker = self.makers.get(path)
         return path in self.makers and (maker is None or bool(maker.standing.objection))
+
+    def was_left_alone(self, path: Path) -> bool:
+        return path in self.spared and self.latest is not None and not self.latest.seen.standing.objection
 
     def holds_own_code(self, path: Path) -> bool:
         """What a build or the product made is the product's, when it is run."""

@@ -4,11 +4,13 @@ import asyncio
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from pytest_agentqa import process
+from pytest_agentqa.checks.breakage import emptiness_of
 from pytest_agentqa.checks.captures import Captures, Source, withhold_credentials
 from pytest_agentqa.checks.output import BRIEF, FULL, MAX_BYTES, Output
 from pytest_agentqa.checks.timeline import Sighting
@@ -135,6 +137,7 @@ class Session:
         except OSError as error:
             raise ToolError(f"{name} can't be written: {error.strerror}.") from None
         self.history.makers |= dict.fromkeys(self.workspace.changes())
+        self.history.spared.discard(path)
         return Observation(only_looked=True)
 
     def file(self, name: str) -> Output:
@@ -239,6 +242,22 @@ class Session:
             return f'it was ended after {self._bench.settings.command_timeout:g} s, the limit in "command_timeout"'
         return f"exit code {ended.exit_code}"
 
+    def _empty_files(self, ran: Ran) -> list[str]:
+        """Among a few. One with no suffix may be a marker, which is meant to be empty."""
+        names = {path: self.workspace.name_of(path) for path, change in ran.changes.items() if change.exists}
+        made = [path for path, name in names.items() if path.suffix and not is_incidental(name)]
+        return [
+            sign
+            for path in made[:_MOST_NAMED]
+            if not path.name.startswith("_") and (content := self._content_if_readable(path)) is not None
+            for sign in emptiness_of("file", names[path], content)
+        ]
+
+    def _content_if_readable(self, path: Path) -> bytes | None:
+        with suppress(ToolError):
+            return self.workspace.content(path)
+        return None
+
     def _observation_of(self, ran: Ran) -> Observation:
         outputs = {"stdout": ran.stdout, "stderr": ran.stderr}
         streams = {name: output for name, output in outputs.items() if output.text.strip()}
@@ -252,8 +271,9 @@ class Session:
             observed=observed,
             own_input=(observed,) if objection else (),
             faults=(ran.fault,) if ran.fault and not objection else (),
-            refusals=(ran.complaint,) if ran.complaint and not objection else (),
+            refusals=() if objection else (*filter(None, [ran.complaint]), *self._empty_files(ran)),
             changes_files=not all(is_incidental(self.workspace.name_of(path)) for path in ran.changes),
+            data=lambda: ran.stdout.data,
             ending=ran.ending if ran.exit_code != 0 else "",
             artifacts=tuple(self._bench.keep(f"{name}.txt", output.text) for name, output in long.items()),
         )

@@ -7,11 +7,13 @@ import anyio
 from playwright.async_api import Download, Error
 
 from pytest_agentqa import documents
+from pytest_agentqa.checks.breakage import emptiness_of
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Artifact
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
+from pytest_agentqa.tools.browser.network.traffic import StepEvents
 from pytest_agentqa.tools.browser.page.targets import Finder
 from pytest_agentqa.tools.browser.page.tree import Node, passing_node
 from pytest_agentqa.tools.browser.session import Session
@@ -20,7 +22,9 @@ MAX_DOWNLOAD_BYTES = 50_000_000
 _CHECKABLE_CHARACTERS = 1_000_000
 
 
-async def keep(bench: TrialContext, session: Session, download: Download) -> tuple[Artifact | None, str]:
+async def keep(
+    bench: TrialContext, session: Session, download: Download, happened: StepEvents
+) -> tuple[Artifact | None, str]:
     """Returns the file, and a line about it for the receipt."""
     name = Path(download.suggested_filename).name
     try:
@@ -30,6 +34,7 @@ async def keep(bench: TrialContext, session: Session, download: Download) -> tup
     if (await path.stat()).st_size > MAX_DOWNLOAD_BYTES:
         return None, f'the download "{name}" is over the limit of {MAX_DOWNLOAD_BYTES:,} bytes, and was not kept'
     content = await path.read_bytes()
+    happened.refusals += emptiness_of("download", name, content)
     text, complete = await anyio.to_thread.run_sync(documents.read, content)
     artifact = bench.keep(f"download-{name}", text if text and not documents.is_pdf(content) else content)
     node = passing_node("download", text[:_CHECKABLE_CHARACTERS], name)

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.receipt import Artifact, Observation
@@ -93,6 +94,7 @@ class Observer:
             artifacts=(*own.artifacts, *artifacts),
             own_input=(*own.own_input, *(echo for echo in echoes_in(before, after) if echo in f"{observed}\n{view}")),
             state=state_of(after),
+            dialog=_dialog_since(session.before_action, after),
             content=partial(content_of, after),
         )
 
@@ -123,5 +125,16 @@ class Observer:
         return [self._views.short(f"copied to the clipboard: {text}")]
 
     async def _downloads(self, happened: StepEvents) -> tuple[list[Artifact], list[str]]:
-        kept = [await downloads.keep(self._bench, self._session, download) for download in happened.downloads]
+        kept = [await downloads.keep(self._bench, self._session, download, happened) for download in happened.downloads]
         return [artifact for artifact, _ in kept if artifact], [line for _, line in kept]
+
+
+def _dialog_since(before: Snapshot, after: Snapshot) -> Literal["", "open", "closed"]:
+    """Of the uppermost one. A dialog that is used again for another message has another heading."""
+    then, now = (
+        [(node.key, node.name or node.text[:20]) for node in page.nodes if node.role in ("dialog", "alertdialog")]
+        for page in (before, after)
+    )
+    if not then:
+        return ""
+    return "open" if then[-1] in now else "closed"

@@ -3,24 +3,28 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from pytest_agentqa.checks import proof
-from pytest_agentqa.checks.breakage import trouble_in, unrendered_in
-from pytest_agentqa.checks.places import Where, as_argument, is_named, where_found
+from pytest_agentqa.checks.breakage import message_keys_in, trouble_in, unrendered_in
+from pytest_agentqa.checks.output import Output
+from pytest_agentqa.checks.places import Where, as_argument, has_its_breaks, is_named, where_found
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.checks.disabling import what_still_works
 from pytest_agentqa.tools.browser.checks.examining import Examiner
 from pytest_agentqa.tools.browser.checks.expectation import PRESSABLE, Expectation, Finding, is_no_page
+from pytest_agentqa.tools.browser.checks.listing import rows_around
 from pytest_agentqa.tools.browser.checks.mismatch import Mismatch, mismatch_in
 from pytest_agentqa.tools.browser.checks.pictures import fingerprint_of, same_image
 from pytest_agentqa.tools.browser.checks.places import places_in
 from pytest_agentqa.tools.browser.checks.toasts import Toasts
 from pytest_agentqa.tools.browser.page.targets import quoted, selectors_in, written
-from pytest_agentqa.tools.browser.page.tree import FIELDS, MESSAGES, Node, Snapshot
+from pytest_agentqa.tools.browser.page.tree import CELLS, FIELDS, ITEMS, MESSAGES, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around, messages_on
 from pytest_agentqa.tools.browser.session import Session
 
@@ -66,6 +70,9 @@ class Checker:
             if expected.where.image and not await self._has_image(finding, expected.where.image):
                 observed = f"it is another image than the one that was recorded: {self._views.describe(finding.nodes)}"
                 return Observation(observed=observed, check=Check(held=False))
+            if expected.enabled is False and (does := await what_still_works(self._session, finding.nodes)):
+                observed = f"it is only marked as disabled, and a click {does}: {self._views.describe(finding.nodes)}"
+                return Observation(observed=observed, check=Check(held=False))
             expected = await self._placed(expected, finding, snapshot)
         anchored = self.anchored or expected.is_anchored(self._locator.finder(snapshot))
         check = self._weighed(expected, finding, snapshot, anchored=anchored)
@@ -88,6 +95,7 @@ class Checker:
             check=check,
             refusals=self._signs_of_breakage(snapshot) if finding.held else (),
             durable=_durable(expected),
+            data=partial(_data_around, finding.nodes),
         )
 
     def check_page(self, snapshot: Snapshot) -> Observation:
@@ -152,6 +160,7 @@ class Checker:
             where = Where(any_role=bool(last and last.name and last.kind in PRESSABLE))
         elif words := expected.placed_words:
             where = self._where_found(words, finding, snapshot)
+            where = where.but(lines=any(has_its_breaks(words, node.raw_text) for node in finding.nodes))
         elif expected.value is not None and "max" in finding.nodes[0].attributes:
             where = Where(out_of=finding.nodes[0].attributes["max"])
         elif last and last.name and [node.role for node in finding.nodes] == ["img"]:
@@ -174,7 +183,8 @@ class Checker:
     def _signs_of_breakage(self, snapshot: Snapshot) -> tuple[str, ...]:
         text = snapshot.root.raw_text
         messages = [node.text for node in messages_on(snapshot) if not node.within("aside")]
-        return (*unrendered_in(text), *trouble_in(messages, (line.strip() for line in text.split("\n"))))
+        lines = [line.strip() for line in text.split("\n")]
+        return (*unrendered_in(text), *trouble_in(messages, lines), *message_keys_in(_own_wording(snapshot)))
 
     def _weighed(self, expected: Expectation, finding: Finding, snapshot: Snapshot, *, anchored: bool) -> Check:
         # The answer to a form may only put back in its fields what was typed there.
@@ -240,6 +250,28 @@ class Checker:
         return "\n".join(
             filter(None, [f"no match on {_place(snapshot)}.{hints}", self._views.describe(messages_on(snapshot))])
         )
+
+
+def _data_around(nodes: Sequence[Node]) -> object:
+    return Output(nodes[0].raw_text.strip()).data if nodes and nodes[0].role == "download" else rows_around(nodes)
+
+
+def _own_wording(snapshot: Snapshot) -> list[str]:
+    """Its texts with a dot. Those of a row are left out, since they may name a file, an event or a setting."""
+    worded = (node for node in (snapshot.root, *snapshot.nodes) if node.role not in CELLS - {"columnheader"})
+    return [
+        words.strip()
+        for node in worded
+        for words in (*node.children, node.attributes.get("name"), node.attributes.get("hint"))
+        if isinstance(words, str) and "." in words and not _is_data(node)
+    ]
+
+
+def _is_data(node: Node) -> bool:
+    around = [node, *node.ancestors()]
+    if node.role in ("button", "columnheader") or any(above.role == "navigation" for above in around):
+        return False
+    return any(above.role in {*ITEMS, "definition", "option"} or "repeats" in above.attributes for above in around)
 
 
 def _place(snapshot: Snapshot) -> str:

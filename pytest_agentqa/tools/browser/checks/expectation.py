@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote, urlsplit
 
-from pytest_agentqa.checks.places import Where
+from pytest_agentqa.checks.places import Where, has_its_breaks
 from pytest_agentqa.checks.text import Phrase, claim, unwanted
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.checks.places import places_in
@@ -89,6 +89,8 @@ class Expectation:
             placed = [
                 node for node, place in places_in(matches, placed_words) if self.where.admits(placed_words, place)
             ]
+            if self.where.lines and not any(has_its_breaks(placed_words, node.raw_text) for node in matches):
+                placed = []
             if not finder.shown(list(dict.fromkeys(placed))):
                 return Finding(False, matches, misplaced=not placed)
         nodes = finder.shown(matches)

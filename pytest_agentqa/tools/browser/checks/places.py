@@ -26,7 +26,7 @@ def places_in(nodes: Sequence[Node], words: str) -> Iterator[tuple[Node, Place]]
     inside = list(dict.fromkeys(inner for node in nodes for inner in (node, *node.descendants())))
     for holder in holders_of(claim(words), inside)[:_MOST_HOLDERS]:
         block = _block_around(holder)
-        for value in dict.fromkeys([*_lines(block, holder), *_lines(holder, holder)]):
+        for value in dict.fromkeys([*lines_of(block, holder), *lines_of(holder, holder)]):
             if claim(words).search(value):
                 yield from ((holder, found) for found in places_with(words, [_place(holder, value)]))
         lines = list(_lines_by_block(holder))
@@ -38,7 +38,7 @@ def places_in(nodes: Sequence[Node], words: str) -> Iterator[tuple[Node, Place]]
 def _place(holder: Node, value: str) -> Place:
     block = _block_around(holder)
     row = next(filter(_is_row, (holder, *holder.ancestors())), None)
-    others = [line for line in _lines(row, holder) if line != value] if row else []
+    others = [line for line in lines_of(row, holder) if line != value] if row else []
     near = [*_field_before(block, value), *_header_above(block), *_beside(block, value), *_headings(holder)]
     return Place(value, _label(holder), others, near, struck=holder.within("struck"))
 
@@ -49,7 +49,7 @@ def _block_around(node: Node) -> Node:
 
 def _lines_by_block(node: Node) -> Iterator[tuple[Node, str]]:
     if all("inline" in child.attributes for child in node.nodes):
-        yield from ((node, line) for line in _lines(node))
+        yield from ((node, line) for line in lines_of(node))
         return
     for child in node.children:
         if isinstance(child, str):
@@ -84,11 +84,11 @@ def _is_row(node: Node) -> bool:
     return (
         (node.role in ITEMS or "repeats" in node.attributes)
         and len(node.text) < _LONGEST_CARD
-        and len(_lines(node)) > 1
+        and len(lines_of(node)) > 1
     )
 
 
-def _lines(node: Node, keeping: Node | None = None) -> list[str]:
+def lines_of(node: Node, keeping: Node | None = None) -> list[str]:
     """Without the words on its buttons and fields, which are no part of a value, unless it is `keeping` one."""
     kept = {keeping, *keeping.ancestors()} if keeping else set()
 
@@ -116,8 +116,8 @@ def _label(holder: Node) -> str:
 def _column_of(cell: Node, row: Node) -> str:
     """In a table with no header, the first of two cells names the second."""
     table = next((node for node in row.ancestors() if node.role in _TABLES), None)
-    rows = takewhile(lambda other: other is not row, _rows_of(table) if table else ())
-    headers = [other.nodes for other in takewhile(_is_header, rows) if len(other.nodes) == len(row.nodes)]
+    rows = takewhile(lambda other: other is not row, rows_of(table) if table else ())
+    headers = [other.nodes for other in takewhile(is_header, rows) if len(other.nodes) == len(row.nodes)]
     if headers:
         return headers[-1][row.nodes.index(cell)].text
     return row.nodes[0].text if row.nodes[1:] == [cell] else ""
@@ -128,29 +128,29 @@ def column_under(header: Node, snapshot: Snapshot) -> list[Node]:
     row = next((node for node in header.ancestors() if node.role == "row"), header)
     tables = [node for node in snapshot.nodes if node.role in _TABLES]
     table = next((node for node in row.ancestors() if node in tables), None)
-    if table is None or header not in (headers := _cells_of(row)):
+    if table is None or header not in (headers := cells_of(row)):
         raise ToolError("That header is in no table's row.")
-    rows = list(_rows_of(table))
-    if all(map(_is_header, rows)):  # A header that stays in view may be a table of its own.
-        following = [other for below in tables[tables.index(table) + 1 :][:1] for other in _rows_of(below)]
-        rows = [] if any(map(_is_header, following)) else following
-    body = [_cells_of(other) for other in rows if not (_is_header(other) or "footer" in other.attributes)]
+    rows = list(rows_of(table))
+    if all(map(is_header, rows)):  # A header that stays in view may be a table of its own.
+        following = [other for below in tables[tables.index(table) + 1 :][:1] for other in rows_of(below)]
+        rows = [] if any(map(is_header, following)) else following
+    body = [cells_of(other) for other in rows if not (is_header(other) or "footer" in other.attributes)]
     column = [cells[headers.index(header)] for cells in body if len(cells) == len(headers)]
     if not column and any(len(cells) > 1 for cells in body):
         raise ToolError("The rows have more or fewer cells than the header. Capture the rows, with pattern=.")
     return column
 
 
-def _cells_of(row: Node) -> list[Node]:
-    return [cell for child in row.nodes for cell in ([child] if child.role in CELLS else _cells_of(child))]
+def cells_of(row: Node) -> list[Node]:
+    return [cell for child in row.nodes for cell in ([child] if child.role in CELLS else cells_of(child))]
 
 
-def _rows_of(node: Node) -> Iterator[Node]:
+def rows_of(node: Node) -> Iterator[Node]:
     for child in node.nodes:
-        yield from [child] if child.role == "row" else _rows_of(child)
+        yield from [child] if child.role == "row" else rows_of(child)
 
 
-def _is_header(row: Node) -> bool:
+def is_header(row: Node) -> bool:
     return "header" in row.attributes or any(cell.role == "columnheader" for cell in row.nodes)
 
 
@@ -158,8 +158,8 @@ def _beside(block: Node, value: str) -> list[str]:
     """In a small card a label may stand above or below its value. Elsewhere it comes before."""
     for node in (block, *block.ancestors()):
         if len(node.text) > _LONGEST_CARD:
-            return [_lines(sibling)[-1] for sibling in _before(block)[-1:] if _lines(sibling)]
-        if len(lines := _lines(node)) > 1 and value in lines:
+            return [lines_of(sibling)[-1] for sibling in _before(block)[-1:] if lines_of(sibling)]
+        if len(lines := lines_of(node)) > 1 and value in lines:
             at = lines.index(value)
             is_card = len(lines) <= 3 and node.role in ("", "group", *ITEMS) and node.parent and node.parent.parent
             return lines[:at] + lines[at + 1 :] if is_card else lines[:at][-1:]

@@ -229,7 +229,7 @@ function readTree(selectors) {
     }
     let role = roleOf(element, tag);
     // Most of a large page is cells of plain text, which need none of the questions below.
-    if (role === "cell" && !faded && !selectors.length && !element.firstElementChild && !element.hasAttributes() && style.visibility === "visible" && style.opacity > FAINTEST && style.textDecorationLine === "none") {
+    if (role === "cell" && !faded && !selectors.length && !element.firstElementChild && !element.hasAttributes() && style.visibility === "visible" && style.opacity > FAINTEST && style.textDecorationLine === "none" && !element.textContent.trim().includes("\n")) {
       return emit(element, role, {}, [squeeze(element.textContent)], out);
     }
     const inline = display.startsWith("inline") || display === "contents" || display === "none";
@@ -262,7 +262,8 @@ function readTree(selectors) {
       for (const child of inScreenOrder(childrenOf(element, tag), tag, style)) {
         if (child.nodeType === Node.ELEMENT_NODE) visit(child, children, cursor, faded && !CONTROLS.has(role), inside);
         else if (child.nodeType === Node.TEXT_NODE && readable) {
-          append(children, lines ? child.data : squeeze(child.data));
+          const breaks = child.data.includes("\n") && /^(pre|break-spaces)/.test(style.whiteSpace);
+          append(children, lines ? child.data : breaks ? child.data.split("\n").map(squeeze).join("\n") : squeeze(child.data));
           texts.push(child);
         }
       }
