@@ -64,7 +64,7 @@ class PilotSteps:
         """It stops at a step that could not be done. A check that fails is a finding, and the rest go on."""
         receipts: list[Receipt] = []
         for number, written in enumerate(steps, 1):
-            left = f"The {len(steps) - number} later steps were not run." if number < len(steps) else ""
+            left = later_steps(len(steps) - number)
             try:
                 receipts.append(await self._step(written))
             except ToolError as error:
@@ -82,6 +82,10 @@ class PilotSteps:
         step = self._vet(step, definition.spec)
         self.taken += definition.spec.kind != "check"
         return await self._toolbox.call(step, "pilot")
+
+
+def later_steps(count: int) -> str:
+    return f"The {count} later steps were not run." if count else ""
 
 
 def account_of(receipts: Sequence[Receipt], *, own: bool = True) -> str:

@@ -63,6 +63,7 @@ RUN_PLUGINS = (
     "pytest_agentqa.plugin.rehearsal",
     "pytest_agentqa.plugin.retries",
     "pytest_agentqa.features.update",
+    "pytest_agentqa.features.known_steps",
     "pytest_agentqa.plugin.staleness",
     "pytest_agentqa.plugin.tickets",
     "pytest_agentqa.plugin.unchecked",

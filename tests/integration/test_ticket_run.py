@@ -14,7 +14,7 @@ People keep short notes.
 - AC2: The page is headed Notes
 - AC3: The list offers sorting
 - AC4: A note can be deleted
-- AC5: Beta is listed
+- AC5: The note Beta is listed
 """
 SAVED = "check(text='Gamma {{unique}}')"
 
@@ -51,6 +51,7 @@ def test_a_ticket_shares_its_model_calls_and_each_criterion_stands_alone(project
     together, alone = model.seen_by("judge")
     assert (together.count("Another criterion's run"), together.count("People keep short notes")) == (3, 1)
     assert "AC5" in alone
+    assert "Steps that worked in a similar trial: fill('textbox" in model.seen_by("pilot")[4]
     trials = run.report["trials"]
     assert [trial["verdict"] for trial in trials] == ["PASS", "PASS", "FAIL", "PASS", "PASS"]
     assert run.report["usage"]["model_calls"] == len(model.requests) == 7

@@ -10,13 +10,14 @@ from typing import Any
 from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError
 from pytest_agentqa.core.model import image_part, text_part
-from pytest_agentqa.core.receipt import Receipt, Step, without_refs
+from pytest_agentqa.core.receipt import Receipt, Step
 from pytest_agentqa.core.toolset import StepSpec
 from pytest_agentqa.engine.chat import Chat
 from pytest_agentqa.engine.pilot import ACT, Pilot
-from pytest_agentqa.engine.pilot_steps import Batch, PilotSteps, account_of, whole_lines
+from pytest_agentqa.engine.pilot_steps import Batch, PilotSteps, account_of, later_steps, whole_lines
 from pytest_agentqa.engine.pilot_tools import SubmitVerdict, needs_more, tool_schema
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.features.ticket_run.seen_lines import SeenLines
 
 _ACT = tool_schema(
     "act",
@@ -24,8 +25,8 @@ _ACT = tool_schema(
     {"criterion": {"type": "string"}, "restart": {"type": "boolean"}} | ACT["function"]["parameters"]["properties"],
     ["steps"],
 )
-_KEPT_OF_EXPLORING = 2500
-_KEPT_OF_SUCCESS = 160
+_MOST_CHANGES = 3
+_KEPT_OF_EVENTS = 900
 _MOST_IMAGES = 4
 _REF = re.compile(r"\s*e\d+\b")
 
@@ -60,7 +61,7 @@ class TicketPilot(Pilot):
         self._tools[0] = _ACT
         self._begin = begin
         self._names = [criterion.id for criterion in spare.case.criteria]
-        self._shown: set[str] = set()
+        self._seen = SeenLines()
         self._writing_batches = 0
         self._pictures: list[Json] = []
 
@@ -88,14 +89,28 @@ class TicketPilot(Pilot):
         return attempt.trial.bench.redact(f"{name}:\n{await self._account(attempt, batch)}")
 
     async def _explore(self, steps: list[Any]) -> str:
-        batch = await self._steps.run(steps)
-        self._note(batch, self._toolbox.ledger.folder)
+        """After each action, the pilot is shown what it has not seen before."""
         lines = []
-        for receipt in batch.receipts:
-            # A ref is of no use in another browser.
-            named = f" on {receipt.durable['target']}" if _has_ref(receipt.step) and "target" in receipt.durable else ""
-            lines += [receipt.title + named, whole_lines(receipt.news, _KEPT_OF_EXPLORING), self._if_new(receipt.view)]
-        return "\n".join(filter(None, [*lines, batch.remark]))
+        for number, written in enumerate(steps, 1):
+            batch = await self._steps.run([written])
+            self._note(batch, self._toolbox.ledger.folder)
+            for receipt in batch.receipts:
+                lines += await self._explored(receipt)
+            if batch.stopped:
+                lines += [batch.remark, later_steps(len(steps) - number)]
+                break
+        return "\n".join(filter(None, lines)) or 'Give "steps", a list of calls.'
+
+    async def _explored(self, receipt: Receipt) -> list[str]:
+        if receipt.url is None or not receipt.ok:
+            return [account_of([receipt])]
+        if receipt.kind != "act":
+            is_page = receipt.step == Step(name="snapshot")
+            return [account_of([receipt]), self._seen.new_in(receipt.view) if is_page else receipt.view]
+        # A ref is of no use in another browser.
+        named = f" on {receipt.durable['target']}" if _has_ref(receipt.step) and "target" in receipt.durable else ""
+        new = list(filter(None, map(self._seen.new_in, await self._steps.views())))
+        return [receipt.title + named, _events(receipt, with_changes=not new), *new]
 
     async def _attempt(self, name: str, *, restart: bool) -> Attempt:
         earlier = self.attempts.get(name)
@@ -139,28 +154,21 @@ class TicketPilot(Pilot):
             if not receipt.ok or receipt.kind == "look" or receipt.url is None:
                 lines += [account_of([receipt]), receipt.view if receipt.kind == "look" else ""]
                 attempt.has_refs |= receipt.kind == "look"
-            elif receipt.check or receipt.captured or receipt is batch.receipts[-1]:
-                room = _KEPT_OF_SUCCESS if receipt.kind == "check" else _KEPT_OF_EXPLORING
-                lines += [receipt.title, whole_lines(without_refs(receipt.news), room)]
+            elif receipt.check:
+                lines.append(receipt.title)
+            elif receipt.captured or receipt is batch.receipts[-1]:
+                lines += [receipt.title, _events(receipt, with_changes=True)]
         if batch.stopped or not (batch.receipts and batch.receipts[-1].check):
-            views = list(filter(None, await attempt.steps.views()))
-            lines += [self._if_new(view) or "The page is as shown above, with other refs." for view in views]
-            attempt.has_refs |= any(view in lines for view in views)
+            new = list(filter(None, map(self._seen.new_in, await attempt.steps.views())))
+            lines += new
+            attempt.has_refs |= bool(new)
         return "\n".join(filter(None, [*lines, batch.remark]))
-
-    def _if_new(self, view: str) -> str:
-        """Without its first line, which a receipt's view may lack."""
-        known = without_refs(re.sub(r"\Apage .*\n", "", view))
-        if not view or known in self._shown:
-            return ""
-        self._shown.add(known)
-        return view
 
     async def _bring_up_to_date(self, chat: Chat) -> None:
         """What it has seen stays, since it plans every criterion from that."""
         await self._tell_of_new_steps(chat)
         if not self.attempts:
-            for view in filter(None, map(self._if_new, await self._steps.views())):
+            for view in filter(None, map(self._seen.new_in, await self._steps.views())):
                 chat.say(self._fit_to_send(view))
         behind = [name for name, attempt in self.attempts.items() if attempt.writes_seen < self._writing_batches]
         restart = [f"The app's data has changed, so these can only restart: {', '.join(behind)}"] if behind else []
@@ -168,6 +176,14 @@ class TicketPilot(Pilot):
         chat.mention(*self._pictures[-_MOST_IMAGES:])
         self._pictures = []
         self.submit.unfinished.clear()
+
+
+def _events(receipt: Receipt, *, with_changes: bool) -> str:
+    """Its messages, writes and errors, and a few of the lines that came and went."""
+    lines = list(dict.fromkeys(receipt.news.split("\n")))
+    changes = [[line for line in lines if line.startswith(sign)][:_MOST_CHANGES] for sign in ("+ ", "- ")]
+    events = [line for line in lines if not line.startswith(("+ ", "- "))]
+    return whole_lines("\n".join([*changes[0], *changes[1], *events] if with_changes else events), _KEPT_OF_EVENTS)
 
 
 def _has_ref(step: Step) -> bool:
