@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import pytest
 
-from pytest_agentqa.cli.project import project_root
+from pytest_agentqa.cli.project import project_root, project_settings
 from pytest_agentqa.cli.with_pytest import collect, run_aside
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import Recording
@@ -86,7 +86,13 @@ def export_command(trials: tuple[str, ...], output: Path | None) -> None:
 
     Each of TRIALS is an item such as trial.toml::checkout, a file of trials, or a recording.
     """
-    module = playwright_module([recording for name in trials for recording in _recordings_of(name)])
+    found = [recording for name in trials for recording in _recordings_of(name)]
+    sources = {project_root() / recording.trial.partition("::")[0] for recording in found}
+    present = sorted(str(source) for source in sources if source.is_file())
+    exported = playwright_module(found, collect(present, deselected_too=True) if present else {}, project_settings())
+    module = exported.source
+    for reason in exported.refused.values():
+        click.echo(printable(reason), err=True)
     if output is None:
         click.echo(module, nl=False)
     elif output.exists():

@@ -139,7 +139,7 @@ class Namer:
             if self._finds(candidate, node):
                 return candidate
         titled = scope or tuple(islice((part for card in cards_around(node) for part in self._titled(card)), 1))
-        for base in ((*titled, parts[0]), (*scope, parts[0]), (Part(node.role),)):
+        for base in ((*titled, parts[0]), (*scope, parts[0]), (Part(node.role or parts[0].kind),)):
             if node in (matches := self._exact.find(base)):
                 return (*base, Part("nth", str(matches.index(node) + 1)))
         return (*scope, parts[0])

@@ -15,7 +15,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.page.tree import BLANK, Message, Node, Snapshot
 
 _FILES = (
-    *("answers", "activity", "changes", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
+    *("answers", "activity", "changes", "icons", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
     *("sight", "inspect", "messages", "virtual", "scrolling", "fields", "clipboard", "pictures"),
     *("states", "fitting", "glimpses", "lettering", "api"),
 )
