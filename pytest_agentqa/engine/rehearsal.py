@@ -12,6 +12,7 @@ from pytest_agentqa.core.recording import RecordedStep, Recording
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.engine.behaviour import general_fault
 from pytest_agentqa.engine.briefing import render
+from pytest_agentqa.engine.judged import pictures_taken, with_volatile_regions
 from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
 from pytest_agentqa.engine.player import Player
 from pytest_agentqa.engine.recording_writer import Draft
@@ -36,7 +37,9 @@ class Rehearsal:
         player = Player(self.draft.recording, self.draft.file, trial.toolbox)
         await player.play(past_differences=True)
         if not any(receipt.status == "failed" for receipt in player.played.values()) and not player.broken:
-            player.hold_to(_steadied(self.draft.recording, player, trial))
+            pictures = pictures_taken(trial.ledger.receipts, trial.ledger.folder())
+            steadied = _steadied(self.draft.recording, player, trial)
+            player.hold_to(with_volatile_regions(steadied, self.draft.file, pictures))
         await trial.runner.judge_replay(player)
         result = trial.result()
         self.played = result.outcome != "error"

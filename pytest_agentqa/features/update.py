@@ -15,7 +15,7 @@ from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.recording import RecordedStep, Recording, picture_path
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.engine.judged import same_picture
+from pytest_agentqa.engine.judged import picture_change, pictures_taken
 from pytest_agentqa.engine.recording_writer import Draft, is_ci, write_recording
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.trial import Trial
@@ -135,13 +135,17 @@ class _Update:
         return None
 
     def _pictures(self, trial: Trial, draft: Path) -> dict[Path, Path]:
-        taken = [receipt.picture_to_compare for receipt in trial.ledger.receipts if receipt.screenshots]
+        taken = pictures_taken(trial.ledger.receipts, trial.ledger.folder())
+        volatile = {
+            number: parts for criterion in self._recording.criteria for number, parts in criterion.volatile.items()
+        }
         pictures = {}
         for kept in recordings.pictures_of(self._file):
             number = recordings.number_of(kept)
-            now = trial.ledger.folder() / taken[number - 1].path if number <= len(taken) else kept
-            pictures[picture_path(draft, number)] = now
-            if not same_picture(kept, now):
+            now = taken.get(number, kept)
+            changed = picture_change(kept, now, volatile.get(number, ()))
+            pictures[picture_path(draft, number)] = now if changed else kept
+            if changed:
                 before = trial.ledger.folder() / trial.bench.keep(f"recorded-{number}.png", kept.read_bytes()).path
                 self.changes.append(f"Picture {number}: expected {before}, found {now}")
         return pictures

@@ -8,7 +8,7 @@ from itertools import takewhile
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.extensions import EvaluatorContext
-from pytest_agentqa.core.receipt import MOST_SCREENSHOTS, Receipt
+from pytest_agentqa.core.receipt import MOST_JUDGED_CHECKS, Receipt, shown_to_evaluator
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.evaluators.evidence import MAX_CHARACTERS, EvidenceJudge, evidence_text
@@ -48,8 +48,10 @@ def _requests(attempts: Sequence[Attempt]) -> list[list[Attempt]]:
 
 def _fits(attempts: Sequence[Attempt]) -> bool:
     evidence = _joined(attempts)
-    shots = sum(len(receipt.screenshots) for receipt in evidence.receipts)
-    return shots <= MOST_SCREENSHOTS and len(evidence_text(evidence.case.criteria, evidence, (1,))) <= MAX_CHARACTERS
+    pictured = [receipt for receipt in evidence.receipts if receipt.screenshots]
+    if len(shown_to_evaluator(evidence.receipts)) < len(pictured) or len(pictured) > MOST_JUDGED_CHECKS:
+        return False
+    return len(evidence_text(evidence.case.criteria, evidence, (1,))) <= MAX_CHARACTERS
 
 
 def _joined(attempts: Sequence[Attempt]) -> Evidence:
