@@ -208,12 +208,14 @@ def _entry(receipts: Sequence[Receipt], at: int, keywords: set[str], scale: floa
     room = _ROOM[receipt.kind] if receipt.url else _ROOM_WITHOUT_PAGE
     passed_through = receipt.kind == "act" and following and following[0].kind == "act"
     view_room = _ROOM_PASSING_THROUGH if passed_through else max(room, _ROOM["check"])
-    view = without_refs(receipt.view)
+    view, news = without_refs(receipt.view), without_refs(receipt.news)
     parts = [
-        _cut(without_refs(receipt.news), keywords, int(room * scale), set()),
+        _cut(news, keywords, int(view_room * scale), seen)
+        if passed_through and receipt.url
+        else _cut(news, keywords, int(room * scale), set()),
         "[a view as above]" if view in seen else _cut(view, keywords, int(view_room * scale), seen),
     ]
-    seen |= {*view.split("\n"), *([] if passed_through else [view])} - {""}
+    seen |= {*view.split("\n"), *(news.split("\n") if passed_through else [view])} - {""}
     args = {key: value for key, value in receipt.step.args.items() if key != "criterion"} | _named_target(receipt)
     shown = receipt.but(step=receipt.step.but(args=args))
     belongs = f" [criterion {', '.join(receipt.criteria)}]" if receipt.criteria else ""
@@ -242,7 +244,8 @@ def _cut(text: str, keywords: set[str], room: int, seen: set[str]) -> str:
         if not kept or (len(lines[at]) <= room and (lines[at] not in seen or weight(at) >= 1)):
             kept.add(at)
             room -= len(lines[at]) + 8
-    return "\n".join(lines[at] if at in kept else "[cut]" for at in range(len(lines)) if at in kept or at - 1 in kept)
+    shown = (f"{lines[at]} [cut]" if at + 1 < len(lines) and at + 1 not in kept else lines[at] for at in sorted(kept))
+    return "\n".join(shown)
 
 
 def _indented(text: str) -> str:
