@@ -77,7 +77,7 @@ def test_a_local_server_needs_no_key_and_gets_the_reasoning_level(provider):
 
 
 def test_anthropic_caches_the_rules_and_the_whole_conversation(provider):
-    seen = two_turns(provider, CLAUDE)
+    seen = two_turns(provider, "anthropic/claude-opus-5-5")
     assert (seen.path, seen.headers["x-api-key"]) == ("/v1/messages", KEY)
     assert seen.headers["anthropic-version"] == "2023-06-01"
     assert set(seen.body) == {"model", "system", "messages", "tools", "max_tokens"}
@@ -92,6 +92,11 @@ def test_anthropic_caches_the_rules_and_the_whole_conversation(provider):
     )
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG}}
     assert result == {"type": "tool_result", "tool_use_id": call["id"], "content": [*RESULT, image | cached]}
+
+
+def test_a_claude_that_does_not_think_loses_the_old_view_and_is_cached_up_to_the_new(provider):
+    briefing, _, result = (json.dumps(message) for message in two_turns(provider, CLAUDE).body["messages"])
+    assert "Old page" not in briefing and "cache_control" in briefing and "cache_control" not in result
 
 
 def test_anthropic_is_asked_again_without_thinking_that_it_finds_stale(provider):

@@ -3,11 +3,8 @@
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.llm.history import with_images_from_the_user
 from pytest_agentqa.llm.hosted import library
-from pytest_agentqa.llm.hosted.route import Route, caches_at_breakpoints
+from pytest_agentqa.llm.hosted.route import OWN_FORMATS, Route, caches_at_breakpoints
 from pytest_agentqa.llm.transport import Request
-
-_OWN_FORMATS = ("anthropic", "bedrock", "gemini", "vertex_ai")
-"""Providers whose messages litellm builds anew. The others get ours much as they are."""
 
 
 def arguments_for(request: Request, route: Route) -> Json:
@@ -29,11 +26,11 @@ def arguments_for(request: Request, route: Route) -> Json:
 
 def _messages(request: Request, route: Route) -> list[Json]:
     messages = list(request.messages)
-    if route.provider not in _OWN_FORMATS:
+    if route.provider not in OWN_FORMATS:
         messages = [_in_the_servers_words(message) for message in messages]
     # For these, litellm puts the image of a tool's result where their API takes it.
     maker = route.listing.get("litellm_provider") in ("openai", "azure", "gemini")
-    claude = route.is_claude and route.provider in _OWN_FORMATS
+    claude = route.is_claude and route.provider in OWN_FORMATS
     return messages if maker or claude else with_images_from_the_user(messages)
 
 
@@ -67,8 +64,11 @@ def _cache_points(request: Request, route: Route) -> Json:
     if not takes_points:
         return {}
     points = [0] if request.messages[0]["role"] == "system" else []
-    if request.tools and route.is_claude:
+    if request.tools and route.is_claude and route.facts.append_only:
         points.append(-1)
+    elif request.tools and route.is_claude:
+        # What follows the last reply will lose its view, and litellm puts no mark on a reply that has only calls.
+        points += [at - 1 for at, message in enumerate(request.messages) if message["role"] == "assistant"][-1:]
     if not points:
         return {}
     arguments: Json = {"cache_control_injection_points": [{"location": "message", "index": at} for at in points]}

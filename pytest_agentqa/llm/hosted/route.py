@@ -14,6 +14,8 @@ MAX_TOKENS = 8192
 MAX_TOKENS_WITH_REASONING = 16384
 SECOND_TRY_FACTOR = 2
 OLLAMA_CONTEXT = 32768
+OWN_FORMATS = ("anthropic", "bedrock", "gemini", "vertex_ai")
+"""Providers whose messages litellm builds anew. The others get ours much as they are."""
 _KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY",),
     "azure": ("AZURE_API_KEY", "AZURE_OPENAI_API_KEY"),
@@ -111,7 +113,6 @@ def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | st
         listing = _listing(litellm.model_cost, provider, model)
         options = _options(endpoint, provider, listing, environment)
         budget = library.thinking_budget(provider, model, options)
-    makers_listing = litellm.model_cost.get(model.rpartition("/")[2], {})  # Azure's and OpenRouter's say less.
     max_tokens, most_tokens = _output_limits(endpoint, listing, budget)
     facts = ModelFacts(
         max_tokens=max_tokens,
@@ -119,7 +120,7 @@ def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | st
         prices=_prices(listing),
         key_variable=access.key_variable,
         unsupported=_unsupported(provider, parameters, listing),
-        append_only=_is_claude(model) or caches_at_breakpoints(listing) or caches_at_breakpoints(makers_listing),
+        append_only=_needs_its_history(endpoint, provider, model, litellm.model_cost),
     )
     return _missing_library(provider) or access.problem or Route(provider, model, access, facts, options, listing)
 
@@ -127,6 +128,19 @@ def find_route(endpoint: Endpoint, environment: Mapping[str, str]) -> Route | st
 def _is_claude(model: str) -> bool:
     """By its name, so that it holds behind a gateway, and for a model that is newer than litellm."""
     return "claude" in model.lower()
+
+
+def _needs_its_history(endpoint: Endpoint, provider: str, model: str, table: Mapping[str, Json]) -> bool:
+    listing = _listing(table, provider, model)
+    if _is_claude(model):
+        return not listing or provider not in OWN_FORMATS or _thinks(endpoint, listing)
+    makers_listing = table.get(model.rpartition("/")[2], {})  # Azure's and OpenRouter's say less.
+    return caches_at_breakpoints(listing) or caches_at_breakpoints(makers_listing)
+
+
+def _thinks(endpoint: Endpoint, listing: Json) -> bool:
+    flags = ("thinking_always_on", "thinking_on_by_default", "supports_thinking_block_binding")
+    return bool(endpoint.reasoning) or any(map(listing.get, flags))
 
 
 def caches_at_breakpoints(listing: Json) -> bool:
@@ -143,8 +157,7 @@ def _output_limits(endpoint: Endpoint, listing: Json, thinking_budget: int) -> t
     """For the first try and the second. Thinking counts against them."""
     if endpoint.max_tokens:
         return endpoint.max_tokens, endpoint.max_tokens
-    thinks = endpoint.reasoning or listing.get("thinking_always_on") or listing.get("thinking_on_by_default")
-    first = max(MAX_TOKENS_WITH_REASONING if thinks else MAX_TOKENS, thinking_budget + MAX_TOKENS)
+    first = max(MAX_TOKENS_WITH_REASONING if _thinks(endpoint, listing) else MAX_TOKENS, thinking_budget + MAX_TOKENS)
     second = first * SECOND_TRY_FACTOR
     ceiling = listing.get("max_output_tokens") or second
     return min(first, ceiling), min(second, ceiling)
