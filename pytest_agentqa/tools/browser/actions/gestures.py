@@ -160,8 +160,14 @@ async def back(session: Session) -> None:
         else:
             await route.fallback()
 
-    async with await session.context.route(lambda url: url in answers, stop_a_form):
+    def is_an_answer(url: str) -> bool:
+        return url in answers
+
+    await session.context.route(is_an_answer, stop_a_form)
+    try:
         await session.page.go_back(wait_until="commit")
+    finally:
+        await session.context.unroute(is_an_answer, stop_a_form)
     if stopped:
         await _get_afresh(session, stopped[0])
 
