@@ -1,6 +1,7 @@
 """`agentqa audit`, `export` and `prune`: commands about recordings."""
 
 import os
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,8 @@ from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.player import depending_on_writes
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.features.flows.catalogue import flow_recordings
+from pytest_agentqa.features.old_runs.plugin import old_runs
+from pytest_agentqa.features.old_runs.settings import OldRunSettings
 from pytest_agentqa.files import about_file, write_whole
 from pytest_agentqa.plugin.runtime import CASE
 from pytest_agentqa.tools.browser.export import playwright_module
@@ -123,8 +126,31 @@ def _recordings_of(name: str) -> list[Recording]:
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Only list them.")
-def prune_command(dry_run: bool) -> None:
-    """Remove the recordings of trials that are gone."""
+@click.option("--runs", is_flag=True, help="Remove old runs from .agentqa/runs, and no recording.")
+@click.option("--keep", type=click.IntRange(min=0), help='With --runs: how many stay. By default "keep_runs", or 1.')
+def prune_command(dry_run: bool, runs: bool, keep: int | None) -> None:
+    """Remove the recordings of trials that are gone, or with --runs, old runs."""
+    if runs:
+        _prune_runs(keep, dry_run=dry_run)
+    elif keep is not None:
+        raise click.UsageError("--keep goes with --runs.")
+    else:
+        _prune_recordings(dry_run=dry_run)
+
+
+def _prune_runs(keep: int | None, *, dry_run: bool) -> None:
+    if keep is None:
+        keep = project_settings().get(OldRunSettings).keep_runs or 1
+    folders = old_runs(project_root(), keep)
+    for folder in folders:
+        if not dry_run:
+            with about_file(folder):
+                shutil.rmtree(folder)
+        click.echo(f"{'Would remove' if dry_run else 'Removed'} {os.path.relpath(folder)}")
+    click.echo(f"{plural(len(folders), 'old run')}.")
+
+
+def _prune_recordings(*, dry_run: bool) -> None:
     by_source = {folder.parent.parent / folder.name: folder for folder in recordings.folders_in(project_root())}
     # A mission has no file whose absence would tell that it is gone.
     by_source = {source: folder for source, folder in by_source.items() if source.suffix}

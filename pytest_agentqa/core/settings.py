@@ -1,5 +1,6 @@
 """The settings that are not one feature's own. Each pytest run loads this, so only the standard library is imported."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, make_dataclass
 from functools import cache
 from pathlib import Path
@@ -82,7 +83,7 @@ class Persona(Table):
 class Settings(Table):
     # The app, and how trials are run against it
     url: str | None = setting(None, "The app's address.", flag="--agent-qa-url")
-    serve: str | None = setting(None, "Command that starts the app; {port} and {python} are filled in.")
+    serve: str | None = setting(None, "Command that starts the app; {port}, {python} and {worker} are filled in.")
     serve_timeout: float = setting(60, "Seconds to wait for the served app to answer.", gt=0)
 
     mode: Literal["auto", "replay", "live"] = setting(
@@ -201,9 +202,12 @@ class Settings(Table):
     # Personas and preconditions
     personas: dict[str, Persona] = setting({}, "How each persona logs in, by name.")
 
-    reset: str | None = setting(None, "Command that resets the database; {python} and {url} are filled in.")
+    reset: str | None = setting(None, "Command that resets the database; {python}, {url} and {worker} are filled in.")
     reset_timeout: float = setting(300, "Seconds after which that command is given up.", gt=0)
     fresh_db: bool = setting(False, "Reset the database before each trial.", flag="--agent-qa-fresh-db")
+    isolated_workers: bool = setting(
+        False, "Your own fixtures or hooks give each pytest-xdist worker its own app and database."
+    )
     smtp_port: int | None = setting(None, "The loopback port of the inbox. By default, a free one.", gt=0, lt=65536)
 
     # Datasets, and how many things run at once
@@ -223,6 +227,11 @@ class Settings(Table):
     def get(self, table: type[T]) -> T:
         """The values of a feature's or a plugin's settings, as its own dataclass."""
         return self if isinstance(self, table) else table()
+
+
+def with_worker(text: str, environment: Mapping[str, str]) -> str:
+    """`{worker}` is gw0, gw1 and so on under pytest-xdist, and otherwise main."""
+    return text.replace("{worker}", environment.get("PYTEST_XDIST_WORKER", "main"))
 
 
 @cache

@@ -68,6 +68,7 @@ RUN_PLUGINS = (
     "pytest_agentqa.plugin.tickets",
     "pytest_agentqa.plugin.unchecked",
     "pytest_agentqa.plugin.workers",
+    "pytest_agentqa.features.old_runs.plugin",
 )
 """Registered under --agent-qa. None of them imports the browser."""
 
@@ -100,6 +101,7 @@ SETTINGS = (
     "pytest_agentqa.core.context_options:ContextSettings",
     "pytest_agentqa.features.journey.settings:JourneySettings",
     "pytest_agentqa.features.coverage.settings:CoverageSettings",
+    "pytest_agentqa.features.old_runs.settings:OldRunSettings",
 )
 SCENARIO_KEYS = (
     "pytest_agentqa.features.data.keys:DataKeys",

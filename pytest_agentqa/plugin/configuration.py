@@ -19,7 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 from pytest_agentqa.core.data import Json, explain
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.guards import origin_of
-from pytest_agentqa.core.settings import Settings, settings_with
+from pytest_agentqa.core.settings import Settings, settings_with, with_worker
 from pytest_agentqa.files import about_file, read_text, read_toml
 from pytest_agentqa.plugin.builtins import settings_tables, settings_with_flags
 
@@ -67,6 +67,8 @@ def read_settings(
         location = error.errors()[0]["loc"]
         where = given[str(location[0])][1] if location else "The settings"
         raise UsageError(f"{where}: {explain(error, shape)}") from None
+    if settings.url:
+        settings = dataclasses.replace(settings, url=with_worker(settings.url, environment))
     _check_addresses(settings, {key: where for key, (_, where, _) in given.items()})
     paths: Json = {
         key: base / path.expanduser()

@@ -23,8 +23,11 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     runtime = runtime_of(item.config)
     if not (runtime.settings.fresh_db and is_app_trial(item)):
         return
-    if int(runtime.worker.get("workercount", 1)) > 1:
-        raise UsageError("--agent-qa-fresh-db would reset the database under another trial. Run one trial at a time.")
+    if int(runtime.worker.get("workercount", 1)) > 1 and not _has_own_database(runtime):
+        raise UsageError(
+            "--agent-qa-fresh-db would reset the database under another worker's trial. Give each its own, with "
+            '{worker} in "reset" and in "serve" or "url". If your own code does that, set isolated_workers = true.'
+        )
     if not (runtime.settings.reset or item.ihook.pytest_agentqa_reset.get_hookimpls()):
         raise UsageError(
             '--agent-qa-fresh-db has nothing to run. Set "reset" under [tool.agentqa] to a command, '
@@ -33,6 +36,14 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     if runtime.settings.reset:
         runtime.wait(partial(_run_reset, runtime, runtime.settings.reset))
     item.ihook.pytest_agentqa_reset(item=item)
+
+
+def _has_own_database(runtime: Runtime) -> bool:
+    settings = runtime.settings
+    at_own_address = runtime.worker["workerid"] in (settings.url or "")
+    served_apart = "{worker}" in (settings.serve or "") and "{port}" in (settings.url or "{port}")
+    reset_apart = any(part in (settings.reset or "") for part in ("{worker}", "{url}"))
+    return settings.isolated_workers or ((at_own_address or served_apart) and reset_apart)
 
 
 async def _run_reset(runtime: Runtime, written: str) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from pytest_agentqa.core.context_options import ContextSettings, zone_variable
 from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.guards import is_local
-from pytest_agentqa.core.settings import Settings
+from pytest_agentqa.core.settings import Settings, with_worker
 from pytest_agentqa.files import write_whole
 from pytest_agentqa.liveness import connection_error, port_of
 from pytest_agentqa.process import ChildProcess
@@ -30,7 +30,7 @@ def with_our_python(command: str, environment: Mapping[str, str]) -> tuple[str, 
     """`{python}` and `python` mean the one that runs pytest, whether or not its environment is activated."""
     python = shlex.quote(sys.executable) if os.name == "posix" else f'"{sys.executable}"'
     path = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", "")])
-    return command.replace("{python}", python), {**environment, "PATH": path}
+    return with_worker(command.replace("{python}", python), environment), {**environment, "PATH": path}
 
 
 @dataclass

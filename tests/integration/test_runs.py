@@ -122,3 +122,22 @@ def test_evaluate_does_not_wash_out_a_failure_and_refuses_changed_code(project, 
     done = project.agentqa("evaluate", env=model.environment)
     assert "app.py changed since the run" in done.stderr
     assert len(model.seen_by("judge")) == 2
+
+
+def test_old_runs_go_only_when_asked(project, app):
+    project.write("trial.toml", '[[scenario]]\nname = "later"\npending = true\n')
+    elsewhere = project.run().folder
+
+    def run_and_list():
+        project.run("--agent-qa", flag=False)
+        return sorted(project.root.glob(".agentqa/runs/*"), key=lambda folder: (folder / "run.json").stat().st_mtime)
+
+    *_, three = (run_and_list() for _ in range(3))
+    assert len(three) == 3
+    project.configure(keep_runs=3)
+    kept = run_and_list()
+    assert kept[:2] == three[1:]
+    assert len(kept) == 3
+    assert project.agentqa("prune", "--runs", "--keep=1").stdout.count("Removed") == 2
+    assert list(project.root.glob(".agentqa/runs/*")) == kept[2:]
+    assert (elsewhere / "run.json").exists()

@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import suppress
+from pathlib import Path
 
 from . import database, features
 from .server import Handler, Server
@@ -10,7 +11,9 @@ from .server import Handler, Server
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m shop", description="Serve the lamp shop on this computer.")
     parser.add_argument("--port", type=int, default=8000, help="0 picks a free one (default: %(default)s)")
-    port = parser.parse_args().port
+    parser.add_argument("--database", type=Path, default=database.PATH, help="(default: %(default)s)")
+    arguments = parser.parse_args()
+    port, database.PATH = arguments.port, arguments.database
     try:
         server = Server(("127.0.0.1", port), Handler)
     except (OSError, OverflowError) as error:

@@ -1,0 +1,1 @@
+"""Clears the folders of old runs, when asked to."""
