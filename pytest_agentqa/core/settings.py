@@ -131,8 +131,10 @@ class Settings(Table):
     # The browser
     browser: str | None = setting(None, "The path of Chromium, Chrome or Edge.")
     headed: bool = setting(False, "Show the browser's window.", flag="--agent-qa-headed")
-    trace: Literal["auto", "on", "off"] = setting(
-        "auto", "Playwright's trace. auto: for live trials with no secret or login.", flag="--agent-qa-trace"
+    trace: Literal["auto", "retain-on-failure", "on", "off"] = setting(
+        "auto",
+        "Playwright's trace. auto: for live trials and retries with no secret or login.",
+        flag="--agent-qa-trace",
     )
     wait: float = setting(5, "Seconds that a step waits for its target, and a check for what it expects.", ge=0)
     step_timeout: float = setting(60, "Seconds after which any step is given up.", gt=0)

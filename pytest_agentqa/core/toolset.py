@@ -47,6 +47,8 @@ class TrialContext(Protocol):
     facts: dict[str, dict[str, str]]
     """In a replay: the target of the step under way, with what else it was known by."""
     timeline: "Timeline"
+    follows_a_failure: bool
+    """Whether this is a retry or a reproduction."""
     live: bool
     """Whether a pilot is expected to run this trial."""
 

@@ -96,6 +96,7 @@ class TrialResources:
         self.facts: dict[str, dict[str, str]] = {}
         self.timeline = Timeline()
         self.live = False
+        self.follows_a_failure = run.settings.reproduce is not None
         # A script may run the project's code, which can read the secrets for itself.
         self.redactor = redactor_for(run.settings, run.environment, sent=case.script is not None)
         self.toolsets: dict[str, Toolset] = {}

@@ -191,6 +191,7 @@ class Runtime:
         identity = TrialId(item.nodeid, self.rerun(item), case.path if CASE in item.stash else None, folder_of(item))
         trial = Trial(self.context, case, identity, partial(self.app_url, url))
         trial.bench.redactor.on_add = self._privacy.remember
+        trial.bench.follows_a_failure |= item.stash.get(_ATTEMPT, 1) > 1
         if PREPARE_TRIAL in item.stash:
             item.stash[PREPARE_TRIAL](trial)
         return trial

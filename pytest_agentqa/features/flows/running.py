@@ -52,13 +52,16 @@ class FlowRunner:
         self._breaks = item.config.stash.setdefault(_BREAKS, {})
         self._teardowns: list[tuple[FlowUse, Trial]] = []
         """The next one is last."""
+        self._lasting_logins = {trial: trial.bench.toolset(Personas)}
+        """For each user of flows, whose session its teardown gets. A flow's own has ended by then."""
         self._count = 0
 
     def set_up(self, user: Trial) -> None:
         keys = user.case.scenario.get(FlowKeys)
         self._teardowns += [(use, user) for use in reversed(keys.teardown)]
         for use in keys.setup:
-            self._set_up_with(use, user)
+            flow = self._catalogue.flows[use.flow]
+            _hand_back(flow, self._use(flow, use, user, "setup"), user)
 
     def tear_down(self, *, passed: bool) -> list[str]:
         """Returns why any of them failed. Each is run once, however often this is called."""
@@ -67,21 +70,21 @@ class FlowRunner:
             use, user = self._teardowns.pop()
             flow = self._catalogue.flows[use.flow]
             try:
-                # After a failure there may be nothing to remove, and healing might find something else.
-                trial, result = self._run(flow, _values_for(flow, use, user), user, "teardown", may_heal=passed)
-                problems += [] if result.outcome == "passed" else [self._why_broken(flow, trial, result)]
+                self._use(flow, use, user, "teardown", after_a_failure=not passed)
             except AgentQAError as error:
                 problems.append(str(error))
-        return problems
+        return list(dict.fromkeys(problems))
 
-    def _set_up_with(self, use: FlowUse, user: Trial) -> None:
-        flow, nodeid = self._catalogue.flows[use.flow], self._item.nodeid
-        values = _values_for(flow, use, user)
+    def _use(self, flow: Flow, use: FlowUse, user: Trial, phase: str, *, after_a_failure: bool = False) -> Trial:
+        """Raises HarnessError if it is broken. After a failure, a teardown may only have had nothing to remove."""
+        nodeid, values = self._item.nodeid, _values_for(flow, use, user)
         way = templated(repr([values, user.case.scenario.login_persona]), {"unique": user.bench.variables["unique"]})
         known = self._breaks.get(flow.name)
         if known and known.tries.get(way, 0) >= _TRIES and known.last_user != nodeid:
             raise HarnessError(f'The flow "{flow.name}" is broken. See {known.first_user}.')
-        trial, result = self._run(flow, values, user, "setup", may_heal=True)
+        trial, result = self._run(flow, values, user, phase, may_heal=not after_a_failure)
+        if result.outcome != "passed" and after_a_failure:
+            raise HarnessError(f'The teardown "{flow.name}" did not finish either. See {result.folder}.')
         if result.outcome != "passed":
             known = self._breaks.setdefault(flow.name, _Break(nodeid))
             known.tries[way] = _TRIES if result.mode == "live" else known.tries.get(way, 0) + 1
@@ -91,7 +94,7 @@ class FlowRunner:
             raise HarnessError(f'The flow "{flow.name}" is broken. See {known.first_user}, and {result.folder}.')
         if known:
             known.tries.pop(way, None)
-        _hand_back(flow, trial, user)
+        return trial
 
     def _why_broken(self, flow: Flow, trial: Trial, result: Result) -> str:
         failed = next((receipt for receipt in reversed(trial.ledger.receipts) if receipt.status == "failed"), None)
@@ -106,7 +109,7 @@ class FlowRunner:
         trial = self._new_trial(flow, user)
         with ExitStack() as stack:
             stack.callback(wait, trial.close)
-            self._prepare(flow, trial, values, user)
+            self._prepare(flow, trial, values, user, phase)
             self._choose_recording(flow, trial, stack, may_heal=may_heal)
             wait(trial.prove)
             verify_mocks(trial)
@@ -132,10 +135,11 @@ class FlowRunner:
         find_app = partial(runtime.app_url, url_from_fixtures(self._item))
         trial = Trial(replace(runtime.context, settings=settings), flow.case, identity, find_app)
         trial.bench.redactor = trial.models.redactor = user.bench.redactor
+        trial.bench.follows_a_failure = user.bench.follows_a_failure
         trial.toolbox.on_step = user.toolbox.on_step
         return trial
 
-    def _prepare(self, flow: Flow, trial: Trial, values: dict[str, object], user: Trial) -> None:
+    def _prepare(self, flow: Flow, trial: Trial, values: dict[str, object], user: Trial, phase: str) -> None:
         bench, wait = trial.bench, self._runtime.wait
         # Not its user's locale or device, since one recording must serve every user.
         theirs = user.bench.context_options
@@ -146,9 +150,12 @@ class FlowRunner:
         set_clock(trial)
         give(trial, values)
         log_in_personas(self._item, trial)
+        self._lasting_logins[trial] = bench.toolset(Personas)
         if not flow.case.scenario.login_persona:
-            wait(partial(user.bench.toolset(Personas).hand_over, bench.toolset(Personas)))
-        if delivery := user.bench.toolset(Inbox).delivery:
+            lasting = self._lasting_logins[trial] = self._lasting_logins[user]
+            giver = lasting if phase == "teardown" else user.bench.toolset(Personas)
+            wait(partial(giver.hand_over, bench.toolset(Personas)))
+        if delivery := self._trial.bench.toolset(Inbox).delivery:
             bench.toolset(Inbox).delivery = delivery
             wait(bench.toolset(Inbox).begin)
         self.set_up(trial)
@@ -165,7 +172,7 @@ class FlowRunner:
         if runtime.worker and will_be_recorded and not flights.made_in_this_run(runtime, flow.recording):
             stack.callback(flights.wait_for_turn(runtime, flow.item_name).release)
         file = flights.made_in_this_run(runtime, flow.recording)
-        if is_current and not may_heal:
+        if is_current and not may_heal:  # With nothing to remove, healing might find something else.
             file = file or flow.recording
         if file and (recording := recordings.load(file)) and recording.digest == flow.case.digest:
             flights.replay_instead(trial, recording, file)

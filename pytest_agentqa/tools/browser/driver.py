@@ -53,6 +53,8 @@ class Driver:
         self._bench = bench
         self._tracing = False
         self._pictured = ""
+        self._after_actions: list[bytes] = []
+        """Pictures that are kept only if the trial does not pass."""
 
     @classmethod
     async def start(cls, bench: TrialContext, **context_options: Any) -> Self:
@@ -122,6 +124,7 @@ class Driver:
         self.checker.redirected = self.checker.anchored = False
         self.checker.at_fault = ()
         self.events.end_step(before)
+        await self._picture_if_watched()
         return await self._with_what_only_shows(seen, before, aimed)
 
     async def _with_what_only_shows(self, seen: Observation, before: Snapshot, aimed: Aimed | None) -> Observation:
@@ -176,6 +179,12 @@ class Driver:
         if self.session.traffic.happened.downloads and await self.session.close_empty_tabs():
             await self.session.look(settle=True)
 
+    async def _picture_if_watched(self) -> None:
+        """With a trace too, since a later step may type a password, and the trace is then dropped."""
+        if pictures.is_watched(self._bench):
+            with suppress(Error, ToolError):
+                self._after_actions.append(await pictures.masked_jpeg(self._bench, self.session))
+
     async def illustrated(self, seen: Observation) -> Observation:
         """With a picture for the report, when a live trial has not shown this page yet, or its check failed."""
         at_fault = self.checker.at_fault
@@ -187,6 +196,10 @@ class Driver:
         return seen
 
     async def conclude(self, passed: bool) -> None:
+        if passed and pictures.is_watched(self._bench):
+            return
+        for number, picture in enumerate(self._after_actions, 1):
+            self._bench.keep(f"after-action-{number}.jpg", picture)
         with suppress(Error):
             if not passed and self.session.snapshot.url != "about:blank":
                 await pictures.marked_screenshot(self._bench, self.session, "failure", self.checker.at_fault)

@@ -27,11 +27,14 @@ _MOST_MARKED = 20
 
 
 async def screenshot(bench: TrialContext, session: Session, name: str, *, full_page: bool = False) -> Artifact:
+    return bench.keep(f"{name}.jpg", await masked_jpeg(bench, session, full_page=full_page))
+
+
+async def masked_jpeg(bench: TrialContext, session: Session, *, full_page: bool = False) -> bytes:
     await mark_secrets(bench, session)
-    picture = await session.page.screenshot(
+    return await session.page.screenshot(
         type="jpeg", quality=70, scale="css", style=MASK + _MARK, full_page=full_page, timeout=10_000
     )
-    return bench.keep(f"{name}.jpg", picture)
 
 
 async def mark_secrets(bench: TrialContext, session: Session) -> None:
@@ -116,9 +119,14 @@ def same_image(one: str, other: str) -> bool:
 def wants_trace(bench: TrialContext) -> bool:
     """A trace holds every keystroke and cookie, and can't be redacted."""
     private = bench.settings.secrets or bench.case.scenario.login_persona or bench.case.scenario.personas
-    return bench.settings.trace == "on" or (
-        bench.settings.trace == "auto" and bench.live and not (private or holds_credentials(bench))
-    )
+    useful = (bench.live and bench.settings.trace != "off") or is_watched(bench)
+    return bench.settings.trace == "on" or (useful and not (private or holds_credentials(bench)))
+
+
+def is_watched(bench: TrialContext) -> bool:
+    """Whether a replay is followed closely, in case it fails. That slows it, so by default only after a failure."""
+    trace = bench.settings.trace
+    return not bench.live and (trace == "retain-on-failure" or (trace == "auto" and bench.follows_a_failure))
 
 
 async def keep_trace(bench: TrialContext, session: Session) -> None:
