@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from pytest_agentqa.core.context_options import ContextOptions
-from pytest_agentqa.core.data import Data, Json, explain
+from pytest_agentqa.core.data import Data, Json, explain, or_else
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.receipt import Step
 
@@ -22,6 +22,9 @@ CriterionSource = Literal["user_request", "trial", "ticket", "plan", "inferred_f
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
 Texts = Annotated[tuple[Text, ...], one_or_many]
+_Devices = Annotated[
+    str | Annotated[tuple[Text, ...], Field(min_length=1)], or_else("write a name, or a list of names")
+]
 
 # These keys say how a trial is run, not what it proves, so editing them keeps its recording.
 _NOT_PROVEN = {"name", "marks", "pending", "teardown", "max_steps", "token_budget", "time_budget_seconds"}
@@ -54,7 +57,7 @@ class Scenario(Data):
     tools: Texts = ()
     fixtures: Texts = ()
     marks: Texts = ()
-    device: str | Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+    device: _Devices | None = None
     """A list makes an item for each."""
     context: ContextOptions | None = None
     pending: bool | Text = False

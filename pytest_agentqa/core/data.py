@@ -3,10 +3,10 @@
 import dataclasses
 import difflib
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, WrapValidator
 
 Json = dict[str, Any]
 
@@ -16,6 +16,18 @@ class Data(BaseModel):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+
+def or_else(advice: str) -> WrapValidator:
+    """For a value of several possible types: one sentence, in place of a complaint from each type."""
+
+    def validate(value: Any, handler: Callable[[Any], Any]) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(advice) from None
+
+    return WrapValidator(validate)
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""The manual's page on large suites is recorded and replayed in the demo's shop, on two workers."""
+"""The manual's page on large suites is recorded in the demo's shop, and replayed on two workers."""
 
 import re
 import shutil
@@ -69,8 +69,8 @@ def test_it_runs(project, model, tmp_path):
     project.write("conftest.py", *blocks("python"))
     (project.root / ".agentqa").mkdir()
     model.pilot = [pilot] * 40
-    workers = ("-p", "xdist", "-n", "2", "--agent-qa-fresh-db")
-    project.run(*workers, model=model, seconds=240).expect(0, passed=8)
+    project.run(model=model, seconds=240).expect(0, passed=8)
     assert len(project.recordings) == len(model.seen_by("judge")) == 8, "two flows, and one for two rows"
-    assert sorted(path.name for path in project.root.glob(".agentqa/*.db")) == ["gw0.db", "gw1.db"]
-    project.run(env={"TZ": "Pacific/Kiritimati"}).expect(0, passed=8)
+    workers = ("-p", "xdist", "-n", "2", "--agent-qa-fresh-db")
+    project.run(*workers, env={"TZ": "Pacific/Kiritimati"}, seconds=240).expect(0, passed=8)
+    assert sorted(path.name for path in project.root.glob(".agentqa/*.db")) == ["gw0.db", "gw1.db", "main.db"]

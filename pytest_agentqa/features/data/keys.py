@@ -5,11 +5,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator
 
-from pytest_agentqa.core.data import Data
+from pytest_agentqa.core.data import Data, or_else
 from pytest_agentqa.core.placeholders import free_name
 
 Name = Annotated[str, AfterValidator(free_name)]
-Value = str | bool | int | float | date | datetime | time
+Value = Annotated[
+    str | bool | int | float | date | datetime | time, or_else("write text, a number, true, false or a date")
+]
 MOST_EXAMPLES = 1000
 
 

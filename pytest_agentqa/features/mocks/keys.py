@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, field_validator, model_validator
 from pytest_agentqa.core.case import one_or_many
 from pytest_agentqa.core.data import Data
 
-_REQUEST = re.compile(r"(?:([A-Z]+) +)?((?:/|https?://)\S*)")
+_REQUEST = re.compile(r"(?:([A-Za-z]+) +)?((?:/|https?://)\S*)")
 
 
 class Mock(Data):
@@ -40,7 +40,7 @@ class Mock(Data):
     @property
     def method(self) -> str:
         """Empty for any."""
-        return self.request.rpartition(" ")[0].strip()
+        return self.request.rpartition(" ")[0].strip().upper()
 
     @property
     def address(self) -> str:
