@@ -47,6 +47,9 @@ class TicketRun:
             while job := self._for_pytests_thread.get():
                 job()
             done = proving.result()
+        except BaseException:
+            self._first.stash[TRIAL].models.usage += spare.models.usage
+            raise
         finally:
             proving.cancel()
             for trial in (spare, *self._trials.values()):
