@@ -88,7 +88,7 @@ class AgentClient:
             if own := [question for question in waiting if question.role == role]:
                 return printable(self._request(own[0], full, after))
             # A pilot that has been told to hand over, and asks again, wants to wait for the evaluator.
-            if waiting and not (role == "pilot" and time.monotonic() < deadline and self._was_announced(waiting[0])):
+            if waiting and not (role == "pilot" and time.monotonic() < deadline and self._was_announced(waiting)):
                 return _OTHER_ROLE_IS_WAITING[role].format(here=Path.cwd())
             if time.monotonic() >= deadline:
                 command = "agentqa next --evaluator" if role == "evaluator" else "agentqa next"
@@ -96,12 +96,13 @@ class AgentClient:
             time.sleep(POLL_SECONDS)
         return printable(self._ending())
 
-    def _was_announced(self, question: Question) -> bool:
-        mark = self._mailbox.folder / f"{question.id}.announced"
-        if mark.exists():
-            return True
-        mark.touch()
-        return False
+    def _was_announced(self, waiting: list[Question]) -> bool:
+        """One evaluator takes all the requests that are waiting, and the further turns of each."""
+        marks = [self._mailbox.folder / f"{question.conversation}.announced" for question in waiting]
+        announced = any(mark.exists() for mark in marks)
+        for mark in marks:
+            mark.touch()
+        return announced
 
     def _request(self, question: Question, full: bool, after: Question | None) -> str:
         if question.role == "pilot":

@@ -47,3 +47,12 @@ def test_what_is_no_call_is_refused(answer):
 def test_any_text_reaches_its_step_unchanged(value):
     ((_, arguments),) = read_answer(f"fill('textbox', {value!r})", PILOT).calls
     assert StepRegistry({"browser": Browser}).read(arguments["steps"][0]).args["value"] == value
+
+
+def test_a_criterions_steps_may_be_unquoted_or_on_their_own_lines():
+    question = Question(conversation=1, turn=1, role="pilot", rules="", earlier="", news="", tools=("act",))
+    answer = "act(criterion='A', steps=[back(), 'reload()'])\nact(criterion='B')\nback()"
+    assert read_answer(answer, question).calls == (
+        ("act", {"criterion": "A", "steps": ["back()", "reload()"]}),
+        ("act", {"criterion": "B", "steps": ["back()"]}),
+    )

@@ -205,7 +205,7 @@ class _SubmitAll(SubmitVerdict):
             listed = ", ".join(name for name in names if name in self.unfinished or name in doubtful)
             raise ToolError(
                 f"Not submitted. In {listed}, a step missed, a check failed or no check shows a change. "
-                "Correct what was your own mistake, and submit again."
+                "Correct what was your own mistake; where the product is wrong, leave it. Then submit again."
             )
         return self.accept(arguments)
 

@@ -3,8 +3,8 @@
 import asyncio
 import base64
 import hashlib
+import io
 import json
-import mimetypes
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -112,13 +112,18 @@ def _message(message: Json, images: Path) -> str:
 
 
 def _image(part: Json, folder: Path) -> str:
+    """As a PNG, the one format that every agent can open."""
+    from PIL import Image
+
     header, _, data = part["image_url"]["url"].partition(";base64,")
     if not data:
         return f"Image: {header}"
     content = base64.b64decode(data)
-    suffix = mimetypes.guess_extension(header.removeprefix("data:")) or ""
-    path = folder / f"{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
-    write_whole(path, content)
+    path = folder / f"{hashlib.sha256(content).hexdigest()[:12]}.png"
+    if not path.exists():
+        with Image.open(io.BytesIO(content)) as image:
+            image.convert("RGBA").save(png := io.BytesIO(), "png")
+        write_whole(path, png.getvalue())
     return f"Image (open the file and look at it): {path}"
 
 

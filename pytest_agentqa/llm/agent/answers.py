@@ -77,7 +77,9 @@ def _arguments(call: ast.Call, text: str) -> Json:
 
 
 def _literal(node: ast.expr, text: str) -> Any:
-    """Python's literals, or JSON's, whose true and false agents write just as often."""
+    """Python's literals, or JSON's, which agents write just as often. A list may hold steps, unquoted."""
+    if isinstance(node, ast.List):
+        return [ast.unparse(part) if isinstance(part, ast.Call) else _literal(part, text) for part in node.elts]
     try:
         return ast.literal_eval(node)
     except ValueError:
