@@ -100,9 +100,10 @@ class Checker:
 
     def check_page(self, snapshot: Snapshot) -> Observation:
         """For a check of the whole page. An error page may fit and be accessible too."""
-        if is_no_page(snapshot) or ((self.redirected or snapshot.refused) and not self.anchored):
-            observed = f"Found {heading_of(snapshot)}, which may be the wrong page. If it is right, check that first."
-            return Observation(observed=observed, check=Check(held=False))
+        if is_no_page(snapshot):
+            return Observation(observed=f"{heading_of(snapshot)} is blank or an error page.", check=Check(held=False))
+        if (self.redirected or snapshot.refused) and not self.anchored:
+            raise ToolError(f"The app answered with {heading_of(snapshot)}. If that page is right, check that first.")
         return Observation(check=Check(held=True, held_before=True), refusals=self._signs_of_breakage(snapshot))
 
     def _test(self, expected: Expectation, snapshot: Snapshot) -> Finding:

@@ -25,7 +25,9 @@ function* sidewaysScrolling(scope, inside) {
       const isHeld = clipsAround(element).some((clip) => clip.element !== box && clip.axes[0] && (box === page || isWithin(clip.element, box)));
       return (styleOf(box).direction === "rtl" ? start < left - 1 : right > left + box.clientWidth + 1) && !isHeld;
     };
-    const widest = [scope, ...inside].find((element) => element !== box && sticksOut(element));
+    // On a phone, what is fixed grows with the page, and is not the cause.
+    const outside = [scope, ...inside].filter((element) => element !== box && sticksOut(element) && !clipsAround(element).at(-1).isFixed);
+    const widest = outside.find((element) => element.textContent.trim()) ?? outside[0];
     if (!widest && box === page && scope !== document.body && scope.scrollWidth <= scope.clientWidth + 1) continue;
     yield `${box === page ? "the page" : tagOf(box)} scrolls sideways: it is ${box.scrollWidth} px wide in ${box.clientWidth} px${widest ? `, and ${calledBy(widest)} sticks out` : ""}`;
   }
