@@ -229,3 +229,17 @@ def test_what_was_not_sent_or_did_not_go(run):
     ).ok
     with pytest.raises(StepFailed, match="it is still there"):
         run(does("out.innerText = 'Searching...'"), *CASES["briefly"].steps)
+
+
+def test_a_toast_with_no_role_is_a_notice_and_a_form_is_none(run):
+    toast = "<section aria-label=Notifications><ol id=tray></ol></section>" + does("tray.innerHTML += '<li>Saved'")
+    assert run(toast, "click('button')", "click('button')", "check(message='notice')").ok
+    form = "<div role=dialog style=position:fixed>Add a lamp to the list of lamps <select><option>Red</select><button>OK</button><button>No</button></div>"
+    with pytest.raises(StepFailed, match="some notice, but found the question"):
+        run(does(f"out.innerHTML = '{form}'"), "click('button')", "check(message='notice')")
+
+
+def test_a_list_takes_no_piece_of_a_secret(run, agentqa_trial):
+    agentqa_trial.trial.bench.hide("key", "tok-0123456789abcdef")
+    taken = run("<p>tok-0123456789abcdef and tok-tree", "capture('keys', pattern='tok-.{4}', every=True)")
+    assert taken.captured == {"keys": '["tok-tree"]'}

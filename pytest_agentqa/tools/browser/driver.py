@@ -164,6 +164,8 @@ class Driver:
             return there
         if expected and there.relocated:
             expected = replace(expected, target=parse(there.relocated))
+        if expected and not expected.target:  # A container around its words would be another thing to look at.
+            there = there.but(durable={})
         return await self._qualities.check(qualities, expected, there)
 
     async def capture(self, request: Request) -> Observation:

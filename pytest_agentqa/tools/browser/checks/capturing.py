@@ -159,7 +159,13 @@ class Capturer:
             nodes = column_under(headers[0], snapshot)
         if not request.pattern:
             return list(map(_whole, nodes))
-        return [piece for node in innermost(nodes) for piece in _matches(regex(request.pattern), node)]
+        pattern = regex(request.pattern)
+        return [piece for node in innermost(nodes) for piece in self._without_secrets(_matches(pattern, node), node)]
+
+    def _without_secrets(self, pieces: list[Piece], node: Node) -> list[Piece]:
+        """A part of one would not be recognised later."""
+        redacted = self._bench.redact(node.text)
+        return pieces if redacted == node.text else [piece for piece in pieces if piece.text in redacted]
 
     async def _shown(self, pieces: list[Piece]) -> list[Piece]:
         sight = Sight(self._session.reader)

@@ -30,7 +30,10 @@ _COMPLAINT = re.compile(
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")
 _DIALOGS = ("dialog", "alertdialog")
 _LONGEST_MESSAGE = 300
+_SAME_START = 30
+"""A dialog is also noted as it comes in, with words that are read in another way."""
 _GOING_IN_WAITS = 3
+_NOTIFICATIONS = re.compile("notif|toast", re.IGNORECASE)
 
 
 class EventChecker:
@@ -107,7 +110,7 @@ class EventChecker:
             if not await Sight(session.reader).problem_with(node, node.text.split()[0], is_target=True):
                 found[node.text] = "question" if _is_a_question(node) else _kind_of(node.text)
         for node in now.passing:
-            if node.role != "download" and not any(node.text in text for text in found):
+            if node.role != "download" and not any(node.text[:_SAME_START] in text for text in found):
                 found[node.text] = "question" if node.text in session.traffic.log.questions else _kind_of(node.text)
         if complaint := (await call(session.page.main_frame, "glimpsed"))["complaint"]:
             found[complaint] = "error"
@@ -122,7 +125,7 @@ class EventChecker:
         self._locator.use_selectors(expected.target)
         absent = replace(expected, absent=True)
         subject = " with ".join(filter(None, [written(expected.target), expected.text and quoted(expected.text)]))
-        earlier = expected.test(self._locator.finder(replace(self._before_action, passing=()))).nodes
+        earlier = self._matches(expected, replace(self._before_action, passing=()))
         if earlier and not any(node.role in ("alert", "status") or node.within("message") for node in earlier):
             seen = await check(absent)
             if not (seen.check and seen.check.held):
@@ -147,8 +150,17 @@ class EventChecker:
         glimpsed = await call(self._session.page.main_frame, "glimpsed")
         passing = [passing_node("", squeeze(text)) for text in glimpsed["texts"]]
         passing += [passing_node("progressbar", "")] if glimpsed["spinner"] else []
-        pages = (self._session.snapshot, self._after_action, replace(BLANK, passing=tuple(passing)))
-        return next(filter(None, (expected.test(self._locator.finder(page)).nodes for page in pages)), ())
+        # Where a text was glimpsed is not known.
+        anywhere = replace(expected, target=()) if expected.text else expected
+        return (
+            self._matches(expected, self._session.snapshot)
+            or self._matches(expected, self._after_action)
+            or self._matches(anywhere, replace(BLANK, passing=tuple(passing)))
+        )
+
+    def _matches(self, expected: Expectation, page: Snapshot) -> Sequence[Node]:
+        """Part of a name will do, as for any absence."""
+        return expected.test(replace(self._locator.finder(page), exact=False)).nodes
 
     def _went(self, subject: str, when: str, nodes: Sequence[Node]) -> Observation:
         observed = f"shown {when}, and gone now: {self._views.describe(nodes, most=1) or subject}"
@@ -170,18 +182,28 @@ def _kind_of(text: str) -> MessageKind:
 def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
     """The dialogs, messages and lines of complaint that are new. A toast is new though an earlier one said the same."""
     old_toasts = [node.attributes["toast"] for node in before.having("toast")]
+    new_items = {node.key for node in _notifications(now)} - {node.key for node in _notifications(before)}
+
+    def is_a_new_toast(node: Node) -> bool:
+        is_the_same_page = node.document == before.root.document
+        return node.attributes.get("toast") not in (None, *old_toasts) or (is_the_same_page and node.key in new_items)
+
     dialogs = [node for node in now.nodes if node.role in _DIALOGS]
     # Another page may have such words of its own.
     lines = [
         node for node in now.nodes if node.role in ("", "paragraph") and not node.nodes and before.path == now.path
     ]
-    candidates = dict.fromkeys([*dialogs, *messages_on(now), *(line for line in lines if _complains(line.text))])
-    new = [
-        node
-        for node in candidates
-        if node.text and (not before.says(node.text) or node.attributes.get("toast") not in (None, *old_toasts))
-    ]
+    candidates = dict.fromkeys(
+        [*dialogs, *messages_on(now), *_notifications(now), *(line for line in lines if _complains(line.text))]
+    )
+    new = [node for node in candidates if node.text and (not before.says(node.text) or is_a_new_toast(node))]
     return [node for node in new if set(new).isdisjoint(node.ancestors())]
+
+
+def _notifications(page: Snapshot) -> list[Node]:
+    """Some libraries' toasts are plain items of a list, in a region that is named for them."""
+    regions = (node for node in page.having("name") if node.role == "region" and _NOTIFICATIONS.search(node.name))
+    return [node for region in regions for node in region.descendants() if node.role == "listitem"]
 
 
 def _is_a_question(node: Node) -> bool:

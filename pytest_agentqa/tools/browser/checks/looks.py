@@ -18,7 +18,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import COMPARABLE_PICTURE, Artifact
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.checks.pictures import MASK, mark_secrets, varying_text
+from pytest_agentqa.tools.browser.checks.pictures import MASK, varying_text
 from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.tree import Node
@@ -30,10 +30,9 @@ _MOST_PIXELS = 8_000_000
 
 
 async def picture_of(bench: TrialContext, session: Session, node: Node) -> tuple[tuple[Artifact, ...], Picture]:
-    """Of the window, if the node is the page itself."""
+    """Of the window, if the node is the page itself. The secrets must have been marked."""
     frames = [frame for frame in session.page.frames if frame.url]
     own_frame, varying = session.reader.frame_of(node), varying_text(bench)
-    await mark_secrets(bench, session)
     element = await session.reader.handle(node) if node.id else None
     if element and (box := await element.bounding_box()) and box["width"] * box["height"] > _MOST_PIXELS:
         raise ToolError("That is too large to judge from a picture. Name a part of it.")

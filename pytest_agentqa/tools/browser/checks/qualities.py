@@ -14,6 +14,7 @@ from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
 from pytest_agentqa.tools.browser.checks.accessibility import audit
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
+from pytest_agentqa.tools.browser.checks.pictures import mark_secrets
 from pytest_agentqa.tools.browser.checks.states import Answer, States
 from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import written
@@ -132,6 +133,7 @@ class QualityChecker:
         before = session.before_action
         old = next((old for old in (before.root, *before.nodes) if old.key == node.key), node)
         as_before = old.raw == node.raw and not await self.restyled(node)
+        await mark_secrets(self._bench, session)
         async with at_rest(session, node):
             artifacts, picture = await picture_of(self._bench, session, node)
         key = (

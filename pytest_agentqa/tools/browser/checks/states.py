@@ -19,7 +19,7 @@ _HUES = {
     "purple": (245, 310),
     "pink": (300, 355),
 }
-_LIGHTNESS = {"black": (0, 0.2), "gray": (0.2, 0.97), "grey": (0.2, 0.97), "white": (0.94, 1)}
+_LIGHTNESS = {"black": (0, 0.2), "gray": (0.1, 0.97), "grey": (0.1, 0.97), "white": (0.94, 1)}
 _HEX = re.compile(r"#[\da-f]{6}")
 _SHADES_TOLERATED = 3
 
@@ -98,8 +98,9 @@ def _colour_words(colour: str) -> list[str]:
     red, green, blue = (channel / 255 for channel in _channels(colour))
     hue, lightness, saturation = colorsys.rgb_to_hls(red, green, blue)
     words = []
-    is_faint = max(red, green, blue) - min(red, green, blue) < 0.04 or saturation < 0.25
-    if is_faint or lightness < 0.12:
+    chroma = max(red, green, blue) - min(red, green, blue)
+    is_faint = chroma < 0.04 or saturation < 0.25
+    if is_faint or (chroma < 0.12 and lightness < 0.3):  # A dark theme's grays lean to blue.
         words += [word for word, (least, most) in _LIGHTNESS.items() if least <= lightness <= most]
     if not is_faint:
         words += [word for word, (start, end) in _HUES.items() if (hue * 360 - start) % 360 <= (end - start) % 360]

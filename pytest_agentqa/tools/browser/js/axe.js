@@ -12,7 +12,8 @@ function kindOf(html) {
   return [/^<([\w-]+)/.exec(tag)?.[1], ...words("id").map((id) => `#${id}`), ...words("class").slice(0, 3).map((name) => `.${name}`), ...marks].join("");
 }
 
-const brief = (html) => html.replace(/\s+/g, " ").replace(/ (class|style|src|href)="([^"]{40})[^"]+"/g, ' $1="$2…"').replace(/ value="[^"]*"/g, "");
+// axe cuts long values short, and a secret that was cut short would not be recognised.
+const brief = (html) => html.replace(/\s+/g, " ").replace(/ (?!class=)[\w-]+="[^"]*\.\.\."| (value|style)="[^"]*"/g, "").replace(/ class="([^"]{40})[^"]+"/g, ' class="$1…"');
 
 window[Symbol.for("agentqa.axe")] = async (element, rules) => {
   const runOnly = rules.length ? { type: "rule", values: rules } : { type: "tag", values: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"] };

@@ -3,8 +3,10 @@
 const MOST_MISFITS = 5;
 const PRESSED_TAGS = "a[href], button, input, select, textarea, summary, [role=button], [role=link], [role=tab], [role=checkbox], [role=switch]";
 
+// Whole words, since a secret that was cut short would not be recognised.
+const firstWords = (text) => squeeze(text).trim().split(" ").slice(0, 6).join(" ");
 const calledBy = (element) => {
-  const words = squeeze(element.ariaLabel || element.innerText || element.getAttribute("placeholder") || "").trim().slice(0, 40);
+  const words = firstWords(element.ariaLabel || element.innerText || element.getAttribute("placeholder") || "");
   return words ? `${tagOf(element)} "${words}"` : tagOf(element);
 };
 const isDrawn = (element) => element.checkVisibility({ visibilityProperty: true }) && opacityOf(element) > FAINTEST;
@@ -55,7 +57,7 @@ function* cutText(scope, inside) {
       if (isTiny(box)) continue;
       const left = clipped(box, clipsInside(element));
       const size = parseFloat(styleOf(element).fontSize);
-      const words = `"${squeeze(node.data).trim().slice(0, 40)}"`;
+      const words = `"${firstWords(node.data)}"`;
       if (left.by && ((1 - left.across) * box.width > size / 3 || (left.across && (1 - left.down) * box.height > size / 2))) {
         if (!isClippedByDesign(element, left)) yield `${words} is cut off by ${left.by.isWindow ? "the window" : tagOf(left.by.element)}`;
         continue;

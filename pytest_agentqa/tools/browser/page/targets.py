@@ -144,7 +144,7 @@ class Finder:
         roles = {part.kind, *_ALSO.get(part.kind, ())}
         candidates = [node for node in nodes if node.role in roles]
         if name is None:
-            return candidates
+            return candidates or (list(filter(is_card, nodes)) if part.kind == "group" else [])
         if part.by:
             return self._by_looks(part, list(filter(is_card, nodes)) if part.kind == "group" else candidates)
         found = self._by_name(part, candidates)
