@@ -90,6 +90,30 @@ def difference(kept: Picture, now: Picture, volatile: Sequence[Region] = ()) -> 
     )
 
 
+def as_seen(file: Path) -> Image.Image:
+    """The part of a kept picture that is for people."""
+    top = Picture.read(file).lettering.top
+    with Image.open(file) as image:
+        return image.convert("RGB").crop((0, 0, image.width, top - _GAP if top else image.height))
+
+
+def comparison(kept_file: Path, file: Path, volatile: Sequence[Region] = ()) -> dict[str, bytes]:
+    """For a report, as PNG: "before", "after", and the "difference" in red on a faded "after"."""
+    kept, now, after = Picture.read(kept_file), Picture.read(file), as_seen(file)
+    changed = Image.new("L", after.size)
+    changed.paste(_changed_pixels(kept, now, volatile).filter(ImageFilter.MaxFilter(3)))
+    for these, those in _changed_words(kept, now, volatile):
+        _fill(changed, (words.box for words in those or these), 160)
+    marked = Image.blend(after, Image.new("RGB", after.size, "white"), 0.6)
+    marked.paste("#e0182d", mask=changed)
+    return {"before": png_of(as_seen(kept_file)), "after": png_of(after), "difference": png_of(marked)}
+
+
+def png_of(image: Image.Image) -> bytes:
+    image.save(content := io.BytesIO(), "png")
+    return content.getvalue()
+
+
 def regions_that_differ(kept: Picture, now: Picture) -> list[Region]:
     """None if so much differs that what is left could not bear out what was judged."""
     if not (difference(kept, now) and _same_size(kept, now)):

@@ -12,7 +12,7 @@ import pytest
 from pytest_agentqa.cli.project import project_root, project_settings
 from pytest_agentqa.cli.with_pytest import collect, run_aside
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.recording import Recording
+from pytest_agentqa.core.recording import Recording, pictures_of
 from pytest_agentqa.core.text import plural, printable
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.player import depending_on_writes
@@ -169,7 +169,7 @@ def _prune_recordings(*, dry_run: bool) -> None:
     for path in gone:
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {os.path.relpath(path)}")
         if not dry_run:
-            for file in (*recordings.pictures_of(path), path):
+            for file in (*pictures_of(path), path):
                 file.unlink()
             with suppress(OSError):  # They still hold something.
                 path.parent.rmdir()

@@ -1,5 +1,6 @@
 """A recording: the steps of a live run, and what proves each criterion."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +23,11 @@ def folder_for(source: Path) -> Path:
 
 def picture_path(recording: Path, number: int) -> Path:
     return recording.with_suffix(f".{number}.png")
+
+
+def pictures_of(recording: Path) -> list[Path]:
+    named = re.compile(rf"{re.escape(recording.stem)}\.\d+\.png")
+    return sorted(path for path in recording.parent.glob("*.png") if named.fullmatch(path.name))
 
 
 class RecordedStep(Data):

@@ -57,6 +57,16 @@ def picture_change(kept: Path, now: Path, volatile: Sequence[Region] = ()) -> st
         return "it can't be read"
 
 
+def pictures_to_compare(kept: Path, now: Path, volatile: Sequence[Region]) -> dict[str, bytes]:
+    """Before, after and the difference. None if one of the two can't be read."""
+    from pytest_agentqa.checks.pictures import comparison
+
+    try:
+        return comparison(kept, now, volatile)
+    except (OSError, ValueError):
+        return {}
+
+
 def same_picture(one: Path, other: Path) -> bool:
     return not picture_change(one, other)
 

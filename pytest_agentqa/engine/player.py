@@ -11,7 +11,7 @@ from pytest_agentqa.core.recording import RecordedCriterion, Recording, picture_
 from pytest_agentqa.core.result import Judgment
 from pytest_agentqa.engine.behaviour import Behaviour
 from pytest_agentqa.engine.by_checks import judge_by_checks
-from pytest_agentqa.engine.judged import picture_change, pictures_taken, text_digest
+from pytest_agentqa.engine.judged import picture_change, pictures_taken, pictures_to_compare, text_digest
 from pytest_agentqa.engine.toolbox import Toolbox
 from pytest_agentqa.engine.verdict import between_actions, counts
 
@@ -185,7 +185,8 @@ class Player:
                 return "the screenshot from which it was judged was not taken"
             now = taken[number]
             if change := picture_change(kept, now, criterion.volatile.get(number, ())):
-                self._toolbox.bench.keep(f"recorded-{number}.png", kept.read_bytes())
+                for name, content in pictures_to_compare(kept, now, criterion.volatile.get(number, ())).items():
+                    self._toolbox.bench.keep(f"{name}-{number}.png", content)
                 return f"the picture from which it was judged has changed ({change}; recorded: {kept}, now: {now})"
         return ""
 

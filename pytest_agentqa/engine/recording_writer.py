@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pytest_agentqa.core.receipt import Artifact
-from pytest_agentqa.core.recording import Recording, picture_path
+from pytest_agentqa.core.recording import Recording, picture_path, pictures_of
 from pytest_agentqa.core.result import Judgment, Result
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.context import RunContext
@@ -114,11 +114,9 @@ class RecordingWriter:
         """Returns what to tell the user."""
         assert self._identity.recording
         path, old, new = destination_of(self._identity.recording, self._run), self.earlier, draft.recording
-        pictures = {
-            picture_path(path, recordings.number_of(drafted)): drafted for drafted in recordings.pictures_of(draft.file)
-        }
+        pictures = {picture_path(path, recordings.number_of(drafted)): drafted for drafted in pictures_of(draft.file)}
         write_recording(path, new, pictures)
-        self.written += [path, *recordings.pictures_of(path)]
+        self.written += [path, *pictures_of(path)]
         if old and self._healed:
             return [f"Healed, and written to {_shown(path)}:\n{recordings.step_diff(old, new)}"]
         dropped = recordings.dropped_checks(old, new) if old else []
@@ -148,7 +146,7 @@ def write_recording(path: Path, recording: Recording, pictures: Mapping[Path, Pa
         if not same_picture(kept, taken):
             write_whole(kept, as_png(taken))
     write_whole(path, recordings.dump(recording))
-    for outdated in set(recordings.pictures_of(path)) - pictures.keys():
+    for outdated in set(pictures_of(path)) - pictures.keys():
         outdated.unlink()
 
 

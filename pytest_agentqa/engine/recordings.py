@@ -38,11 +38,6 @@ def folders_in(root: Path) -> Iterator[Path]:
             yield from (inner for inner in folder.iterdir() if inner.is_dir() and not inner.is_symlink())
 
 
-def pictures_of(recording: Path) -> list[Path]:
-    named = re.compile(rf"{re.escape(recording.stem)}\.\d+\.png")
-    return sorted(path for path in recording.parent.glob("*.png") if named.fullmatch(path.name))
-
-
 def number_of(picture: Path) -> int:
     return int(picture.suffixes[-2][1:])
 

@@ -12,7 +12,7 @@ from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.placeholders import fill, templated
 from pytest_agentqa.core.receipt import Receipt
-from pytest_agentqa.core.recording import RecordedStep, Recording, picture_path
+from pytest_agentqa.core.recording import RecordedStep, Recording, picture_path, pictures_of
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.judged import picture_change, pictures_taken
@@ -140,7 +140,7 @@ class _Update:
             number: parts for criterion in self._recording.criteria for number, parts in criterion.volatile.items()
         }
         pictures = {}
-        for kept in recordings.pictures_of(self._file):
+        for kept in pictures_of(self._file):
             number = recordings.number_of(kept)
             now = taken.get(number, kept)
             changed = picture_change(kept, now, volatile.get(number, ()))

@@ -6,7 +6,9 @@ from support.batches import Change, record_and_replay
 
 from pytest_agentqa import StepFailed
 from pytest_agentqa.checks.pictures import Picture
+from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.judged import picture_change, volatile_regions
+from pytest_agentqa.reports.page.payload import trial_of
 
 # Like a chart library, it makes room for its labels.
 CHART = """<canvas id=chart width=300 height=120></canvas><script>
@@ -47,6 +49,10 @@ def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
     summaries = {name: trial["summary"] for name, trial in trials.items() if trial["verdict"] != "PASS"}
     assert summaries.keys() == {"lower_bar", "other_colour", "other_words"}, summaries
     assert 'expected "full", but found "part"' in summaries["other_words"]
+    (change,) = trial_of(Result.model_validate(trials["lower_bar"]), ())["changes"]
+    assert list(change["pictures"]) == ["Before", "After", "Difference"]
+    with Image.open(next(tmp_path.glob(f"runs/*/{change['pictures']['Difference']['path']}"))) as marked:
+        assert (marked.getpixel((125, 28)), marked.getpixel((280, 28))) == ((224, 24, 45), (255, 255, 255))
 
 
 def test_a_look_that_no_evaluator_will_judge_is_refused(site, qa_browser):

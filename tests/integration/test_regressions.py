@@ -259,7 +259,7 @@ def test_regressions_are_red_and_harmless_changes_green(tmp_path):
     assert missed == {}
     assert {name: said[name] for name in HARMLESS if not said[name].startswith("passed")} == {}
     pictures = {artifact["name"] for artifact in results["other_look"]["artifacts"]}
-    assert {"recorded-1.png", "comparable.png"} <= pictures
+    assert {"before-1.png", "after-1.png", "difference-1.png"} <= pictures
 
 
 def test_an_absence_waits_for_what_came_late_before(tmp_path):

@@ -10,7 +10,7 @@ from pytest_agentqa.core.text import printable
 from pytest_agentqa.sentences.things import thing_of
 from pytest_agentqa.sentences.words import capitalised
 
-_RECORDED_PICTURE = re.compile(r"recorded-(\d+)\.png")
+_COMPARED = re.compile(r"(before|after|difference)-(\d+)\.png")
 
 
 def changes_in(result: Result, receipts: Sequence[Receipt], shown: Callable[[Artifact], Json]) -> Iterator[Json]:
@@ -19,9 +19,9 @@ def changes_in(result: Result, receipts: Sequence[Receipt], shown: Callable[[Art
             targets = receipt.step.args.get("target"), receipt.relocated
             before, after = (printable(capitalised(str(thing_of(target)))) for target in targets)
             yield {"about": f"Step {receipt.id[1:]}", "before": before, "after": after}
-    taken = [receipt for receipt in receipts if receipt.screenshots]
+    in_steps = {artifact for receipt in receipts for artifact in receipt.artifacts}
+    compared: dict[str, Json] = {}
     for artifact in result.artifacts:
-        if (named := _RECORDED_PICTURE.fullmatch(artifact.name)) and int(named[1]) <= len(taken):
-            receipt = taken[int(named[1]) - 1]
-            pictures = {"Before": shown(artifact), "After": shown(receipt.picture_to_compare)}
-            yield {"about": f"The picture of step {receipt.id[1:]}", "pictures": pictures}
+        if artifact not in in_steps and (named := _COMPARED.fullmatch(artifact.name)):
+            compared.setdefault(named[2], {})[named[1].capitalize()] = shown(artifact)
+    yield from ({"about": f"Picture {number}", "pictures": pictures} for number, pictures in compared.items())

@@ -52,7 +52,8 @@ function trialBody(trial) {
     h("button.cite", { onclick: () => steps.reveal(id), title: "Show this step" }, `step ${id.slice(1)}`);
   const criteria = trial.criteria.length && part("Criteria", trial.criteria.map((judged) => criterion(judged, cite)));
   const screen = trial.picture && part(trial.verdict === "FAIL" ? "The page where it failed" : "The page at the end", artifact(trial.picture));
-  const files = trial.artifacts.filter((file) => file.path !== trial.picture?.path && !file.name.startsWith("recorded-"));
+  const above = [trial.picture, ...trial.changes.flatMap((change) => Object.values(change.pictures ?? {}))];
+  const files = trial.artifacts.filter((file) => !above.some((shown) => shown?.path === file.path));
   const stepsHeading = h("div.line.spread", h("h3", plural(trial.steps.length, "step")), codeButton());
   const showLink = () => { location.hash = new URL(linkTo(trial)).hash; return "It is in the address bar"; };
   return h("div.body",

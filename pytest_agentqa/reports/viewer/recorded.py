@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from pytest_agentqa.checks.pictures import as_seen, png_of
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import UsageError
-from pytest_agentqa.core.recording import RecordedCriterion, RecordedStep, Recording, picture_path
+from pytest_agentqa.core.recording import RecordedCriterion, RecordedStep, Recording, pictures_of
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.reports.page.payload import MOST_PICTURE_BYTES, trial_of
@@ -49,7 +50,7 @@ def pending_of(recording: Recording, path: Path, root: Path, load: Load, latest:
         proposed = latest.run.folder / "recordings" / inside
         if (new := load(proposed)) and new != recording:
             source = proposed.parent.relative_to(root) if proposed.is_relative_to(root) else proposed.parent
-            files = [source / file.name for file in (proposed, *_pictures_beside(proposed))]
+            files = [source / file.name for file in (proposed, *pictures_of(proposed))]
             command = shlex.join(["cp", *map(str, files), f"{Path(inside).parent}/"])
             return {"run": latest.run.record.id, "changes": list(_differences(recording, new)), "accept": command}
         result = read_stored(latest.run.folder / latest.folder / "result.json", Result)
@@ -89,15 +90,10 @@ def _step(recorded: RecordedStep) -> Json:
     }
 
 
-def _pictures_beside(recording: Path) -> list[Path]:
-    numbered = (path for path in recording.parent.glob("*.png") if path.stem.rpartition(".")[2].isdecimal())
-    own = (path for path in numbered if path == picture_path(recording, int(path.stem.rpartition(".")[2])))
-    return sorted(path for path in own if not path.is_symlink())
-
-
 def _pictures(recording: Path) -> Iterator[Json]:
     room = MOST_PICTURE_BYTES
-    for path in _pictures_beside(recording):
-        if (room := room - path.stat().st_size) >= 0:
-            content = base64.b64encode(path.read_bytes()).decode()
-            yield {"name": printable(path.name), "source": f"data:image/png;base64,{content}"}
+    for path in pictures_of(recording):
+        with suppress(OSError, ValueError):
+            if not path.is_symlink() and (room := room - path.stat().st_size) >= 0:
+                content = base64.b64encode(png_of(as_seen(path))).decode()
+                yield {"name": printable(path.name), "source": f"data:image/png;base64,{content}"}
