@@ -85,7 +85,8 @@ class RequestedTrials:
         return [self._mission] if self._mission else []
 
     def pytest_agentqa_before_trial(self, trial: Trial) -> None:
-        if not (self._mission and trial.case is self._mission):
+        # Its item may have a copy of the case.
+        if not (self._mission and (trial.case.path, trial.case.name) == (self._mission.path, self._mission.name)):
             return
         data, bench = trial.case.data, trial.bench
         trial.notes += data["notes"]

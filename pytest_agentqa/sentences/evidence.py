@@ -82,7 +82,7 @@ def ending_of(receipts: Sequence[Receipt], values: Mapping[str, str]) -> str:
         return ""
     sentence = with_values(sentence_of(failed.step), values_at(failed, receipts, values))
     page = next((receipt.url for receipt in reversed(_before(failed, receipts)) if receipt.url), "")
-    return f"Could not {sentence[0].lower()}{sentence[1:]}" + (f" on {page}." if page else ".")
+    return f"Could not {sentence[0].lower()}{sentence[1:]}" + (f" (on {page})." if page else ".")
 
 
 def values_at(receipt: Receipt, receipts: Sequence[Receipt], values: Mapping[str, str]) -> dict[str, str]:

@@ -240,8 +240,10 @@ def test_a_reproduction_stops_failing_once_the_bug_is_mended(project, app, model
     app.extra = "<button>Clear (3)</button>"
     project.write("trial.toml", TRIAL)
     model.evaluator = [judge(quote="Clear")]
-    run = project.run(model=model.will(act("check('button \"Clear\"', text='2')"), submit())).expect(1, failed=1)
-    flag = re.search(r"--agent-qa-reproduce=\S+", run.output)[0]
+    model.will(act("check('button \"Clear\"', text='2')"), submit())
+    run = project.run(model=model, env={"CI": "true"}).expect(1, failed=1)
+    file, flag = re.search(r"download (\S+) .* (--agent-qa-reproduce=\S+)", run.output).groups()
+    project.write("reproduction.json", (run.folder / file).read_text())
     app.extra = "<button>Clear (2)</button>"
     assert "did not recur" in project.run(flag).expect(1, xfailed=1).trial["summary"]
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support import sample_runs
 
+from pytest_agentqa.core.receipt import Receipt, Step
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.reports.markdown import handoff, job_summary, markup, ticket_comment
 from pytest_agentqa.reports.page import payload, report_html
@@ -74,6 +75,14 @@ def test_a_picture_past_the_limit_or_gone_becomes_a_link(tmp_path, monkeypatch):
 def test_a_run_that_did_not_succeed_never_looks_green(tmp_path, outcome, verdict, words, tone):
     run = sample_runs.end(tmp_path, [sample_runs.trial(tmp_path, "a::b", outcome=outcome)]).but(verdict=verdict)
     assert (title(run), payload.summary_of(run)["tone"]) == (words, tone)
+
+
+def test_a_control_that_was_found_again_is_shown_before_and_after(tmp_path):
+    click = Step(name="click", args={"target": 'button "Save"'})
+    receipt = Receipt(id="r3", step=click, kind="act", by="replay", relocated='button "Store"')
+    trial = payload.trial_of(sample_runs.trial(tmp_path, "a::b"), [receipt])
+    assert trial["changes"] == [{"about": "Step 3", "before": 'The "Save" button', "after": 'The "Store" button'}]
+    assert trial["accept"] == "pytest --agent-qa --agent-qa-update"
 
 
 def test_a_figures_score_is_named_by_its_question(tmp_path):

@@ -81,7 +81,11 @@ function rowOf(trial) {
 
 /** A ticket's items stand under its title. Those that need attention stay above every pass. */
 function cardsOf(trials) {
-  const groups = Map.groupBy(trials, (trial) => `${NEEDS_ATTENTION.includes(trial.outcome)} ${ticketOf(trial) ? fileOf(trial) : ""}`);
+  const ticketFile = (trial) => (ticketOf(trial) ? fileOf(trial) : "");
+  const urgent = (trial) => NEEDS_ATTENTION.includes(trial.outcome);
+  // The last of those tickets can keep its passes with it.
+  const undivided = [...new Set(trials.filter(urgent).map(ticketFile))].at(-1) || null;
+  const groups = Map.groupBy(trials, (trial) => `${urgent(trial) || ticketFile(trial) === undivided} ${ticketFile(trial)}`);
   return [...groups].map(([key, members]) => {
     const card = kept(cards, key, () => h("div.card")), ticket = ticketOf(members[0]);
     const heading = ticket && h("div.ticket",
