@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pytest_agentqa.checks.nearest import nearest_in
 from pytest_agentqa.checks.output import NOT_JSON, Output, entries, with_url_decoded, written
-from pytest_agentqa.checks.places import Where, as_argument, has_its_breaks, places_with, where_found
+from pytest_agentqa.checks.places import Where, as_argument, has_its_breaks, keeps_its_breaks, places_with, where_found
 from pytest_agentqa.checks.proof import LONGEST_LINE, Finding, all_hold, check_of, observation_of
 from pytest_agentqa.checks.text import Phrase, claim, phrase, plain, unwanted
 from pytest_agentqa.core.data import Json
@@ -49,7 +49,7 @@ class Expectation:
         asked, unique = self.bench.asked(), self.bench.variables["unique"]
         found = [where_found(words, places_with(words, output.places()), asked, unique) for words in _listed(self.text)]
         found = [
-            where.but(lines=has_its_breaks(words, output.text))
+            where.but(lines=keeps_its_breaks(words, output.text, asked))
             for words, where in zip(_listed(self.text), found, strict=True)
         ]
         return replace(self, where=found, row_names=self._row_names(output, asked))

@@ -15,6 +15,9 @@ _BESIDE_A_TIME = re.compile(r"\W*(?:in|at|took|after)?\W*")
 _VERB_FIRST = re.compile(r"\W*(?:\w{3,}(?:ed|ing)|wrote|sent|made|found|kept)\b", re.IGNORECASE)
 _NUMBER_FIRST = re.compile(rf"\W*(?:{CURRENCY}\W*)?\d")
 _SENTENCE = re.compile(r"\b(?:would|will|was|were|is|are|has|have|been|we|you)\b", re.IGNORECASE)
+_ABOUT_LINES = re.compile(
+    r"\b(?:new|multi)?lines?\b|paragraph|format|\bas (?:it was )?(?:typed|written)", re.IGNORECASE
+)
 _FILLER = frozenset({"your", "with", "from", "this", "that", "what", "when", "have", "each", "page", "show"})
 _LABELLED_VALUE = re.compile(rf"([^:=\d][^:=]{{0,{_LONGEST_LABEL}}}?)\s?(?::\s|=\s?)(.+)")
 
@@ -101,6 +104,11 @@ def has_its_breaks(words: str, text: str) -> bool:
     """Whether each line of the words begins a new line in the text."""
     lines = [re.escape(plain(line)) for line in words.splitlines() if line.strip()]
     return len(lines) > 1 and bool(re.search(r"\n+".join(lines), "\n".join(map(plain, text.splitlines()))))
+
+
+def keeps_its_breaks(words: str, text: str, asked: str) -> bool:
+    """Whether a recording is to hold them. Where the trial does not speak of lines, they are only layout."""
+    return bool(_ABOUT_LINES.search(asked)) and has_its_breaks(words, text)
 
 
 def spans_of(words: str, values: Sequence[str]) -> Iterator[range]:

@@ -146,7 +146,10 @@ REGRESSIONS = {
     ),
     "still_submits": (Change(SOLD_OUT, page(ADD("disabled")), page(ADD("aria-disabled=true"))), "submits its form"),
     "still_sends": (Change(SOLD_OUT, page(ADD("disabled")), page(ADD(FETCH("add")))), "a click sends POST"),
-    "breaks_lost": (shown(LINES, page(COMMENT("pre-wrap")), page(COMMENT("normal"))), "on separate lines"),
+    "breaks_lost": (
+        shown(LINES, page(COMMENT("pre-wrap")), page(COMMENT("normal")), "Lines are kept"),
+        "on separate lines",
+    ),
     "raw_key": (shown("Paid", page("<p>Paid<p>Free"), page("<p>Paid<p>basket.delivery_note")), "a message's key"),
     "out_of_order": (cheapest_first(5, 60, 20), "in ascending order"),
     "other_status": (only_paid("Cy,Open,$1.00,$0.00"), '"Paid" in every row'),
@@ -215,7 +218,8 @@ HARMLESS = {
         "$72", page(CHARGE("Charged to card", "$72")), page(CHARGE("Paid", "$72")), "The charge falls"
     ),
     "guarded_button": Change(SOLD_OUT, page(ADD("disabled")), page(ADD(FETCH("track")))),
-    "breaks_as_tags": shown(LINES, page(COMMENT("pre-wrap")), page("<p>one<br>two")),
+    "breaks_as_tags": shown(LINES, page(COMMENT("pre-wrap")), page("<p>one<br>two"), "Lines are kept"),
+    "only_layout": shown(LINES, page("<p>one<p>two"), page("<p>one two")),
     "dotted_data": shown("Paid", page("<p>Paid"), page("<p>Paid<p>my_notes.txt<ul><li>invoice.payment_failed</ul>")),
     "more_in_order": cheapest_first(5, 9, 20, 60, 100),
     "more_paid": only_paid("Cy,Paid,$1.00,$0.00"),

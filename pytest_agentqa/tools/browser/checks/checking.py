@@ -8,7 +8,7 @@ from functools import partial
 from pytest_agentqa.checks import proof
 from pytest_agentqa.checks.breakage import message_keys_in, trouble_in, unrendered_in
 from pytest_agentqa.checks.output import Output
-from pytest_agentqa.checks.places import Where, as_argument, has_its_breaks, is_named, where_found
+from pytest_agentqa.checks.places import Where, as_argument, is_named, keeps_its_breaks, where_found
 from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
@@ -161,7 +161,9 @@ class Checker:
             where = Where(any_role=bool(last and last.name and last.kind in PRESSABLE))
         elif words := expected.placed_words:
             where = self._where_found(words, finding, snapshot)
-            where = where.but(lines=any(has_its_breaks(words, node.raw_text) for node in finding.nodes))
+            where = where.but(
+                lines=any(keeps_its_breaks(words, node.raw_text, self._bench.asked()) for node in finding.nodes)
+            )
         elif expected.value is not None and "max" in finding.nodes[0].attributes:
             where = Where(out_of=finding.nodes[0].attributes["max"])
         elif last and last.name and [node.role for node in finding.nodes] == ["img"]:
