@@ -33,7 +33,7 @@ def pilot(request):
 @pytest.fixture
 def suite(project, app, site):
     shutil.copytree(PROJECT, project.root, dirs_exist_ok=True)
-    project.configure(trace="off")
+    project.configure(trace="off", rehearse=True)
     tickets = [{}]
 
     def seed(request):
@@ -66,7 +66,7 @@ def test_a_flow_is_recorded_once_repaired_once_and_reported_once(suite, app, mod
     recorded = {path: path.read_text() for path in suite.recordings}
     assert len(recorded) == 4
 
-    app.button = "Store"
+    app.button = ""
     trials = by_name(suite.run("-k", "note").expect(1, error=4))
     first, second, third, _ = (trial["summary"] for trial in trials.values())
     assert 'The flow "add a note" (shared/flows.trial.toml:1) is broken' in first
@@ -74,7 +74,7 @@ def test_a_flow_is_recorded_once_repaired_once_and_reported_once(suite, app, mod
     assert all('"add a note" is broken. See' in later and "Save" not in later for later in (second, third))
     assert [flow["phase"] for flow in trials["test_note_is_listed[third]"]["details"].get("flows", [])] == []
 
-    model.will([*act("click('button \"Store\"')"), ("resume", {"at": 4})])
+    model.will([*act("press('Enter', 'textbox')"), ("resume", {"at": 4})])
     suite.run("-k", "listed", model=model).expect(0, passed=3)
     assert [path.name[:15] for path in suite.recordings if path.read_text() != recorded[path]] == ["flow.add-a-note"]
     assert "0 recordings had no trial" in suite.agentqa("prune").stdout

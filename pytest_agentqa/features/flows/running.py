@@ -22,7 +22,7 @@ from pytest_agentqa.features.flows.keys import FlowKeys, FlowUse
 from pytest_agentqa.features.mocks.plugin import set_mocks, verify_mocks
 from pytest_agentqa.plugin.handles import context_from_fixture, url_from_fixtures
 from pytest_agentqa.plugin.preparation import log_in_personas
-from pytest_agentqa.plugin.runtime import runtime_of
+from pytest_agentqa.plugin.runtime import SUBFOLDER, runtime_of
 from pytest_agentqa.tools.connection import CONNECTION_OPTIONS
 from pytest_agentqa.tools.inbox.toolset import Inbox
 from pytest_agentqa.tools.personas.toolset import Personas
@@ -31,6 +31,8 @@ _SHARED_VARIABLES = ("unique", "hidden.", "smtp_port", NOW, CLOCK_START)
 _TRIES = 2
 """A flow that has broken so often in a row is not run for its other users. Once could be chance."""
 _BREAKS = pytest.StashKey[dict[str, "_Break"]]()
+_TOLD = pytest.StashKey[set[str]]()
+"""A note on a flow goes to the first of its users."""
 
 
 @dataclass
@@ -186,7 +188,10 @@ class FlowRunner:
         )
         own.details.setdefault("flows", []).append(facts)
         if result.verdict == "PASS":
-            own.notes += [f'Flow "{flow.name}": {note}' for note in result.notes]
+            told = self._item.config.stash.setdefault(_TOLD, set())
+            notes = [note for note in (f'Flow "{flow.name}": {note}' for note in result.notes) if note not in told]
+            own.notes += notes
+            told.update(() if SUBFOLDER in self._item.stash else notes)  # Nobody reads a rehearsal's.
 
 
 def _values_for(flow: Flow, use: FlowUse, user: Trial) -> dict[str, object]:
