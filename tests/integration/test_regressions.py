@@ -282,7 +282,7 @@ PROGRAMS = {
     "other_code": ("'nonzero'", "exit 2", "exit 3", "ended with exit code 3"),
     "cannot_be_parsed": ("'nonzero'", "exit 2", "if then", "crashed"),
     "complains": ("0", "true", "echo 'Error: database is locked' >&2", "database is locked"),
-    "only_in_an_error": ("text='Milk'", "echo Milk", "echo Milk >&2", "stdout"),
+    "only_in_an_error": ("text='Milk'", "echo Milk", "echo Milk >&2", "found nothing"),
     "writes_a_file": ("text='Dry'", "echo Dry; : > a.log", "echo Dry; echo a > out.csv", "change no file"),
     "empty_file": ("0", "echo a > out.csv", ": > out.csv", "an empty file"),
     "stack_trace": ("0", "true", "echo 'Traceback (most recent call last):' >&2", "printed a stack trace"),
