@@ -20,8 +20,9 @@ def _judgment(body):
 
 def fly_and_heal(project, app, provider, model):
     """Six requests, if none is refused."""
-    project.write("trial.toml", TRIAL)
-    project.configure(model=model, model_base_url=provider.url)
+    # The task quotes the button's name, so that a replay may not take another by itself.
+    project.write("trial.toml", TRIAL.replace('{{unique}}"]', "{{unique}} with 'Save'\"]", 1))
+    project.configure(model=model, model_base_url=provider.url, rehearse=False, trace="off")
     turns = [act(ADD[0], "screenshot()"), act(ADD[1]), fly(LISTED)]
     provider.will(*(Say(calls=calls, thinks=True) for calls in turns), _judgment)
     project.run(env=KEYS).expect(0, passed=1)
