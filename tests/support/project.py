@@ -9,11 +9,15 @@ import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import junitparser
 
 _SECONDS = 90
+_PLUGINS = ["-p", "agentqa"]
+if version("pytest").startswith("8."):  # Subtests were still a plugin.
+    _PLUGINS += ["-p", "subtests"]
 # Forked from a process that has done the slow imports, a run costs a fraction of a cold one.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["support.warm"])
@@ -97,7 +101,7 @@ class Project:
             done = self.command("-m", "pytest", *arguments, env=environment)
             return Run(done.returncode, done.stdout + done.stderr, folder)
         log = Path(f"{folder}.log")
-        process = _FORKS.Process(target=_pytest, args=(["-p", "agentqa", *arguments], self.root, environment, log))
+        process = _FORKS.Process(target=_pytest, args=([*_PLUGINS, *arguments], self.root, environment, log))
         process.start()
         process.join(seconds)
         if process.is_alive():
