@@ -19,10 +19,16 @@ def _as_sent(message: Json, append_only: bool) -> Json:
         return message
     kept = [part for part in content if append_only or not part.get(OUTDATED)] or [text_part("Go on.")]
     parts = [{key: value for key, value in part.items() if key != OUTDATED} for part in kept]
-    if not (images := images_in({"content": parts})):
+    sent = {**message, "content": parts}
+    if not images_in(sent):
         return {**message, "content": _text_of(parts)}
-    # For Gemini, litellm would join a result's texts with nothing between them.
-    return {**message, "content": [text_part(_text_of(parts)), *images] if message["role"] == "tool" else parts}
+    return with_one_text(sent) if message["role"] == "tool" else sent
+
+
+def with_one_text(message: Json) -> Json:
+    """litellm would join the texts with nothing between them: those of a tool's result for Gemini, all for Ollama."""
+    images = images_in(message)
+    return {**message, "content": [text_part(_text_of(message["content"])), *images]} if images else message
 
 
 def images_in(message: Json) -> list[Json]:

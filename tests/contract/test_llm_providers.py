@@ -20,6 +20,7 @@ from support.provider_mocks import (
 )
 from support.provider_mocks import provider_fixture as provider_fixture
 
+from pytest_agentqa.core.model import text_part
 from pytest_agentqa.engine.chat import Chat
 
 START = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Task"}]
@@ -129,6 +130,11 @@ def test_ollama_gets_a_wide_window_and_may_not_cut_the_prompt(provider):
     options = {"num_predict": 8192, "num_ctx": 32768}
     off = dict.fromkeys(["stream", "truncate", "shift"], False)
     assert seen.body == {"model": "qwen3-vl:8b", "tools": TOOLS, "options": options, **off}
+
+
+def test_ollama_gets_the_texts_around_an_image_apart(provider):
+    provider.ask([{"role": "user", "content": [text_part("Receipts"), IMAGE, text_part("Of r3")]}], model=OLLAMA)
+    assert provider.seen[0].body["messages"][0]["content"] == "Receipts\n\nOf r3"
 
 
 @pytest.mark.parametrize(

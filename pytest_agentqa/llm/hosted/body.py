@@ -1,7 +1,7 @@
 """A request as litellm's arguments, in the form that its provider takes."""
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.llm.history import with_images_from_the_user
+from pytest_agentqa.llm.history import with_images_from_the_user, with_one_text
 from pytest_agentqa.llm.hosted import library
 from pytest_agentqa.llm.hosted.route import OWN_FORMATS, Route, caches_at_breakpoints
 from pytest_agentqa.llm.transport import Request
@@ -28,6 +28,8 @@ def _messages(request: Request, route: Route) -> list[Json]:
     messages = list(request.messages)
     if route.provider not in OWN_FORMATS:
         messages = [_in_the_servers_words(message) for message in messages]
+    if route.provider == "ollama_chat":
+        messages = [with_one_text(message) for message in messages]
     # For these, litellm puts the image of a tool's result where their API takes it.
     maker = route.listing.get("litellm_provider") in ("openai", "azure", "gemini")
     claude = route.is_claude and route.provider in OWN_FORMATS
