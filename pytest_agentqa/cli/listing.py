@@ -8,7 +8,7 @@ import pytest
 
 from pytest_agentqa.cli.with_pytest import collect, run_aside
 from pytest_agentqa.core.guards import origin_of
-from pytest_agentqa.core.result import Result
+from pytest_agentqa.core.result import Result, standing_of
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.features.coverage.plugin import COVERAGE
 from pytest_agentqa.plugin.runtime import CASE
@@ -23,7 +23,7 @@ def list_command(as_json: bool, paths: tuple[str, ...]) -> None:
     """Show the trials that would be collected, with their criteria. Other options go to pytest."""
     cases = collect(paths)
     if as_json:
-        fields = {"id", "text", "source", "advisory"}
+        fields = {"id", "text", "source", "advisory", "opinion"}
         listed = [
             {
                 "id": name,
@@ -38,7 +38,7 @@ def list_command(as_json: bool, paths: tuple[str, ...]) -> None:
         click.secho(printable(f"{name} (pending)" if case.scenario.pending else name), bold=True)
         for criterion in case.criteria:
             line = f"  {criterion.id}: {' '.join(criterion.text.split())}"
-            click.echo(printable(f"{line} (advisory)" if criterion.advisory else line))
+            click.echo(printable(line + standing_of(criterion)))
 
 
 @dataclass(eq=False)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from pytest_agentqa.core.context_options import ContextOptions
 from pytest_agentqa.core.data import Data, Json, explain, or_else
 from pytest_agentqa.core.errors import UsageError
+from pytest_agentqa.core.opinion_wording import is_opinion
 from pytest_agentqa.core.receipt import Step
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -84,6 +85,11 @@ class Scenario(Data):
         added = whole.model_dump(mode="json", by_alias=True, exclude=set(cls.model_fields), exclude_defaults=True)
         return cls(**{key: getattr(whole, key) for key in whole.model_fields_set & cls.model_fields.keys()}, **added)
 
+    @property
+    def is_deep(self) -> bool:
+        """Whether someone in particular is to weigh the product up. Only then does the pilot get the means to."""
+        return any((self.user_identity, self.business_context, self.phases, self.adoption_criteria))
+
     @staticmethod
     def known_keys() -> list[str]:
         return list(scenario_with(_added_keys.get()).model_fields)
@@ -118,6 +124,20 @@ class Criterion(Data):
     advisory: bool = False
     evaluator: str = "evidence"
     options: Json = Field(default_factory=dict)
+    opinion: bool = False
+    """Its wording claims nothing that a check could prove. That makes it advisory, and it is not judged."""
+
+    @classmethod
+    def of(cls, written: WrittenCriterion, number: int, scenario: Scenario) -> Self:
+        criterion = cls(id=str(number), **dict(written))
+        # Whoever gives `advisory` or an evaluator has said how it is to count.
+        if scenario.is_deep and written.model_fields_set == {"text"} and is_opinion(written.text):
+            return criterion.but(advisory=True, opinion=True)
+        return criterion
+
+    @property
+    def as_written(self) -> Self:
+        return self.but(advisory=False, opinion=False) if self.opinion else self
 
 
 class Example(Data):
@@ -160,7 +180,7 @@ class Case(Data):
         """With no criteria, the tasks are the criteria."""
         written = scenario.criteria + scenario.adoption_criteria
         written = written or tuple(WrittenCriterion(text=task) for task in scenario.tasks)
-        criteria = tuple(Criterion(id=str(number), **dict(criterion)) for number, criterion in enumerate(written, 1))
+        criteria = tuple(Criterion.of(criterion, number, scenario) for number, criterion in enumerate(written, 1))
         return cls(name=scenario.name, path=path, line=line, scenario=scenario, criteria=criteria)
 
     @property
@@ -180,7 +200,7 @@ class Case(Data):
     def _digest_with(self, headings: tuple[str, ...]) -> str:
         asked = [
             self.scenario.model_dump(exclude=_NOT_PROVEN, exclude_defaults=True),
-            [criterion.model_dump(exclude_defaults=True) for criterion in self.criteria],
+            [criterion.as_written.model_dump(exclude_defaults=True) for criterion in self.criteria],
             *headings,
         ]
         return hashlib.sha256(json.dumps(_unwrapped(asked), sort_keys=True).encode()).hexdigest()[:16]

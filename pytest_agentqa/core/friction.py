@@ -30,26 +30,35 @@ def merged(rows: Iterable[Json]) -> list[Json]:
         twin["similar_count"] += row["similar_count"]
         twin["blocks_pilot"] |= row["blocks_pilot"]
         twin["evidence"] = twin["evidence"] or row["evidence"]
+        twin["screenshot"] = twin.get("screenshot") or row.get("screenshot", "")
         for key in twin.keys() & {"receipts", "trials"}:
             twin[key] = list(dict.fromkeys([*twin[key], *row[key]]))
     return kept
 
 
 def across(results: Iterable[Result]) -> list[Json]:
-    """Receipts are numbered within a trial, so each row names its trials in their place."""
+    """Receipts are numbered within a trial, so each row names its trials in their place.
+
+    A screenshot's path then starts at the run's folder.
+    """
     return merged(
-        {key: value for key, value in row.items() if key != "receipts"} | {"trials": [result.id]}
+        {key: value for key, value in row.items() if key != "receipts"}
+        | {"trials": [result.id], "screenshot": f"{result.folder}/{row['screenshot']}" if row.get("screenshot") else ""}
         for result in results
         for row in result.friction
     )
 
 
-def seeds(rows: Iterable[Json]) -> list[Json]:
+def with_seeds(rows: list[Json]) -> Json:
+    return {"friction": rows, "auto_seed": seeds(rows), "auto_seed_framework": seeds(rows, ("product", "framework"))}
+
+
+def seeds(rows: Iterable[Json], owners: tuple[Ownership, ...] = ("product",)) -> list[Json]:
     return [
         row
         for row in rows
-        if row["ownership"] == "product" and row["severity"] != "low" and row["category"] in _ACTIONABLE
-        if row["evidence"]
+        if row["ownership"] in owners and row["severity"] != "low" and row["category"] in _ACTIONABLE
+        if row["evidence"] or row.get("screenshot")
     ]
 
 
@@ -73,13 +82,19 @@ def _alike(one: Json, other: Json) -> bool:
     # "Save is dead" and "Delete is dead" differ in just the word that matters.
     if (own and others) or max(len(these - those), len(those - these)) <= _A_NAME:
         return False
-    same_evidence = bool(one["evidence"]) and _words(one["evidence"]) == _words(other["evidence"])
-    return same_evidence and len(these & those) / len(these | those) >= _SAME_WORDS
+    return _same_evidence(one, other) and len(these & those) / len(these | those) >= _SAME_WORDS
+
+
+def _same_evidence(one: Json, other: Json) -> bool:
+    """Pilots quote more or less of one passage. A screenshot says too little, as it may show many faults."""
+    shorter, longer = sorted((_words(row["evidence"]) for row in (one, other)), key=len)
+    return bool(shorter) and shorter <= longer and len(shorter) >= min(len(longer), _FEWEST_SHARED)
 
 
 def _kind(row: Json) -> tuple[str, str, str]:
     """Pilots file one fault under different categories, but praise or taste is never a defect."""
-    return "defect" if row["category"] in _ACTIONABLE else row["category"], row["ownership"], general_path(row["url"])
+    page = general_path(row["url"]).rstrip("/")
+    return "defect" if row["category"] in _ACTIONABLE else row["category"], row["ownership"], page
 
 
 def _words(text: str) -> set[str]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pytest_agentqa.core.case import Case, CriterionSource
+from pytest_agentqa.core.case import Case, Criterion, CriterionSource
 from pytest_agentqa.core.data import Data, Json
 from pytest_agentqa.core.receipt import Artifact, Receipt
 
@@ -44,6 +44,8 @@ class CriterionResult(Data):
     text: str
     source: CriterionSource
     advisory: bool = False
+    opinion: bool = False
+    """It is advisory because it is worded as an opinion or an instruction."""
     verdict: Verdict
     reason: str
     receipts: tuple[str, ...] = ()
@@ -53,6 +55,13 @@ class CriterionResult(Data):
     """What its checks that held showed, in plain sentences."""
     mismatch: str = ""
     """What its failed check expected, and what it found."""
+
+
+def standing_of(criterion: Criterion | CriterionResult) -> str:
+    """What to write after a criterion that decides no verdict."""
+    if criterion.opinion:
+        return " (opinion)"
+    return " (advisory)" if criterion.advisory else ""
 
 
 class Usage(Data):
@@ -98,6 +107,7 @@ class Result(Data):
     criteria: tuple[CriterionResult, ...] = ()
     friction: tuple[Json, ...] = ()
     auto_seed: tuple[Json, ...] = ()
+    auto_seed_framework: tuple[Json, ...] = ()
     usage: Usage = Field(default_factory=Usage)
     models: dict[str, str] = Field(default_factory=dict)
     """Who answered, by role."""

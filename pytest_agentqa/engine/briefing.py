@@ -4,7 +4,6 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_agentqa.core.case import Scenario
 from pytest_agentqa.core.placeholders import today_of
 from pytest_agentqa.engine.context import TrialResources
 from pytest_agentqa.engine.redaction import secrets_of
@@ -31,11 +30,6 @@ def rules() -> str:
     return (_PROMPTS / "pilot.md").read_text(encoding="utf-8")
 
 
-def is_deep(scenario: Scenario) -> bool:
-    """Whether someone in particular is to weigh the product up. Only then does the pilot get the means to."""
-    return any((scenario.user_identity, scenario.business_context, scenario.phases, scenario.adoption_criteria))
-
-
 def briefing(bench: TrialResources) -> str:
     case = bench.case
     criteria = {criterion.text for criterion in case.criteria}
@@ -43,7 +37,7 @@ def briefing(bench: TrialResources) -> str:
         "briefing.md.j2",
         case=case,
         scenario=case.scenario,
-        deep=is_deep(case.scenario),
+        deep=case.scenario.is_deep,
         tasks=[task for task in case.scenario.tasks if task not in criteria],
         today=today_of(bench.variables),
         remarks=bench.remarks,

@@ -54,7 +54,7 @@ class SubmitVerdict(PilotTool):
         weak = [
             criterion.id
             for criterion in self._case.criteria
-            if needs_more(checks_of(criterion.id, receipts), receipts, unseen)
+            if not criterion.opinion and needs_more(checks_of(criterion.id, receipts), receipts, unseen)
         ]
         if weak and not self._reminded:
             self._reminded = True

@@ -141,7 +141,9 @@ class TrialRunner:
                 self._inputs.record_judgment(fresh.but(effect=fresh.effect or recorded.effect, covered=covered))
 
     async def _judge_again(self, outdated: Mapping[str, str]) -> None:
-        criteria = [criterion for criterion in self._case.criteria if criterion.id in outdated]
+        criteria = [
+            criterion for criterion in self._case.criteria if criterion.id in outdated and not criterion.opinion
+        ]
         needs_model = [
             criterion
             for criterion in criteria
@@ -169,7 +171,7 @@ class TrialRunner:
     async def _ask_evaluators(self, criteria: Sequence[Criterion]) -> None:
         bench, ledger = self._bench, self._toolbox.ledger
         evidence = self.evidence()
-        wanted = {criterion.id for criterion in criteria}
+        wanted = {criterion.id for criterion in criteria if not criterion.opinion}
         filled = [criterion for criterion in evidence.case.criteria if criterion.id in wanted]
         by_evaluator = attrgetter("evaluator")
         for name, group in groupby(sorted(filled, key=by_evaluator), by_evaluator):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pytest_agentqa.core.result import CriterionResult, Mode, Outcome, Verdict
 from pytest_agentqa.engine.verdict import Circumstances
 
-_NOTHING_REQUIRED = "All its criteria are advisory or inferred, so nothing can be proven. Add a required one."
+_NOTHING_REQUIRED = "All its criteria are advisory, opinions or inferred, so nothing can be proven. Add a required one."
 
 
 def summarise(
@@ -24,7 +24,7 @@ def summarise(
     if verdict == "PASS" and outcome == "failed":
         return "It passed only after healing, which strict mode forbids. Review and commit the new recording."
     if verdict == "PASS":
-        return _count(required) if criteria else "Its checks and asserts held."
+        return _count(required) + _opinions(criteria) if criteria else "Its checks and asserts held."
     if outcome == "error":
         return could_not_run(circumstances.interruption or circumstances.run_error)
     if verdict == "STALE":
@@ -54,6 +54,11 @@ def _count(required: Sequence[CriterionResult]) -> str:
     count = f"{sum(criterion.verdict == 'PASS' for criterion in stated)} of {len(stated)} criteria proven."
     inferred = len(required) - len(stated)
     return f"{count} {inferred} more, only inferred, not counted." if inferred else count
+
+
+def _opinions(criteria: Sequence[CriterionResult]) -> str:
+    ids = [criterion.id for criterion in criteria if criterion.opinion]
+    return f" Not counted, as opinions or instructions: {', '.join(ids)}." if ids else ""
 
 
 def _about(criterion: CriterionResult) -> str:

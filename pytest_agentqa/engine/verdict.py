@@ -63,11 +63,14 @@ def decide_criterion(
         if judgment and receipt.id == judgment.receipt and receipt.shows(judgment.quote)
     ]
     verdict, reason = _weigh(judgment, own, receipts, confidence, quoted=bool(cited))
+    if criterion.opinion:
+        verdict, reason = "NOT_VERIFIED", "It is an opinion or an instruction, which no check can prove."
     return CriterionResult(
         id=criterion.id,
         text=criterion.text,
         source=criterion.source,
         advisory=criterion.advisory,
+        opinion=criterion.opinion,
         verdict=verdict,
         reason=reason,
         receipts=tuple(dict.fromkeys(cited + [receipt.id for receipt in own])),

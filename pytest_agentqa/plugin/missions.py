@@ -12,6 +12,7 @@ from pytest_agentqa.core.extensions import Report
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import plural, printable, some_of
+from pytest_agentqa.core.toolset import Toolset
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.plugin.runtime import Runtime, runtime_of
 
@@ -84,11 +85,22 @@ class RequestedTrials:
     def pytest_agentqa_cases(self) -> list[Case]:
         return [self._mission] if self._mission else []
 
+    def pytest_agentqa_toolsets(self) -> list[type[Toolset]]:
+        from pytest_agentqa.plugin.mission_cases import MissionSteps
+
+        return [MissionSteps]
+
+    def _is_mission(self, case: Case) -> bool:
+        """Its item may have a copy of the case."""
+        return bool(self._mission and (case.path, case.name) == (self._mission.path, self._mission.name))
+
     def pytest_agentqa_before_trial(self, trial: Trial) -> None:
-        # Its item may have a copy of the case.
-        if not (self._mission and (trial.case.path, trial.case.name) == (self._mission.path, self._mission.name)):
+        from pytest_agentqa.plugin.mission_cases import MissionSteps
+
+        if not self._is_mission(trial.case):
             return
         data, bench = trial.case.data, trial.bench
+        bench.toolset(MissionSteps).wanted = bool((bench.settings.mission or "").strip())
         trial.notes += data["notes"]
         trial.details["changes"] = data["changes"]
         if origin_of(data["address"]) and not bench.settings.serve:
@@ -96,6 +108,16 @@ class RequestedTrials:
                 self._runtime.wait(bench.app_url)
             except NoApp:  # The address in "smoke test https://example.com/login" is then the app's.
                 bench.guards.app_url, bench.variables["url"] = data["address"], origin_of(data["address"])
+
+    def pytest_agentqa_after_trial(self, trial: Trial) -> None:
+        from pytest_agentqa.plugin.mission_cases import case_lines, cases_in
+
+        if not self._is_mission(trial.case):
+            return
+        inputs = trial.inputs
+        if cases := cases_in(trial.ledger.receipts, inputs.criteria(), inputs.judgments, trial.bench.variables):
+            trial.details["mission_cases"] = cases
+            trial.notes += case_lines(cases)
 
     def _find(self, reference: str) -> Path:
         from pytest_agentqa.sources.ticket import SUFFIXES, Tickets

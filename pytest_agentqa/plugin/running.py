@@ -165,7 +165,7 @@ def _not_run(item: pytest.Item, report: pytest.TestReport) -> Result:
         verdict, outcome, reason = "NOT_VERIFIED", "error", could_not_run(reason)
     criteria = [
         CriterionResult(
-            **criterion.model_dump(include={"id", "text", "source", "advisory"}),
+            **criterion.model_dump(include={"id", "text", "source", "advisory", "opinion"}),
             verdict=verdict,
             reason="It was not run.",
         )

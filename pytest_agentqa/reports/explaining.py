@@ -5,7 +5,7 @@ from textwrap import indent
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Receipt
-from pytest_agentqa.core.result import CriterionResult, Result
+from pytest_agentqa.core.result import CriterionResult, Result, standing_of
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.sentences.evidence import in_words, values_at
 from pytest_agentqa.sentences.steps import sentence_of
@@ -111,9 +111,8 @@ def _action_before_failure(receipts: Sequence[Receipt]) -> Receipt | None:
 
 
 def _criterion(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str:
-    advisory = " (advisory)" if criterion.advisory else ""
     lines = [
         f"  {label.lower() + ':':9} {indent(clip(text, 1000), ' ' * 12).lstrip()}"
         for label, text in [("Asked", criterion.text), *grounds_of(criterion, receipts)]
     ]
-    return "\n".join([f"Criterion {criterion.id}{advisory}: {criterion.verdict}", *lines])
+    return "\n".join([f"Criterion {criterion.id}{standing_of(criterion)}: {criterion.verdict}", *lines])

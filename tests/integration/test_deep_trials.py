@@ -23,8 +23,13 @@ def test_only_friction_that_was_seen_is_kept_and_it_merges_across_trials(app, pr
         + friction(category="praise", description="The list shows no dates")
         + friction(description="Saving lost my data: net::ERR_FAILED, Failed to fetch", evidence="Beta")
         + friction(description="Too few samples", ownership="seed")
-        + friction(description="I have a feeling", evidence=""),
-        act(*ADD, LISTED) + submit(verdict="Nothing is missing.", recommend="Yes", criteria_scores=scores),
+        + friction(description="I have a feeling", evidence="")
+        + friction(description="Every table lacks a caption", ownership="framework")
+        + act("screenshot()")
+        + friction(description="Not looked at yet", receipt="r2", evidence=""),
+        friction(description="The rows overlap", receipt="r2", evidence="rows on top of each other", severity="medium")
+        + act(*ADD, LISTED)
+        + submit(verdict="Nothing is missing.", recommend="Yes", criteria_scores=scores),
         friction(severity="medium") + act(*ADD, LISTED) + submit(verdict="I would not recommend this."),
         fly(*ADD, LISTED),
     )
@@ -33,15 +38,18 @@ def test_only_friction_that_was_seen_is_kept_and_it_merges_across_trials(app, pr
     assert [(row["description"][:14], row["severity"], row["similar_count"]) for row in first["auto_seed"]] == [
         ("The list shows", "high", 2),
         ("Saving lost my", "high", 1),
+        ("The rows overl", "medium", 1),
     ]
+    assert [row["ownership"] for row in first["auto_seed_framework"] if row not in first["auto_seed"]] == ["framework"]
     assert first["auto_seed"][0]["blocks_pilot"]
-    assert (len(first["friction"]), {row["url"] for row in first["friction"]}) == (5, {"/"})
+    assert (len(first["friction"]), {row["url"] for row in first["friction"]}) == (7, {"/"})
     assert first["details"]["identity_headline"] == "You are Dr. Kim, who runs a clinic."
     assert first["details"]["criteria_scores"] == [
         {"criterion": "Gamma {{unique}} is listed", "score": "pass", "note": "Seen"}
     ]
     assert [trial["details"]["recommend"] for trial in (first, second)] == ["yes", "unclear"]
-    worst = json.loads((run.folder / "friction.json").read_text())["auto_seed"][0]
+    worst, *_, pictured = json.loads((run.folder / "friction.json").read_text())["auto_seed"]
+    assert (pictured["evidence"], (run.folder / pictured["screenshot"]).is_file()) == ("", True)
     assert (worst["severity"], worst["similar_count"], worst["trials"]) == ("high", 3, [first["id"], second["id"]])
     assert "friction" not in json.dumps(model.requests[-2]) and plain["friction"] == []
 
@@ -62,6 +70,28 @@ def test_a_pilots_word_decides_nothing_and_a_turn_is_kept_for_it(app, project, m
     assert (hasty["details"]["recommend"], hasty["details"]["criteria_scores"][0]["score"]) == ("unclear", "untested")
     assert (rejected["verdict"], mute["outcome"]) == ("PASS", "error")
     assert (spent["details"]["recommend"], spent["details"]["pilot_blockers_summary"]) == ("no", "Too slow")
+
+
+def test_opinions_neither_pass_nor_hold_back_a_trial(project, site, model):
+    site["/status"] = "up"
+    project.configure(url=site.url)
+    opinions = ["Would run a two-week pilot", "Record friction for each dead end"]
+    trials = {"mixed": ["It is up", *opinions], "only": opinions, "waved": ["It is up", "Totals are right", *opinions]}
+    scenario = '[[scenario]]\nname = "{}"\ntools = ["http"]\nadoption_criteria = {}\n'
+    project.write("trial.toml", "".join(scenario.format(name, json.dumps(texts)) for name, texts in trials.items()))
+    proof = act("http.request('GET', '/status')", "http.check(text='up', criterion='1')")
+    praise = submit(recommend="yes", criteria_scores=[{"criterion": "2", "score": "pass", "note": "An opinion"}])
+    model.will(proof + friction(receipt="r2", evidence="") + praise, proof + praise, proof + praise, praise)
+    run = project.run(model=model).expect(0, passed=1, xfailed=2)
+    mixed, only, _ = run.report["trials"]
+    assert mixed["summary"] == "1 of 1 criteria proven. Not counted, as opinions or instructions: 2, 3."
+    assert [criterion["opinion"] for criterion in mixed["criteria"]] == [False, True, True]
+    assert [row["url"] for row in mixed["friction"]] == ["/status"]
+    assert "nothing can be proven" in only["summary"]
+    assert "Criterion 1 (opinion)" in (run.folder / "report.md").read_text()
+    assert "opinions or instructions: 2, 3" in model.seen_by("pilot")[0]
+    assert not any("two-week" in asked for asked in model.seen_by("judge"))
+    assert project.run("-k", "mixed").expect(0, passed=1).trial["mode"] == "replay"
 
 
 def test_a_journey_keeps_to_what_the_page_shows_and_counts_each_task(app, project, model):

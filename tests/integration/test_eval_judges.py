@@ -140,7 +140,17 @@ def test_each_question_about_a_figure_is_one_blind_request(project, model):
             return Response("busy", status=503, headers={"Retry-After": "0"})
         if question == "Blind?":
             return Response(json.dumps({"error": {"message": "This model does not support images"}}), status=400)
-        return {"reason": "Seen.", "answer": {"No?": "no", "Hard?": "unsure", "Trend?": "falling"}.get(question, "yes")}
+        if '"expected"' in text_of(request):
+            return {"reason": "Compared.", "answer": "yes" if "decays" in text_of(request) else "no"}
+        answers = {
+            "No?": "no",
+            "Hard?": "unsure",
+            "Trend?": "falling",
+            "Shape?": "It falls",
+            "Peak?": 1.1,
+            "Gap?": None,
+        }
+        return {"reason": "Seen.", "answer": answers.get(question, "yes")}
 
     def asks(*questions, **options):
         return {"evaluators": [{"name": "figure", "questions": questions, **options}]}
@@ -157,6 +167,13 @@ def test_each_question_about_a_figure_is_one_blind_request(project, model):
         "xfailed": asks("Hard?"),
         "error blind": asks("Blind?", "Fine?"),
         "passed choice": asks("Trend?", choices=["rising", "falling"], expect="falling"),
+        "passed words": asks("Shape?", open=True, expect="It decays"),
+        "failed words": asks("Shape?", open=True, expect="It climbs"),
+        "xfailed only reported": asks("Shape?", open=True),
+        "passed number": asks("Peak?", open=True, expect=1, tolerance=0.1),
+        "failed number": asks("Peak?", open=True, expect=1),
+        "xfailed number": asks("Gap?", open=True, expect=0),
+        "error open choices": asks("Shape?", open=True, choices=["a", "b"]),
         "passed taught": asks("Taught?", **taught),
         "error missing reference": asks("Fine?", references=["gone.png"]),
     }
@@ -174,7 +191,8 @@ def test_each_question_about_a_figure_is_one_blind_request(project, model):
         1,
         1,
     ]
-    assert all(len(request["messages"]) == 1 for request in model.requests)
+    with_figure = [request for request in model.requests if "The figure to judge." in text_of(request)]
+    assert all(len(request["messages"]) == 1 and "decays" not in text_of(request) for request in with_figure)
     (revealed,) = [request for request in model.requests if "42us" in text_of(request)]
     assert [part["type"] for part in revealed["messages"][0]["content"]].count("image_url") == 3
     assert (

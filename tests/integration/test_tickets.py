@@ -68,6 +68,31 @@ def test_a_mission_names_its_app_and_replays(project, site, model):
     assert "reproduce" not in project.run("--agent-qa-mission", mission, "--agent-qa-reproduce=gone").trial["rerun"]
 
 
+def test_two_bugs_in_a_mission_are_two_findings(project, up, model):
+    words = {"It is up": "up", "It has a version": "v2", "It has an owner": "Ann"}
+    steps = [
+        step
+        for title, text in words.items()
+        for step in (f"mission.case({title!r})", GET, f"http.check(text={text!r})")
+    ]
+    project.write("contract.json", '{"tools": "http", "criteria": [{"text": "It answers"}]}')
+    steps = [step.replace("check(", "check(criterion=['request', 'C1'], ") for step in steps]
+    asked = ("--agent-qa-mission", "try the status page", "--agent-qa-contract=contract.json")
+    run = project.run(*asked, model=model.will(fly(*steps, "mission.case('Never tried')"))).expect(1, failed=1)
+    cases = run.trial["details"]["mission_cases"]
+    assert [case["status"] for case in cases] == ["held", "failed", "failed", "undecided"]
+    assert "v2" in cases[1]["findings"][0] and "Ann" in cases[2]["findings"][0]
+    for report in (run.output, (run.folder / "report.md").read_text()):
+        assert "Case 2 failed" in report and "Case 3 failed" in report
+
+    up["/"] = "up v2 Ann"
+    project.run(*asked, model=model.will(fly(*steps))).expect(0, passed=1)
+    replayed = project.run(*asked).expect(0, passed=1).trial
+    assert [(case["title"], case["status"]) for case in replayed["details"]["mission_cases"]] == [
+        (title, "held") for title in words
+    ]
+
+
 def test_a_mission_from_the_diff_can_fail_and_never_pass(project, up, model):
     commit(project.root, {"api.py": "old = 1\n"})
     run = project.run("--agent-qa-mission")

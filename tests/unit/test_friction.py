@@ -1,10 +1,15 @@
 """When two remarks are the same friction."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_agentqa.core.case import Case, Scenario
 from pytest_agentqa.core.friction import merged, seeds
+from pytest_agentqa.core.receipt import Receipt, Step
+from pytest_agentqa.features.deep.opinions import RecordFriction
 
 
 def row(description, **given):
@@ -34,6 +39,27 @@ def test_one_fault_in_other_words_is_merged():
     one = row("The tracking page gives no status and no way forward", url="/orders/1/track")
     other = row("Tracking page is a dead end, with no status for my parcel", url="/orders/2/track", category="missing")
     assert [remark["similar_count"] for remark in merged([one, other])] == [2]
+
+
+def test_more_or_less_of_one_passage_is_the_same_evidence():
+    one = row("The tracking page gives no status and no way forward", evidence="Track your parcel", screenshot="a.png")
+    other = row("Tracking page is a dead end, with no status for my parcel", evidence='heading "Track your parcel"')
+    (kept,) = merged([other | {"url": "/a/"}, one])
+    assert (kept["similar_count"], kept["screenshot"]) == (2, "a.png")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "url", "address"),
+    [({}, "/page", "/page"), ({"argv": ["todo", "add", "a b"]}, None, "todo add 'a b'"), ({}, None, "/start")],
+)
+def test_friction_always_has_an_address(arguments, url, address):
+    receipts = [
+        Receipt(id="r1", step=Step(name="do", args=arguments), kind="act", by="pilot", url=url),
+        Receipt(id="r2", step=Step(name="check"), kind="check", by="pilot", status="refused"),
+    ]
+    tool = RecordFriction(Case.of(Scenario(name="a", starting_url="/start"), Path()))
+    tool.use({"description": "It is stuck", "receipt": "r2"}, receipts, [])
+    assert [remark["url"] for remark in tool.findings()["friction"]] == [address]
 
 
 ROWS = st.builds(

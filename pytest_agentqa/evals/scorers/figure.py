@@ -1,14 +1,15 @@
-"""One question about a figure, in one single-turn request. The judge is never told which answer passes."""
+"""One question about a figure, in one single-turn request. The judge that sees it is never told which answer passes."""
 
 import base64
 import json
 import struct
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictFloat, StrictInt, model_validator
 
-from pytest_agentqa.core.case import Texts
+from pytest_agentqa.core.case import Text, Texts
 from pytest_agentqa.core.data import Data, Json, nearest
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.extensions import EvaluatorContext
@@ -16,8 +17,8 @@ from pytest_agentqa.core.model import image_part
 from pytest_agentqa.core.receipt import Artifact, Receipt
 from pytest_agentqa.core.text import as_json
 from pytest_agentqa.evals.figure import FIGURE, Figure, figure_from, read_figure
-from pytest_agentqa.evals.scorers.rubric import UNSURE, choice_of
-from pytest_agentqa.evals.scorers.scorer import Options, ask, prompt
+from pytest_agentqa.evals.scorers.rubric import UNSURE, Choice, choice_of
+from pytest_agentqa.evals.scorers.scorer import Form, FormT, Options, Unscored, about, ask, prompt
 from pytest_agentqa.evals.scorers.similarity import is_number
 from pytest_agentqa.evals.types import Evaluable, Evaluation, NamedData, as_text
 
@@ -37,9 +38,19 @@ class Example(Data):
     """None: it is an example for each question."""
 
 
+class Reading(Form):
+    reason: str
+    answer: float | None = Field(strict=True, allow_inf_nan=False)
+
+
 class FigureJudge(Options):
     choices: Texts = ("yes", "no")
-    expect: str = "yes"
+    open: bool = False
+    """The judge answers in its own words, or with a number if one is expected."""
+    expect: Text | StrictInt | StrictFloat | None = None
+    """With choices, the default is "yes". An open answer with none is only reported."""
+    tolerance: float = Field(default=0, ge=0, allow_inf_nan=False)
+    """How far a number may be from the expected one."""
     context: str = ""
     references: Texts = Field(default=(), max_length=4)
     examples: tuple[Example, ...] = Field(default=(), max_length=6)
@@ -50,13 +61,23 @@ class FigureJudge(Options):
     model: str | None = None
 
     @model_validator(mode="after")
-    def _answers_are_choices(self) -> Self:
+    def _answers_fit_the_question(self) -> Self:
+        if self.tolerance and not (self.open and is_number(self.expect)):
+            raise ValueError('"tolerance" needs "open", and a number in "expect"')
+        if self.open:
+            if "choices" in self.model_fields_set:
+                raise ValueError('an "open" question has no "choices"')
+            return self
         if len(set(self.choices) - {UNSURE}) < max(2, len(self.choices)):
             raise ValueError(f'"choices" needs two or more different answers, other than "{UNSURE}"')
-        for answer in (self.expect, *(example.answer for example in self.examples)):
+        for answer in (self._passing_choice, *(example.answer for example in self.examples)):
             if answer not in self.choices:
                 raise ValueError(f'"{answer}" is not among the "choices"')
         return self
+
+    @property
+    def _passing_choice(self) -> str | float:
+        return "yes" if self.expect is None else self.expect
 
     async def answer(
         self, question: str, evaluable: Evaluable | None, receipt: Receipt, context: EvaluatorContext
@@ -80,10 +101,45 @@ class FigureJudge(Options):
             parts += _labelled("The figure to judge.", figure)
         if self.reveal and others:
             parts.append(_text(f"What the app computed, which may be wrong: {as_json(others)}"))
-        parts.append(_text(f"Question: {question}\nAnswers: {as_json([*self.choices, UNSURE])}"))
-        chosen = await ask(context, [{"role": "user", "content": parts}], choice_of(self.choices), self.model, "figure")
-        score = None if chosen.answer == UNSURE else float(chosen.answer == self.expect)
-        return Evaluation(score, f'The judge answered "{chosen.answer}". {chosen.reason}')
+        if not self.open:
+            return await self._choose(question, parts, context)
+        if isinstance(self.expect, int | float):
+            return await self._read_number(question, self.expect, parts, context)
+        return await self._describe(question, parts, context)
+
+    async def _ask(self, question: str, parts: list[Json], form: type[FormT], context: EvaluatorContext) -> FormT:
+        content = [*parts, _text(f"Question: {question}")]
+        return await ask(context, [{"role": "user", "content": content}], form, self.model, "figure")
+
+    async def _choose(self, question: str, parts: list[Json], context: EvaluatorContext) -> Evaluation:
+        asked = f"{question}\nAnswers: {as_json([*self.choices, UNSURE])}"
+        chosen = await self._ask(asked, parts, choice_of(self.choices), context)
+        score = None if chosen.answer == UNSURE else float(chosen.answer == self._passing_choice)
+        return Evaluation(score, _said(chosen))
+
+    async def _read_number(
+        self, question: str, expected: float, parts: list[Json], context: EvaluatorContext
+    ) -> Evaluation:
+        read = await self._ask(f"{question}\n{prompt('figure_number')}", parts, Reading, context)
+        if read.answer is None:
+            return Evaluation(None, read.reason)
+        # As decimals, so that 1.1 is within 0.1 of 1.
+        near = abs(Decimal(str(read.answer)) - Decimal(str(expected))) <= Decimal(str(self.tolerance))
+        wanted = f"{expected} ± {self.tolerance:.15g}" if self.tolerance else str(expected)
+        return Evaluation(float(near), f"The judge read {read.answer:.15g}, and {wanted} was expected. {read.reason}")
+
+    async def _describe(self, question: str, parts: list[Json], context: EvaluatorContext) -> Evaluation:
+        """The answer is compared in a second request, so that whoever sees the figure never sees what is expected."""
+        given = await self._ask(f"{question}\n{prompt('figure_open')}", parts, Choice, context)
+        if given.answer.strip(" .\n").casefold() in ("", UNSURE):
+            return Evaluation(None, given.reason)
+        if self.expect is None:
+            raise Unscored(f'{_said(given)} With no "expect", the answer is only reported.')
+        material = {"question": question, "answer": given.answer, "expected": self.expect}
+        messages = about(prompt("figure_comparison"), material)
+        agrees = await ask(context, messages, choice_of(("yes", "no")), self.model, "figure")
+        score = None if agrees.answer == UNSURE else float(agrees.answer == "yes")
+        return Evaluation(score, f'{_said(given)} Expected "{self.expect}". {agrees.reason}')
 
     def _among_outputs(self, evaluable: Evaluable, context: EvaluatorContext) -> tuple[list[Figure], Json]:
         outputs = evaluable.eval_output
@@ -97,6 +153,10 @@ class FigureJudge(Options):
             raise UsageError("None of the app's outputs is a figure: an image, its path, or Plotly's JSON.")
         figures = [figure_from(value, context.root) for name, value in outputs if name in chosen]
         return figures, {name: value for name, value in outputs if name not in chosen}
+
+
+def _said(choice: Choice) -> str:
+    return f'The judge answered "{choice.answer}". {choice.reason}'
 
 
 def latest_shown(checks: Sequence[Receipt]) -> Receipt | None:

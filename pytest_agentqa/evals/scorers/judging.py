@@ -12,7 +12,7 @@ from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.evals.figure import FIGURE
 from pytest_agentqa.evals.scorers import figure, matchers, rubric, statements, user_scorer
-from pytest_agentqa.evals.scorers.scorer import DryRun, Scorer
+from pytest_agentqa.evals.scorers.scorer import DryRun, Scorer, Unscored
 from pytest_agentqa.evals.types import OWN_EVALUATOR, Entry, Evaluable, Evaluation, NamedData
 
 _SCORERS: list[type[Scorer]] = [
@@ -76,6 +76,8 @@ async def _judge(criterion: Criterion, evidence: Evidence, context: EvaluatorCon
         )
     except DryRun:
         return _undecided(criterion, "This is a dry run, so no model was asked.")
+    except Unscored as answer:
+        return _undecided(criterion, clip(context.bench.redact(str(answer)), 2000))
     reason = clip(context.bench.redact(evaluation.reasoning), 2000)
     if (score := evaluation.score) is None:
         return _undecided(criterion, f"The evaluator is unsure. {reason}".strip())

@@ -64,6 +64,10 @@ class DryRun(Exception):
     """The question was kept, and not asked."""
 
 
+class Unscored(Exception):
+    """There is an answer to report, and nothing to hold it to."""
+
+
 def prompt(name: str) -> str:
     return Path(__file__).with_name("prompts").joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
 

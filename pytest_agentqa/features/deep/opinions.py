@@ -1,6 +1,7 @@
 """The pilot's tools in a deep trial. What it says through them is reported, and never decides the verdict."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -36,8 +37,9 @@ class RecordFriction(PilotTool):
         {
             "category": _TEXT | {"enum": get_args(friction.Category)},
             "description": _TEXT,
-            "receipt": _TEXT | {"description": "Where you saw it, such as r4"},
-            "evidence": _TEXT | {"description": "A short passage that it showed, copied exactly"},
+            "receipt": _TEXT | {"description": "Where you saw it, such as r4. It may be a screenshot"},
+            "evidence": _TEXT
+            | {"description": "A short passage that it showed, copied exactly. Empty for a screenshot"},
             "severity": _TEXT | {"enum": get_args(friction.Severity)},
             "ownership": _TEXT
             | {
@@ -49,7 +51,8 @@ class RecordFriction(PilotTool):
         ["category", "description", "receipt", "evidence", "severity", "ownership"],
     )
 
-    def __init__(self) -> None:
+    def __init__(self, case: Case) -> None:
+        self._start = case.scenario.starting_url or "/"
         self._rows: list[Json] = []
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
@@ -57,6 +60,9 @@ class RecordFriction(PilotTool):
         if not description or len(self._rows) >= MOST_FRICTION:
             raise ToolError("Not noted: that is enough friction." if description else "Give a description.")
         cited = _cited(str(arguments.get("receipt", "")).strip(), evidence, receipts)
+        passage = _clipped(without_refs(evidence)) if cited.shows(evidence) else ""
+        if cited.screenshots and cited in unseen and not passage:
+            raise ToolError(f"Not noted: you have not seen the screenshot of {cited.id} yet. Look at it first.")
         owner = _one_of(get_args(friction.Ownership), arguments.get("ownership"), "unclear")
         # What our own guard stopped says nothing about the product.
         owner = "harness" if cited.status == "blocked" else owner
@@ -64,8 +70,9 @@ class RecordFriction(PilotTool):
             {
                 "category": _one_of(get_args(friction.Category), arguments.get("category"), "other"),
                 "description": description,
-                "url": cited.url or "",
-                "evidence": _clipped(without_refs(evidence)) if cited.shows(evidence) else "",
+                "url": _address(cited, receipts) or self._start,
+                "evidence": passage,
+                "screenshot": cited.screenshots[-1].path if cited.screenshots else "",
                 "severity": _one_of(get_args(friction.Severity), arguments.get("severity"), "medium"),
                 "blocks_pilot": str(arguments.get("blocks_pilot")).lower() == "true",
                 "ownership": owner,
@@ -77,15 +84,25 @@ class RecordFriction(PilotTool):
         return "Noted."
 
     def findings(self) -> Json:
-        rows = friction.merged(self._rows)
-        return {"friction": rows, "auto_seed": friction.seeds(rows)}
+        return friction.with_seeds(friction.merged(self._rows))
+
+
+def _address(cited: Receipt, receipts: Sequence[Receipt]) -> str:
+    """Its page, request or command. A check or a refused step that has none is about the latest that had."""
+    for receipt in reversed(receipts[: receipts.index(cited) + 1]):
+        arguments = receipt.step.args
+        if receipt.url:
+            return receipt.url
+        if receipt.kind == "act" and (named := arguments.get("path") or arguments.get("argv")):
+            return _clipped(shlex.join(map(str, named)) if isinstance(named, list) else named)
+    return ""
 
 
 def _cited(name: str, evidence: str, receipts: Sequence[Receipt]) -> Receipt:
     cited = next((receipt for receipt in receipts if receipt.id == name), None)
     if cited is None:
         raise ToolError(f"Not noted: there is no receipt {name!r}. Cite the step at which you saw it.")
-    if not evidence or cited.status in ("blocked", "refused"):
+    if not evidence or cited.screenshots or cited.status in ("blocked", "refused"):
         return cited
     # A page's view is given once, so the passage may be in another receipt of the same page.
     for receipt in (cited, *reversed(receipts)):

@@ -6,21 +6,24 @@ from pathlib import Path
 from pytest_agentqa.core import friction
 from pytest_agentqa.core.extensions import Report
 from pytest_agentqa.core.result import SCHEMA_VERSION, Run
-from pytest_agentqa.engine.briefing import is_deep
 from pytest_agentqa.engine.trial import Trial
 
 
 def pytest_agentqa_before_trial(trial: Trial) -> None:
-    if is_deep(trial.case.scenario):
+    if trial.case.scenario.is_deep:
         from pytest_agentqa.features.deep.opinions import RecordFriction, SubmitOpinion
 
         others = [tool for tool in trial.runner.pilot_tools if not tool.ends]
-        trial.runner.pilot_tools[:] = [*others, RecordFriction(), SubmitOpinion(trial.case)]
+        trial.runner.pilot_tools[:] = [*others, RecordFriction(trial.case), SubmitOpinion(trial.case)]
+        if opinions := [criterion.id for criterion in trial.case.criteria if criterion.opinion]:
+            trial.bench.remarks.append(
+                f"These criteria are opinions or instructions: {', '.join(opinions)}. Run no checks for them. "
+                "Follow each instruction, and score each opinion in `submit_verdict`. All the others need checks."
+            )
 
 
 def friction_json(run: Run, folder: Path) -> str:
-    rows = friction.across(run.trials)
-    whole = {"schema_version": SCHEMA_VERSION, "friction": rows, "auto_seed": friction.seeds(rows)}
+    whole = {"schema_version": SCHEMA_VERSION} | friction.with_seeds(friction.across(run.trials))
     return json.dumps(whole, indent=2) + "\n"
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.engine.briefing import is_deep
 from pytest_agentqa.plugin.item_setup import shared_setup
 from pytest_agentqa.plugin.runtime import CASE, IN_TICKET_RUN, TRIAL, runtime_of
 
@@ -50,7 +49,7 @@ def _can_join(item: pytest.Item) -> bool:
     case = item.stash.get(CASE, None)
     if not (case and "ticket" in case.data and [criterion.evaluator for criterion in case.criteria] == ["evidence"]):
         return False
-    if case.example or case.scenario.pending or case.scenario.model_extra or is_deep(case.scenario):
+    if case.example or case.scenario.pending or case.scenario.model_extra or case.scenario.is_deep:
         return False
     hooks = (item.ihook.pytest_agentqa_before_trial, item.ihook.pytest_agentqa_after_trial)
     if any(not hook.plugin_name.startswith("agentqa.") for caller in hooks for hook in caller.get_hookimpls()):

@@ -7,7 +7,7 @@ from pytest_agentqa.core import friction
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.extensions import Report
 from pytest_agentqa.core.receipt import Receipt
-from pytest_agentqa.core.result import CriterionResult, Result, Run
+from pytest_agentqa.core.result import CriterionResult, Result, Run, standing_of
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.reports.explaining import explanation, failed_first, findings_of, grounds_of
 from pytest_agentqa.reports.markdown.markup import document, fenced, fitting, left_out, opening, table, text, verdict_of
@@ -62,6 +62,7 @@ def job_summary(run: Run, folder: Path) -> str:
         _not_started(run),
         *_by_file(run, [result for result in results if "ticket" in result.details], folder, _ROOM_FOR_TICKETS),
         _findings([result.but(friction=()) for result in results], "###", _ROOM_FOR_FINDINGS),
+        _cases([case for result in results for case in result.details.get("mission_cases", ())]),
         _friction(friction.across(results)),
         *(_coverage(result.details["coverage"]) for result in results if "coverage" in result.details),
         _scores(scores_of(run)),
@@ -93,6 +94,11 @@ def _findings(results: Sequence[Result], level: str, room: int) -> str:
     kept = fitting(lines, room)
     heading = f"{level} What the pilot noticed\n\nThis is its opinion, and decides no verdict."
     return document(heading, "\n".join(kept), left_out(len(lines) - len(kept))).rstrip() if lines else ""
+
+
+def _cases(cases: Sequence[Json]) -> str:
+    cells = [[case["status"], text(case["title"], 200), text(" ".join(case["findings"]), 400)] for case in cases]
+    return _listed("The mission's test cases", ("Status", "Case", "Found"), cells)
 
 
 def _friction(rows: Sequence[Json]) -> str:
@@ -183,8 +189,7 @@ def _item(result: Result, folder: Path) -> str:
 
 
 def _criterion(criterion: CriterionResult, receipts: Sequence[Receipt]) -> str:
-    advisory = " (advisory)" if criterion.advisory else ""
-    line = f"  - {criterion.verdict}{advisory}: {text(criterion.text, 1000)}"
+    line = f"  - {criterion.verdict}{standing_of(criterion)}: {text(criterion.text, 1000)}"
     grounds = _evidence_lines(criterion, receipts, "    ", with_reason=criterion.verdict != "PASS")
     return "\n".join([line, *grounds])
 

@@ -10,6 +10,7 @@ function frictionRow(finding, cite) {
       badge(praise ? "praise" : `${finding.severity} · ${words(finding.category)}`, praise ? "passed" : SEVERITY_TONES[finding.severity]),
       finding.blocks_pilot && badge("blocking", "failed"),
       finding.auto_seed && badge("worth a ticket", "running"),
+      finding.screenshot && tag("in a screenshot"),
       tag(`owner: ${words(finding.ownership)}`),
       finding.similar_count > 1 && tag(`seen ${finding.similar_count} times`),
       h("code.soft", finding.url), (finding.receipts ?? finding.trials ?? []).map(cite)),
