@@ -5,7 +5,7 @@ import json
 import struct
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictFloat, StrictInt, model_validator
 
@@ -47,7 +47,7 @@ class FigureJudge(Options):
     choices: Texts = ("yes", "no")
     open: bool = False
     """The judge answers in its own words, or with a number if one is expected."""
-    expect: Text | StrictInt | StrictFloat | None = None
+    expect: Text | StrictInt | Annotated[StrictFloat, Field(allow_inf_nan=False)] | None = None
     """With choices, the default is "yes". An open answer with none is only reported."""
     tolerance: float = Field(default=0, ge=0, allow_inf_nan=False)
     """How far a number may be from the expected one."""
