@@ -21,7 +21,7 @@ def failed_first(criteria: Sequence[CriterionResult]) -> list[CriterionResult]:
 
 
 def grounds_of(criterion: CriterionResult, receipts: Sequence[Receipt]) -> Labelled:
-    """Each label comes once at most: Failed, Shown, Observed and Why."""
+    """Each label comes once at most: Failed, Shown or Did hold, Observed and Why."""
     if not (criterion.shown or criterion.mismatch):  # An earlier release's results have neither.
         criterion = in_words(criterion, receipts, {})
     own = [receipt for receipt in receipts if receipt.id in criterion.receipts]
@@ -32,7 +32,7 @@ def grounds_of(criterion: CriterionResult, receipts: Sequence[Receipt]) -> Label
     only_repeats = told and criterion.reason.endswith((" did not hold.", "Its checks held."))
     grounds = {
         "Failed": criterion.mismatch,
-        "Shown": "\n".join(criterion.shown),
+        "Shown" if criterion.verdict == "PASS" else "Did hold": "\n".join(criterion.shown),
         "Observed": "" if told else criterion.quote or next(failed, ""),
         "Why": "" if only_repeats else criterion.reason,
     }

@@ -72,7 +72,7 @@ def _of_page(arguments: Json) -> Iterator[Claim]:
         yield _lacking(subject, absent)
     yield from states
     if url := arguments.pop("url", None):
-        yield Claim("the address", f"is {url}", f"the address {url}", "url")
+        yield Claim("the URL", f"is {url}", f"the URL {url}", "url")
     yield from _relation(arguments)
 
 

@@ -10,6 +10,7 @@ from pytest_agentqa.sentences.steps import after, sentence_of
 from pytest_agentqa.sentences.words import capitalised, joined, shortened, with_values
 
 _NOT_AS_EXPECTED = "NOT as expected; seen: "
+_CHOICES = ("set_checked", "select")
 _LONGEST_FOUND = 240
 
 
@@ -40,7 +41,7 @@ def _shown_by(held: Sequence[Receipt], receipts: Sequence[Receipt], values: Mapp
         known = values_at(checks[0], receipts, values)
         if claims := [claim for check in checks for claim in claims_of(check.step)]:
             is_start = action and action.step == Step(name="open")
-            moment = after(action.step) if action and not is_start else ""
+            moment = _moment(action, receipts) if action and not is_start else ""
             sentence = ", ".join(filter(None, [moment, told(claims)]))
             read = [check.observed.replace("\n", "; ") for check in checks if "that" in check.step.args]
             related = f" ({shortened('; '.join(read), _LONGEST_FOUND)})" if read else ""
@@ -51,6 +52,13 @@ def _shown_by(held: Sequence[Receipt], receipts: Sequence[Receipt], values: Mapp
             if not claims_of(check.step)
         ]
     return list(dict.fromkeys(sentences))
+
+
+def _moment(action: Receipt, receipts: Sequence[Receipt]) -> str:
+    """With the choice that led straight to it, as a filter's does to a search."""
+    choices = [step.step for step in _before(action, receipts)[-1:] if step.step.name in _CHOICES and step.ok]
+    moments = [after(step).removeprefix("after ") for step in (*choices, action.step)]
+    return moments[-1] and f"after {joined(moments)}"
 
 
 def mismatch_of(failed: Receipt, receipts: Sequence[Receipt], values: Mapping[str, str]) -> str:
