@@ -28,7 +28,7 @@ GALLERY = """<style>.card {border: 1px solid} svg {width: 9px; height: 9px} .bad
 <a href=/in>Inbox (3)</a><a href=/lamp><h3>Lamp</h3><p>Bright and tall</p></a>
 <details><summary>More</summary></details><div contenteditable aria-label=Story></div>
 <label>Name * <input></label><input type=search placeholder=Find><input type=file aria-label=Photo>
-<label><input type=checkbox hidden>Gift wrap</label>
+<label><input type=checkbox hidden><div>Gift wrap</div><div>Free</div></label>
 <div><label>Street</label><input></div><div><label>Size</label><button role=combobox>Small</button></div>
 <div class=card><span>New</span><h3>Milk</h3><div class=hover><button>Edit</button>
   <button><svg class="lucide lucide-trash"></svg></button><button><svg><path d="M0 0"/></svg></button></div></div>

@@ -111,6 +111,9 @@ CASES = {
     "a_bare_position": Case(
         click("e2"), TWIN + button("Go"), TWIN * 2 + button("Go"), 'button "Go" >> nth=2', "refused"
     ),
+    "the_last_of_its_twins": Case(
+        click("e2"), icon("x") + icon("x", "it"), icon("x"), 'button icon "x" >> nth=2', "refused"
+    ),
     "a_position_that_is_asked_for": Case(
         click("button >> nth=1"),
         button("Ann") + button("Bo", "wrong"),

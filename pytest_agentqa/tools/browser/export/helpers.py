@@ -143,12 +143,14 @@ def choose(field: Locator, *options: str) -> None:
         return
     page = field.page
     offered = usable(page.locator("[role=option], [role^=menuitem]"))
+    takes_typing = field.evaluate("field => field.localName === 'input' && !field.readOnly")
     for option in options:
-        if field.get_attribute("aria-expanded") != "true" and field.get_attribute("role") != "listbox":
+        # An open list may hide the rest of the page, its own field included.
+        if not showing(offered, option).count():
             field.click()
         choice = showing(offered, option)
-        if field.evaluate("field => field.localName === 'input' && !field.readOnly") and not choice.count():
-            field.fill(option)
+        if takes_typing and not choice.count():
+            page.keyboard.insert_text(option)
         choice.click()
         if len(options) > 1:
             page.wait_for_timeout(300)

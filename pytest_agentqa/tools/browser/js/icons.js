@@ -12,10 +12,10 @@ function iconNamedBy(element) {
 
 const glyphOf = (element) => ["::before", "::after"].map((part) => /^"([^\uE000-\uF8FF]+)"$/.exec(getComputedStyle(element, part).content)?.[1]).find(Boolean);
 
-// The name that its icon set gives it. A drawing with none is told from others by a digest of its lines.
+// The name that its icon set gives it, or a swatch's colour. A drawing with none is told from others by a digest of its lines.
 function iconOf(element, wordless) {
   const inner = [...element.querySelectorAll(wordless ? "svg, use, i, span, img" : "svg, use, i")].slice(0, 6);
-  const name = [...inner, element].map(iconNamedBy).find(Boolean) || (wordless && glyphOf(element));
+  const name = [...inner, element].map(iconNamedBy).find(Boolean) || (wordless && (glyphOf(element) || element.style.backgroundColor));
   const lines = !name && wordless && Array.from(element.querySelectorAll("svg [d], svg [points]"), (line) => line.getAttribute("d") ?? line.getAttribute("points")).join();
   return lines ? `#${[...lines].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 1679609, 0).toString(36)}` : (name || "").replace(/-(?=\d)/, "").slice(0, 40);
 }

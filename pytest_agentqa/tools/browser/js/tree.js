@@ -46,7 +46,8 @@ function roleOf(element, tag) {
 function wordsOf(node) {
   if (node.nodeType === Node.TEXT_NODE) return node.data;
   if (node.nodeType !== Node.ELEMENT_NODE || node.ariaHidden === "true" || node.matches("input, select, textarea, script, style")) return "";
-  return node.ariaLabel ?? node.getAttribute("alt") ?? Array.from(node.childNodes, (child) => (child.checkVisibility?.() === false && node.checkVisibility() ? "" : wordsOf(child))).join("");
+  const words = node.ariaLabel ?? node.getAttribute("alt") ?? Array.from(node.childNodes, (child) => (child.checkVisibility?.() === false && node.checkVisibility() ? "" : wordsOf(child))).join("");
+  return getComputedStyle(node).display === "inline" ? words : ` ${words} `;
 }
 
 // The name given from outside. A name that comes from the content is worked out from the tree.
@@ -125,7 +126,7 @@ function childrenOf(element, tag) {
 }
 
 // All its words are in the name of a control that is shown.
-const onlyNames = (label) => label.control?.checkVisibility() && !label.control.matches("button, [aria-label], [aria-labelledby]") &&
+const onlyNames = (label) => label.control?.checkVisibility() && !label.control.matches("label button, [aria-label], [aria-labelledby]") &&
   !label.querySelector("[aria-hidden], [aria-label], a, button, label");
 
 // A closed drawer is fixed outside the window, and a closed pop-over is scaled to nothing.

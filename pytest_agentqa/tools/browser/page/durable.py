@@ -152,7 +152,8 @@ class Namer:
         # A dialog is the only one, whatever its title comes to be.
         dialogs = [Part(above.role) for above in around if above.role in ("dialog", "alertdialog")]
         sections = [part for card in list(cards_around(node))[1:] if scope for part in self._titled(card)]
-        for outer in (*dialogs, *containers, *sections):
+        holders = [Part(above.role, above.name) for above in node.ancestors() if above.role in PRESSABLE and above.name]
+        for outer in (*holders, *dialogs, *containers, *sections):
             yield from ((outer, *scope, part) for part in parts)
         yield from ((card, part) for card in self._card_parts(node) for part in parts)
         for at, inner in enumerate(containers):

@@ -9,7 +9,14 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from pytest_agentqa.core.receipt import general_path
-from pytest_agentqa.tools.browser.page.cards import caption_of, cards_around, is_card, is_record, title_of
+from pytest_agentqa.tools.browser.page.cards import (
+    LONGEST_TITLE,
+    caption_of,
+    cards_around,
+    is_card,
+    is_record,
+    title_of,
+)
 from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, PRESSABLE, TOGGLES, Node
 from pytest_agentqa.tools.browser.page.wording import lasting_words, meaning_of, says_otherwise, without_numbers
@@ -37,7 +44,10 @@ def facts_about(node: Node, target: Target, finder: Finder, own_values: Sequence
     if key := next((str(part.name) for part in target[:-1] if part.loose and _is_keyed(node, part, own_values)), ""):
         facts["key"] = key
     if last.kind == "nth":
-        return facts | _marks(node) | {"among": str(len(finder.find(target[:-1])))}
+        twins = finder.find(target[:-1])
+        near = _words_near(node)
+        is_telling = near and [_words_near(twin) for twin in twins[:_MOST_RIVALS]].count(near) == 1
+        return facts | _marks(node) | ({"near": near} if is_telling else {}) | {"among": str(len(twins))}
     if last.loose:
         facts["wording"] = _wording(node, last)
     if node.role not in CONTROLS or len(rivals) > _MOST_RIVALS:
@@ -57,7 +67,7 @@ def as_recorded(found: list[Node], target: Target, facts: Facts, finder: Finder,
     """Of a target's matches, those that may be the recorded control. Several are cut to one only if one alone fits."""
 
     def fits(node: Node) -> bool:
-        now = _marks(node) | _setting(node, finder, own)
+        now = _marks(node) | _setting(node, finder, own) | {"near": _words_near(node)}
         told = facts.keys() - {"among", "key", "not", "place", "wording"}
         return all(now.get(name) == facts[name] for name in told) and now.get("in") == facts.get("in")
 
@@ -66,7 +76,7 @@ def as_recorded(found: list[Node], target: Target, facts: Facts, finder: Finder,
         if len(twins) == int(facts["among"]) and all(map(fits, found)):
             return found
         fitting = list(filter(fits, twins))
-        return fitting if len(fitting) == 1 and facts.keys() - {"among", "on", "in"} else []
+        return fitting if len(fitting) == 1 and "near" in facts else []
     if "wording" in facts:
         found = [node for node in found if _wording(node, target[-1]) == facts["wording"]]
     found = [node for node in found if not _is_of_another_record(node, target, facts, own)]
@@ -147,6 +157,11 @@ def _is_keyed(node: Node, part: Part, own: Sequence[str]) -> bool:
     """The row or card around it has these words with nothing but an id, a time or a count beside them."""
     blocks = [above for above in node.ancestors() if above.role == part.kind] or list(cards_around(node))
     return any(lasting_words(piece, own) == part.name for block in blocks[:2] for piece in block.pieces)
+
+
+def _words_near(node: Node) -> str:
+    around = next((above.text for above in node.ancestors() if above.text != node.text), "")
+    return without_numbers(around) if len(around) <= LONGEST_TITLE else ""
 
 
 def _wording(node: Node, part: Part) -> str:

@@ -169,7 +169,7 @@ class Finder:
                 return [] if node.text else [node.attributes.get("icon", "")]
             if part.by == "showing":
                 return [node.text, title_of(node), value_in(node)]
-            caption = caption_of(node)
+            caption = "" if "aside" in node.attributes else caption_of(node)
             return [caption, without_numbers(caption)]
 
         if not part.name:
@@ -189,6 +189,8 @@ class Finder:
             lambda node: node.name == name,
             lambda node: bare in (plain(node.name), plain(node.attributes.get("hint", "\0"))),
             lambda node: _holds(node, bare) and bare in map(plain, [node.text, *node.pieces]),
+            # Recordings of format 1 ran a label's blocks together.
+            lambda node: _is_run_together(name, node.attributes.get("name", "")),
         ]
         if part.loose or not (self.exact or any(map(tiers[0], nodes))):
             partial = phrase(name, any_case=True)
@@ -218,6 +220,10 @@ def holders_of(pattern: Phrase, nodes: Sequence[Node]) -> list[Node]:
 def innermost(nodes: list[Node]) -> list[Node]:
     outer = {above for node in nodes for above in node.ancestors()}
     return [node for node in nodes if node not in outer]
+
+
+def _is_run_together(name: str, label: str) -> bool:
+    return len(name) < len(label) and name.replace(" ", "") == label.replace(" ", "")
 
 
 def _drawn_as(control: Node) -> str:
