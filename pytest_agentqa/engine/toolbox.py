@@ -119,7 +119,8 @@ class Toolbox:
             filled["that"] = step.args["that"]  # A capture that was filled in would pass for a constant.
         args = definition.validated(filled)
         self.bench.where = _read_where(filled.get("where"))
-        self.bench.facts = {str(filled.get("target")): map_strings(dict(facts), self.bench.fill)} if facts else {}
+        acted_on = str(filled.get("source") or filled.get("target"))
+        self.bench.facts = {acted_on: map_strings(dict(facts), self.bench.fill)} if facts else {}
         limit = self.bench.settings.step_timeout
         if not self.bench.guards.app_url:  # The step may have to start the app.
             limit += self.bench.settings.serve_timeout

@@ -114,6 +114,13 @@ CASES = {
     "the_last_of_its_twins": Case(
         click("e2"), icon("x") + icon("x", "it"), icon("x"), 'button icon "x" >> nth=2', "refused"
     ),
+    "a_twin_that_is_dragged": Case(
+        ["drag('e2', 'paragraph \"Bin\"')", *click("e2")],
+        f"{TWIN}{button('Go')}<p>Bin",
+        f"{TWIN * 2}{button('Go')}<p>Bin",
+        'paragraph "Bin"',
+        "refused",
+    ),
     "a_position_that_is_asked_for": Case(
         click("button >> nth=1"),
         button("Ann") + button("Bo", "wrong"),
@@ -222,7 +229,7 @@ def test_a_replay_acts_on_the_recorded_control_or_on_none(replayed, name):
     summary, notes = result["summary"], "\n".join(result.get("notes", ()))
     verdict = {"same": "PASS", "relocated": "PASS", "failed": "FAIL"}.get(case.outcome, "NOT_VERIFIED")
     assert result["verdict"] == verdict, summary
-    assert ("could not be done" in summary) == (case.outcome == "refused")
+    assert ("step 2, " in summary and "could not be done" in summary) == (case.outcome == "refused")
     assert (f"\n- {step['do']}('{case.target}'" in notes) == (case.outcome in ("relocated", "broken"))
 
 

@@ -33,6 +33,7 @@ def differences(page):
     snapshot = Snapshot(page.url, "", Node(["", 0, {}, facts["tree"]], facts["document"]))
     named = CONTROLS | ITEMS | MESSAGES | {"heading", "dialog", "img"}
     nodes = [node for node in snapshot.nodes if (node.role in named or is_card(node)) and not node.within("aside")]
+    nodes = [node for node in nodes if node.within("modal")] or nodes
     compared, found = 0, []
     for node in nodes:
         target = Namer(snapshot, []).for_action(node)

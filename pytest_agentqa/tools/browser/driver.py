@@ -114,6 +114,8 @@ class Driver:
         turn.settled = True
         if aimed and "source" not in durable:
             own = own.but(facts=aimed.facts, relocated=aimed.relocated)
+        elif aimed and "among" in aimed.facts:  # What is dragged is never found again, but no twin is taken for it.
+            own = own.but(facts={name: fact for name, fact in aimed.facts.items() if name not in ("on", "near")})
         self._latecomers.note_settled()
         seen = await self.observer.observe(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:

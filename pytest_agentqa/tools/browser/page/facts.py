@@ -73,7 +73,7 @@ def as_recorded(found: list[Node], target: Target, facts: Facts, finder: Finder,
 
     if "among" in facts:
         twins = finder.find(target[:-1])
-        if len(twins) == int(facts["among"]) and all(map(fits, found)):
+        if str(len(twins)) == facts["among"] and all(map(fits, found)):
             return found
         fitting = list(filter(fits, twins))
         return fitting if len(fitting) == 1 and "near" in facts else []
