@@ -26,7 +26,7 @@ class Moment:
     before_write: Mapping[Hashable, _Seen] | None = None
     """The same, before the latest action that sent a write."""
     before_menu: Mapping[Hashable, _Seen] | None = None
-    """The same, before the action ahead of it, if the latest only opened a menu or the like."""
+    """The same, before the action ahead of it, if the latest only opened or dismissed a menu."""
     last_change: int = 0
     """The step of the latest write, or of the latest action if none wrote."""
 
@@ -67,7 +67,7 @@ class Timeline:
         """By name, in the order in which they were taken."""
         self._now = Moment()
         self._step = 0
-        self._only_opened = False
+        self._only_a_menu = False
         self._own_data: list[_Seen] = []
         self._latest: dict[Hashable, _Seen] = {}
         self._at_start_of_step: dict[Hashable, _Seen] = {}
@@ -99,9 +99,9 @@ class Timeline:
         """What the step under way acts on. It stands in for what is first seen after this action, and no other."""
         self._at_start_of_step[key] = _Seen(self._step - 1, seen)
 
-    def note_only_opened(self) -> None:
-        """The step under way only opened a menu or the like, so a check may still show the last action's effect."""
-        self._only_opened = True
+    def note_only_a_menu(self) -> None:
+        """The step under way only opened or dismissed a menu, so a check may still show the last action's effect."""
+        self._only_a_menu = True
 
     def note_own_data(self, shown: str) -> None:
         """Text from the app that holds this run's {{unique}}."""
@@ -123,7 +123,7 @@ class Timeline:
         return Check(held=held, held_before=held_before, first_look=sighting.first_look)
 
     def begin_step(self) -> None:
-        self._now, self._step, self._only_opened = replace(self._now), self._step + 1, False
+        self._now, self._step, self._only_a_menu = replace(self._now), self._step + 1, False
         for key, read in self._watched.items():
             self.note(key, read())
         self._at_start_of_step = dict(self._latest)
@@ -131,7 +131,7 @@ class Timeline:
     def end_action(self, *, wrote: bool) -> None:
         now = self._now
         now.actions += 1
-        now.before_menu = (now.before_menu or now.before_action) if self._only_opened and not wrote else None
+        now.before_menu = (now.before_menu or now.before_action) if self._only_a_menu and not wrote else None
         now.before_action = dict(self._at_start_of_step)
         if wrote or now.before_write is None:
             now.last_change = self._step

@@ -107,11 +107,12 @@ def test_the_tutorial_records_a_trial_and_catches_both_changes(project, model):
     project.run(model=model.will(steps + submit())).expect(0, passed=1)
     (recording,) = project.recordings
     (shown_steps,) = blocks(page, "json")
-    assert json.loads(recording.read_text())["steps"] == json.loads(f"[{shown_steps}]")
+    recorded = json.loads(recording.read_text())["steps"]
+    assert [{key: step[key] for key in step.keys() - {"facts"}} for step in recorded] == json.loads(f"[{shown_steps}]")
 
     project.write("app.py", re.sub(r"notes\.extend.*", "pass", app))
     (shown_failure,) = blocks(page, "text")
     assert shown_failure in project.run().expect(1, failed=1).output
 
-    project.write("app.py", app.replace("Save", "Store"))
+    project.write("app.py", app.replace("Save", "Delete"))
     assert project.run().expect(1, failed=1).trial["summary"].startswith("The recording no longer fits.")

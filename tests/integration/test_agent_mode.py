@@ -57,7 +57,7 @@ def test_an_agent_pilots_a_fresh_context_judges_and_the_proof_replays(project, a
 
         second = agentqa("answer", request_in(first), "--by", "Wright", answer="\n".join([*ADD, "screenshot()"]))
         assert "You test a product" not in second and "Criteria" not in second and "sent POST /add" in second
-        assert Path(re.search(r"look at it\): (.*)", second)[1]).read_bytes().startswith(b"\xff\xd8")
+        assert Path(re.search(r"look at it\): (.*)", second)[1]).read_bytes().startswith(b"\x89PNG")
         assert all(part in agentqa("next", "--full") for part in ["You test a product", "Criteria", "You answered"])
         assert "is not waiting" in agentqa("answer", request_in(first), "reload()", status=1)
 

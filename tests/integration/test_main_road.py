@@ -26,7 +26,9 @@ def test_a_flight_passes_and_is_recorded(project, app, model):
 
     (path,) = project.recordings
     assert path.relative_to(project.root).as_posix() == "__recordings__/trial.toml/add.json"
-    assert json.loads(path.read_text())["steps"] == [
+    steps = json.loads(path.read_text())["steps"]
+    assert [step.pop("facts", {}).get("name") for step in steps][:2] == [None, "title"]
+    assert steps == [
         {"do": "open"},
         {"do": "fill", "target": 'textbox "Title"', "value": "Gamma {{unique}}"},
         {

@@ -121,7 +121,7 @@ class Driver:
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
         if before.url == session.snapshot.url and _popups(session.snapshot) > _popups(before):
-            self._bench.timeline.note_only_opened()
+            self._bench.timeline.note_only_a_menu()
         self.checker.toasts.note(before, session.snapshot, acted=not only_looks)
         self.checker.redirected = self.checker.anchored = False
         self.checker.at_fault = ()

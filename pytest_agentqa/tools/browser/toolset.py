@@ -154,6 +154,8 @@ class Browser(Toolset):
     async def press(self, key: str, target: str | None = None) -> Observation:
         driver = await self.driver()
         at = await driver.locator.aim(parse(target), focus=True) if target else None
+        if key == "Escape":
+            self.bench.timeline.note_only_a_menu()
         return await driver.act(lambda: driver.session.page.keyboard.press(key), at)
 
     @step()

@@ -47,7 +47,9 @@ function wordsOf(node) {
   if (node.nodeType === Node.TEXT_NODE) return node.data;
   if (node.nodeType !== Node.ELEMENT_NODE || node.ariaHidden === "true" || node.matches("input, select, textarea, script, style")) return "";
   const words = node.ariaLabel ?? node.getAttribute("alt") ?? Array.from(node.childNodes, (child) => (child.checkVisibility?.() === false && node.checkVisibility() ? "" : wordsOf(child))).join("");
-  return getComputedStyle(node).display === "inline" ? words : ` ${words} `;
+  const style = getComputedStyle(node);
+  const isBadge = /^\d+$/.test(words) && parseFloat(style.marginInlineStart) + parseFloat(style.paddingInlineStart) > 0;
+  return style.display === "inline" && !isBadge ? words : ` ${words} `;
 }
 
 // The name given from outside. A name that comes from the content is worked out from the tree.

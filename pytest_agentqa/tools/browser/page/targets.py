@@ -69,6 +69,8 @@ def parse(text: str) -> Target:
     at = 0
     while at < len(text) or not parts:
         found = _PART.match(text, at)
+        if not found and re.match(r"\s*nth[= ]0", text[at:]):
+            raise ToolError("nth counts from 1.")
         if not found or (found["kind"] in _NEEDS_NAME and not found["name"]) or (found["kind"] or "text") not in KINDS:
             raise ToolError(
                 'That is no target. Write a ref (e12), a role, role "name", text "...", label "...", testid "..." '
