@@ -19,7 +19,7 @@ from pytest_agentqa.engine.judged import picture_change, pictures_taken
 from pytest_agentqa.engine.recording_writer import Draft, is_ci, write_recording
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.features.flights import replay_instead
+from pytest_agentqa.features.shared_recordings import replay_instead
 from pytest_agentqa.plugin.run_again import after_conftests, run_again, run_unreported
 from pytest_agentqa.plugin.running import attach
 from pytest_agentqa.plugin.runtime import PREPARE_TRIAL, TRIAL, runtime_of

@@ -136,6 +136,16 @@ def test_a_list_box_shows_its_options_and_a_toast_hides_nothing(page, qa_browser
     qa_browser.click('link "Help"')
 
 
+def test_a_click_waits_for_the_toast_that_covers_its_target(page, qa_browser):
+    page(
+        """<button onclick="t.hidden = false; setTimeout(() => t.remove(), 1400)">Add</button>
+        <button onclick="this.textContent = 'Paid'">Pay</button>
+        <p id=t role=status hidden style='position:fixed;inset:0;margin:0;background:red'>Added"""
+    )
+    qa_browser.click('button "Add"')
+    assert "Paid" in qa_browser.click('button "Pay"')
+
+
 def test_controls_pictures_counts_and_captures(page, site, qa_browser, refusal):
     site["/lazy.svg"] = Response(
         '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>', headers={"Content-Type": "image/svg+xml"}

@@ -10,7 +10,7 @@ from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import Recording
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.features import flights
+from pytest_agentqa.features import shared_recordings
 from pytest_agentqa.features.data import sharing
 from pytest_agentqa.features.data.items import ROWS
 from pytest_agentqa.plugin.run_again import run_again
@@ -33,7 +33,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
     runtime = runtime_of(item.config)
     with ExitStack() as held:
         if runtime.worker and ROWS in item.stash and runtime.models.has("pilot") and _will_be_recorded(item):
-            held.callback(flights.wait_for_turn(runtime, item.stash[ROWS][0].nodeid).release)
+            held.callback(shared_recordings.wait_for_turn(runtime, item.stash[ROWS][0].nodeid).release)
             if not _will_be_recorded(item):
                 held.close()
         return (yield)
@@ -46,7 +46,7 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
         return
     if found := _recording_to_share(item):
         item.stash[_LENDER], recording, file = found
-        flights.replay_instead(trial, recording, file)
+        shared_recordings.replay_instead(trial, recording, file)
         trial.details["shared_recording"] = item.stash[_LENDER].nodeid
 
 
@@ -66,7 +66,7 @@ def pytest_runtest_makereport(
     report = yield
     if call.when != "call" or report.passed or _LENDER not in item.stash or _NEEDS_ITS_OWN in item.stash:
         return report
-    if not flights.made_in_this_run(runtime_of(item.config), _recording_of(item.stash[_LENDER])):
+    if not shared_recordings.made_in_this_run(runtime_of(item.config), _recording_of(item.stash[_LENDER])):
         return report
     item.stash[_NEEDS_ITS_OWN] = True
     again: pytest.TestReport = item.ihook.pytest_runtest_makereport(item=item, call=run_again(item))
@@ -89,7 +89,7 @@ def _recording_to_share(item: pytest.Item) -> tuple[pytest.Item, Recording, Path
     if _recording_of(item).exists() and not _readable(_recording_of(item)):
         return None
     for row in item.stash[ROWS]:
-        made_now = flights.made_in_this_run(runtime, _recording_of(row))
+        made_now = shared_recordings.made_in_this_run(runtime, _recording_of(row))
         if row is item or (runtime.settings.mode == "live" and not made_now):
             continue
         recording = _readable(file := made_now or _recording_of(row))

@@ -13,7 +13,7 @@ from pytest_agentqa.core.text import file_name
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.recording_writer import TrialId
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.features import flights
+from pytest_agentqa.features import shared_recordings
 from pytest_agentqa.features.clock.plugin import set_clock
 from pytest_agentqa.features.data.values import filled, give, misspelling, names_used_by
 from pytest_agentqa.features.flows.catalogue import Flow
@@ -171,13 +171,13 @@ class FlowRunner:
         stored = recordings.load(flow.recording)
         is_current = stored is not None and stored.digest == flow.case.digest
         will_be_recorded = not is_current or runtime.settings.mode == "live"
-        if runtime.worker and will_be_recorded and not flights.made_in_this_run(runtime, flow.recording):
-            stack.callback(flights.wait_for_turn(runtime, flow.item_name).release)
-        file = flights.made_in_this_run(runtime, flow.recording)
+        if runtime.worker and will_be_recorded and not shared_recordings.made_in_this_run(runtime, flow.recording):
+            stack.callback(shared_recordings.wait_for_turn(runtime, flow.item_name).release)
+        file = shared_recordings.made_in_this_run(runtime, flow.recording)
         if is_current and not may_heal:  # With nothing to remove, healing might find something else.
             file = file or flow.recording
         if file and (recording := recordings.load(file)) and recording.digest == flow.case.digest:
-            flights.replay_instead(trial, recording, file)
+            shared_recordings.replay_instead(trial, recording, file)
 
     def _note(self, flow: Flow, trial: Trial, result: Result, phase: str) -> None:
         own = self._trial

@@ -82,7 +82,7 @@ class TicketPilot(Pilot):
         except HarnessError as error:
             attempt.trial.inputs.record_run_error(str(error))
             raise ToolError(f"{name} could not run. {error}") from None
-        self._note(batch, attempt.trial.ledger.folder)
+        self._note(name, batch, attempt.trial.ledger.folder)
         attempt.writes_seen = self._writing_batches
         if not batch.stopped:
             self.submit.unfinished.remove(name)
@@ -93,7 +93,7 @@ class TicketPilot(Pilot):
         lines = []
         for number, written in enumerate(steps, 1):
             batch = await self._steps.run([written])
-            self._note(batch, self._toolbox.ledger.folder)
+            self._note("the spare browser's", batch, self._toolbox.ledger.folder)
             for receipt in batch.receipts:
                 lines += await self._explored(receipt)
             if batch.stopped:
@@ -106,7 +106,10 @@ class TicketPilot(Pilot):
             return [account_of([receipt])]
         if receipt.kind != "act":
             is_page = receipt.step == Step(name="snapshot")
-            return [account_of([receipt]), self._seen.new_in(receipt.view) if is_page else receipt.view]
+            return [
+                account_of([receipt]),
+                (self._seen.new_in(receipt.view) or "Nothing new.") if is_page else receipt.view,
+            ]
         # A ref is of no use in another browser.
         named = f" on {receipt.durable['target']}" if _has_ref(receipt.step) and "target" in receipt.durable else ""
         new = list(filter(None, map(self._seen.new_in, await self._steps.views())))
@@ -141,11 +144,13 @@ class TicketPilot(Pilot):
             raise ToolError("A check counts only in a criterion's own browser: act(criterion=ID, steps=[...]).")
         return super()._within_limits(step, spec)
 
-    def _note(self, batch: Batch, folder: Callable[[], Path]) -> None:
+    def _note(self, name: str, batch: Batch, folder: Callable[[], Path]) -> None:
         self._unseen += batch.receipts
         self._writing_batches += any(receipt.writes or receipt.changes_files for receipt in batch.receipts)
-        shots = (shot for receipt in batch.receipts for shot in receipt.screenshots)
-        self._pictures += [image_part((folder() / shot.path).read_bytes(), shot.media_type) for shot in shots]
+        for receipt in batch.receipts:
+            for shot in receipt.screenshots:
+                picture = image_part((folder() / shot.path).read_bytes(), shot.media_type)
+                self._pictures += [text_part(f"The picture of {name} {receipt.id}:"), picture]
 
     async def _account(self, attempt: Attempt, batch: Batch) -> str:
         """Steps that went as planned are told in brief."""
@@ -173,7 +178,7 @@ class TicketPilot(Pilot):
         behind = [name for name, attempt in self.attempts.items() if attempt.writes_seen < self._writing_batches]
         restart = [f"The app's data has changed, so these can only restart: {', '.join(behind)}"] if behind else []
         chat.mention(*map(text_part, [*restart, *self._nudges()]))
-        chat.mention(*self._pictures[-_MOST_IMAGES:])
+        chat.mention(*self._pictures[-2 * _MOST_IMAGES :])
         self._pictures = []
         self.submit.unfinished.clear()
 

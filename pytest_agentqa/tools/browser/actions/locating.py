@@ -23,6 +23,7 @@ from pytest_agentqa.tools.browser.page.wording import is_quoted
 from pytest_agentqa.tools.browser.session import Session
 
 POLL_SECONDS = 0.1
+_WAITS_FOR_A_TOAST = 2
 _PILOT_WAIT = 2
 
 
@@ -88,7 +89,8 @@ class Locator:
         wait = 0 if bench.optional else bench.settings.wait
         if bench.actor == "pilot":  # The page has settled, so a pilot's miss is most likely a wrong guess.
             wait = min(wait, _PILOT_WAIT)
-        deadline = time.monotonic() + wait
+        began = time.monotonic()
+        deadline = began + wait
         fresh = self.use_selectors(target)
         snapshot = await session.look() if fresh else session.snapshot
         while True:
@@ -100,8 +102,11 @@ class Locator:
                     raise ToolError(f"{self._views.describe([node])} can't be used while it is disabled.")
                 if point := await self._reach(node, target, how | {"fresh": fresh}):
                     return self._described(Aimed(node, "", *point), target, snapshot)
-                if time.monotonic() > deadline + 1:
+                if time.monotonic() > max(deadline, began + bench.settings.wait) + 1:
                     raise ToolError("The page keeps replacing that element.")
+            except _UnderToast:
+                if time.monotonic() > began + _WAITS_FOR_A_TOAST * bench.settings.wait:
+                    raise
             except ToolError as error:
                 if is_late or (fresh and isinstance(error, _Ambiguous)):
                     if isinstance(error, _NoMatch) and (why := await self.why_unread(target)):
@@ -202,7 +207,8 @@ class Locator:
                 found, must_hover = found["hover"], True
             if "problem" in found:
                 cover = self._views.short(found.get("words", ""))
-                raise Missing(f"{self._views.describe([node])} {found['problem']} {cover}".strip())
+                problem = _UnderToast if found.get("isToast") else Missing
+                raise problem(f"{self._views.describe([node])} {found['problem']} {cover}".strip())
             point = found.get("x", 0), found.get("y", 0)
         if must_hover:
             await self._session.page.mouse.move(*point)
@@ -212,6 +218,10 @@ class Locator:
 
 class _NoMatch(Missing):
     """The target finds nothing."""
+
+
+class _UnderToast(Missing):
+    """What covers the target will probably go by itself."""
 
 
 class _Ambiguous(ToolError):

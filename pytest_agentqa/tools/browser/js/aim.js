@@ -98,7 +98,7 @@ function reach(element, { typing, at, spot, dropping }) {
   }
   if (!cover) return { problem: "is outside the window, and scrolling does not bring it in" };
   const words = (cover.innerText ?? "").trim().split("\n")[0];
-  return { problem: `is covered by ${tagOf(cover)}`, words };
+  return { problem: `is covered by ${tagOf(cover)}`, words, isToast: Boolean(cover.closest("[role=status], [role=alert], [aria-live], [data-radix-collection-item][data-swipe-direction]")) };
 }
 
 // What a person can't see they don't click. `hover` is where they would put the pointer to bring it out.
