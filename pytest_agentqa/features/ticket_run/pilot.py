@@ -136,7 +136,7 @@ class TicketPilot(Pilot):
         if _has_ref(step) and not attempt.has_refs:
             raise ToolError("That ref is from another browser. Give the role and name.")
         if attempt.steps.taken >= attempt.trial.case.scenario.max_steps and spec.kind != "check":
-            raise ToolError("The limit in max_steps is reached.")
+            raise ToolError(f"A criterion may take {attempt.steps.taken} steps (max_steps), and this one has.")
         return super()._within_limits(step, spec)
 
     def _within_limits(self, step: Step, spec: StepSpec) -> Step:
@@ -204,17 +204,19 @@ class _SubmitAll(SubmitVerdict):
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
         names = [criterion.id for criterion in self._case.criteria]
-        doubtful = [name for name in names if not self._reminded and self._is_doubtful(name, unseen)]
-        if self.unfinished or doubtful:
+        problems = {name: "" if self._reminded else self._doubt(name, unseen) for name in names}
+        problems |= dict.fromkeys(self.unfinished, "not all its steps ran")
+        if listed := "; ".join(f"{name}: {problem}" for name, problem in problems.items() if problem):
             self._reminded = True
-            listed = ", ".join(name for name in names if name in self.unfinished or name in doubtful)
             raise ToolError(
-                f"Not submitted. In {listed}, a step missed, a check failed or no check shows a change. "
+                f"Not submitted. {listed}. "
                 "Correct what was your own mistake; where the product is wrong, leave it. Then submit again."
             )
         return self.accept(arguments)
 
-    def _is_doubtful(self, name: str, unseen: Sequence[Receipt]) -> bool:
+    def _doubt(self, name: str, unseen: Sequence[Receipt]) -> str:
         receipts = self._attempts[name].receipts if name in self._attempts else []
         checks = [receipt for receipt in receipts if receipt.check]
-        return any(not check.ok and check in unseen for check in checks) or needs_more(checks, receipts, unseen)
+        if any(not check.ok and check in unseen for check in checks):
+            return "a check failed"
+        return "no check counts yet, or none shows a change" if needs_more(checks, receipts, unseen) else ""

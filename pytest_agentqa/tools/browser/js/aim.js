@@ -98,8 +98,10 @@ function reach(element, { typing, at, spot, dropping }) {
   }
   if (!cover) return { problem: "is outside the window, and scrolling does not bring it in" };
   const words = (cover.innerText ?? "").trim().split("\n")[0];
-  return { problem: `is covered by ${tagOf(cover)}`, words, isToast: Boolean(cover.closest("[role=status], [role=alert], [aria-live], [data-radix-collection-item][data-swipe-direction]")) };
+  return { problem: `is covered by ${tagOf(cover)}`, words, isToast: isInToast(cover) };
 }
+
+const isInToast = (cover) => Boolean(cover?.closest("[role=status], [role=alert], [aria-live], [data-swipe-direction]"));
 
 // What a person can't see they don't click. `hover` is where they would put the pointer to bring it out.
 async function whyUnseen(element, how) {
@@ -116,7 +118,7 @@ async function whyUnseen(element, how) {
     if (!verdict.problem) return null;
   }
   const around = verdict.mayArrive && !how.hovered && lineOf(element).slice(0, 6).map((box) => reach(box, {})).find((spot) => !spot.problem);
-  return { problem: verdict.problem, words: (verdict.cover?.innerText ?? "").trim().split("\n")[0], hover: around || null };
+  return { problem: verdict.problem, words: (verdict.cover?.innerText ?? "").trim().split("\n")[0], isToast: isInToast(verdict.cover), hover: around || null };
 }
 
 async function aim(element, how) {
@@ -125,7 +127,7 @@ async function aim(element, how) {
   const host = !how.hovered && freshly(() => hoverHostOf(element));
   if (host) return aim(host, { pointer: true }).then((spot) => (spot.problem ? spot : { problem: "is hidden", hover: spot }));
   const unseen = how.at || how.dropping ? freshly(() => styleProblem(element, {})) : await whyUnseen(element, how);
-  if (unseen) return { problem: unseen.problem, words: unseen.words, hover: unseen.hover };
+  if (unseen) return unseen;
   let found;
   for (const candidate of [element, ...(element.labels ?? [])]) {
     await stillness(candidate);
