@@ -136,12 +136,11 @@ def test_a_list_box_shows_its_options_and_a_toast_hides_nothing(page, qa_browser
     qa_browser.click('link "Help"')
 
 
-def test_a_click_waits_for_the_toast_that_covers_its_target(page, qa_browser):
-    page(
-        """<button onclick="t.hidden = false; setTimeout(() => t.remove(), 1400)">Add</button>
+def test_a_click_waits_for_the_toast_that_covers_its_target(site, qa_browser):
+    site["/"] = """<button onclick="t.hidden = false; setTimeout(() => t.remove(), 1400)">Add</button>
         <button onclick="this.textContent = 'Paid'">Pay</button>
         <p id=t role=status hidden style='position:fixed;inset:0;margin:0;background:red'>Added"""
-    )
+    qa_browser.open("/")
     qa_browser.click('button "Add"')
     assert "Paid" in qa_browser.click('button "Pay"')
 

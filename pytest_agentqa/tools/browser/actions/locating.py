@@ -105,7 +105,7 @@ class Locator:
                 if time.monotonic() > max(deadline, began + bench.settings.wait) + 1:
                     raise ToolError("The page keeps replacing that element.")
             except _UnderToast:
-                if time.monotonic() > began + _WAITS_FOR_A_TOAST * bench.settings.wait:
+                if fresh and time.monotonic() > began + _WAITS_FOR_A_TOAST * bench.settings.wait:
                     raise
             except ToolError as error:
                 if is_late or (fresh and isinstance(error, _Ambiguous)):
