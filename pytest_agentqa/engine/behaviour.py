@@ -44,6 +44,7 @@ class Behaviour:
         self._receipts = receipts
         self._played = played
         self._variables = variables
+        self._repairs: list[tuple[range, Sequence[Receipt]]] = []
         self._not_kept: dict[str, dict[str, str]] = {}
         self._sent = [
             _Sent(number, kind, refused=kind not in step.accepted, by_timer=kind in step.by_timer)
@@ -60,7 +61,11 @@ class Behaviour:
                 about := self._other_ending(number, receipt) or self._other_writes(number) or self._broken_claim(number)
             ):
                 found = f"Step {number}, {receipt.step}, {about}"
-        return found or self._sent_again()
+        return found or self._sent_again() or self._other_repair()
+
+    def note_repair(self, replaced: range, receipts: Sequence[Receipt]) -> None:
+        """What was done in place of the steps with these numbers is held to what they did."""
+        self._repairs.append((replaced, receipts))
 
     def lost_write(self, check: int) -> str:
         """A page can show a change that the server never took, so the writes behind a check must land again."""
@@ -197,6 +202,18 @@ class Behaviour:
             }
             if deleted := sorted(kinds.intersection(self.new_writes())):
                 return f"now sends {deleted[0]}, which the recording does not. {_NOISE}"
+        return ""
+
+    def _other_repair(self) -> str:
+        for replaced, receipts in self._repairs:
+            steps = [self._recording.steps[number - 1] for number in replaced]
+            carried = (value for step in steps for value in step.carries if any(receipt.sent for receipt in receipts))
+            for value in carried:
+                if not is_carried(fill(value, self._variables), receipts):
+                    return f'The repair of step {replaced[0]} sent its write without the typed value "{value}".'
+            endings = {receipt.ending for receipt in receipts if receipt.kind == "act"} - {""}
+            if steps and self._recording.keeps_behaviour and (new := endings - {step.ends for step in steps}):
+                return f"The repair of step {replaced[0]} ended with {min(new)}, which the recorded step did not."
         return ""
 
     def _sent_again(self) -> str:

@@ -1,6 +1,7 @@
 """Lets the pilot replace a recorded step whose target is gone. It can't touch a check or repeat a write."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
 
@@ -48,6 +49,7 @@ class Healer:
         self._has_the_lock = False
         self._found: list[Repair] = []
         self._steps = recording.steps
+        self._background = recording.background
         self._toolbox = toolbox
         self._model = model
         self._repairs = 0
@@ -103,9 +105,12 @@ class Healer:
 
     def _quota(self) -> Counter[str]:
         not_recorded = (receipt for receipt in self._toolbox.ledger.receipts if receipt.by in ("test", "setup"))
-        return Counter(
-            self._toolbox.bench.fill(kind) for recorded in self._steps for kind in recorded.accepted
-        ) + Counter(write.kind for receipt in not_recorded for write in receipt.writes)
+        background = Counter(dict.fromkeys(map(self._toolbox.bench.fill, self._background), sys.maxsize))
+        return (
+            background
+            + Counter(self._toolbox.bench.fill(kind) for recorded in self._steps for kind in recorded.accepted)
+            + Counter(write.kind for receipt in not_recorded for write in receipt.writes)
+        )
 
 
 def _only_what_the_page_offers(definition: StepDefinition, step: Step, by: Actor) -> None:

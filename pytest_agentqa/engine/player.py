@@ -63,6 +63,7 @@ class Player:
             if receipt.ok or receipt.check or not stop_at_failure:
                 number += 1
             elif heal and receipt.status == "missing" and receipt.kind == "act" and (resumed := await heal(number)):
+                self.behaviour.note_repair(range(number, resumed), self._receipts[self._receipts.index(receipt) + 1 :])
                 number, self.healed = resumed, True
             else:
                 self.broken = f"Recorded step {number}, {step}, could not be done: {without_refs(receipt.observed)}"

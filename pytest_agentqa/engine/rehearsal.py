@@ -111,6 +111,7 @@ class SecondTry:
     """A live run in which the pilot is told why its first steps did not replay. It is judged like any other."""
 
     def __init__(self, draft: Draft, problem: str) -> None:
+        self.was_judged = False
         self._tool = _DataIsUsedUp()
         self._effects = {criterion.id for criterion in draft.recording.criteria if criterion.effect}
         self._orders = render("second_try.md.j2", steps=[step.step for step in draft.recording.steps], problem=problem)
@@ -125,6 +126,7 @@ class SecondTry:
     async def _run(self, trial: Trial) -> None:
         trial.runner.pilot_tools.append(self._tool)
         await trial.runner.run_live(self._orders, worth_judging=lambda: not self._tool.used)
+        self.was_judged = bool(trial.inputs.judgments) and not trial.inputs.circumstances().interruption
         # What the first run left must not stand in for an effect.
         for name in self._effects & trial.inputs.judgments.keys():
             trial.inputs.record_judgment(trial.inputs.judgments[name].but(effect=True))

@@ -163,7 +163,7 @@ class Trial:
             **map_strings(findings, clean),
             summary=clean(summary),
             criteria=tuple(map(self._cleaned, criteria)),
-            notes=tuple(map(clean, self.runner.notes + self.notes)),
+            notes=tuple(map(clean, dict.fromkeys(self.runner.notes + self.notes))),
             id=self.identity.id,
             verdict=verdict,
             outcome=outcome,

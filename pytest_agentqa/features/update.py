@@ -26,6 +26,19 @@ from pytest_agentqa.plugin.runtime import PREPARE_TRIAL, TRIAL, runtime_of
 
 _MOST_PARTS = 10
 _LAST_NAME = re.compile(r'"((?:\\.|[^"\\])*)"$')
+_COUNTS = (
+    "no|none|zero|empty",
+    "one|once|single",
+    "two|twice|both",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -51,17 +64,37 @@ class _Updates:
         if call.when != "call" or PREPARE_TRIAL in item.stash or not (trial and hasattr(report, "agentqa")):
             return report
         player, file = trial.runner.player, trial.identity.recording
-        if not (player and file) or "shared_recording" in trial.details or (report.passed and not player.relocations()):
+        if not (player and file) or "shared_recording" in trial.details:
             return report
+        if report.passed:
+            return _saved(item, report, trial, Draft(player.recording, file), [])
         update = _Update(player.recording, file)
         run_unreported(item, "update", update.prepare)
         if update.draft and (proof := _replay_updated(item, update.draft)):
-            if not proof.passed:
-                summary = vars(proof)["agentqa"]["summary"]
-                return _with_notes(item, proof, f"Not updated, as it fails with the new values too: {summary}")
-            saved, *_ = trial.recording_writer.save(update.draft)
-            return _with_notes(item, proof, "\n".join([saved.replace("Recorded in", "Updated"), *update.changes]))
+            if proof.passed:
+                return _saved(item, proof, trial, update.draft, update.changes)
+            summary = vars(proof)["agentqa"]["summary"]
+            return _with_notes(item, proof, f"Not updated, as it fails with the new values too: {summary}")
         return _with_notes(item, report, f"Not updated. {update.refusal}") if update.refusal else report
+
+
+def _saved(
+    item: pytest.Item, proof: pytest.TestReport, first: Trial, draft: Draft, changes: list[str]
+) -> pytest.TestReport:
+    """With the controls that the run which passed found again. Its notes show those."""
+    player = item.stash[TRIAL].runner.player
+    moved = player.relocations() if player else {}
+    if not (changes or moved):
+        return proof
+    steps = tuple(
+        _with(step, {"target": moved[number].args["target"]}) if number in moved else step
+        for number, step in enumerate(draft.recording.steps, 1)
+    )
+    try:
+        saved, *_ = first.recording_writer.save(draft.but(steps=steps))
+    except OSError as error:
+        return _with_notes(item, proof, f"Not updated, as the recording could not be written: {error}")
+    return _with_notes(item, proof, "\n".join([saved.replace("Recorded in", "Updated"), *changes]))
 
 
 def _replay_updated(item: pytest.Item, draft: Draft) -> pytest.TestReport | None:
@@ -114,9 +147,6 @@ class _Update:
         variables = trial.bench.variables
         for _ in range(_MOST_PARTS):
             receipt = await trial.toolbox.call(recorded.step, "replay", recorded.facts)
-            if receipt.ok and receipt.relocated:
-                self.changes.append(f"Step {number}: {recorded.step.args['target']} is now {receipt.relocated}")
-                return _with(recorded, {"target": templated(receipt.relocated, variables)})
             if receipt.ok:
                 return recorded
             old, arguments = _accepting(receipt, map_strings(receipt.found_value, partial(templated, values=variables)))
@@ -165,10 +195,24 @@ def _accepting(receipt: Receipt, found: Any) -> tuple[Any, Json]:
         escaped = str(found).replace("\\", "\\\\").replace('"', '\\"')
         return name[1], {"target": f'{target[: name.start()]}"{escaped}"'}
     if part == "json" and which in arguments.get("json", {}):
-        return arguments["json"][which], {"json": arguments["json"] | {which: found}}
+        old = arguments["json"][which]
+        # True for false, or nothing for something, is the opposite of a claim and not another value.
+        is_alike = (
+            not isinstance(old, bool)
+            and isinstance(found, _kind_of(old))
+            and not isinstance(found, bool)
+            and (found or not old)
+        )
+        return (old, {"json": arguments["json"] | {which: found}}) if is_alike else (None, {})
     if part == "text" and isinstance(texts := arguments.get("text"), list):
         return (which, {"text": [found if text == which else text for text in texts]}) if which in texts else (None, {})
-    return (arguments[part], {part: found}) if part in arguments else (None, {})
+    if part not in arguments or isinstance(arguments[part], bool):
+        return None, {}
+    return arguments[part], {part: found}
+
+
+def _kind_of(value: object) -> type | tuple[type, ...]:
+    return (int, float) if isinstance(value, int | float) else type(value)
 
 
 def _stated(expected: str, found: str, trial: Trial) -> str:
@@ -177,6 +221,7 @@ def _stated(expected: str, found: str, trial: Trial) -> str:
     gone = [number for number in _NUMBER.findall(expected) if number not in _NUMBER.findall(found)]
     # "$77.00" is stated by "77 dollars" too.
     said = {re.sub(r"[.,]0+$", "", number) for number in _NUMBER.findall(asked)}
+    said |= {str(count) for count, words in enumerate(_COUNTS) if re.search(rf"\b({words})\b", asked, re.IGNORECASE)}
     if number := next((number for number in gone if re.sub(r"[.,]0+$", "", number) in said), ""):
         return number
     words = [word for word in re.findall(r"[^\W\d]{4,}", expected) if not phrase(word, any_case=True).search(found)]

@@ -60,7 +60,7 @@ class _Saving:
                 note = f"The pilot recorded it again, as its first rehearsal failed: {first.problem}"
                 return self._save(second.draft, note, *second.notes)
         # After a reset, the data was as fresh as it gets.
-        used_up = second_try.data_is_used_up or (draft.changes_data and not fixed)
+        used_up = second_try.data_is_used_up or (draft.changes_data and second_try.was_judged and not fixed)
         if used_up and not self._runtime.settings.fresh_db:
             why = f"Its rehearsal ended with: {first.problem}"
             return self._save(draft.but(needs_fresh_data=True), f"{_NEEDS_FRESH_DATA} {why}")

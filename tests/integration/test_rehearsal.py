@@ -145,12 +145,13 @@ def test_a_replay_that_passes_when_retried_is_flaky(project, app, site, model):
 def test_update_accepts_what_was_found_unless_the_trial_states_the_old_value(project, site, model):
     def serve(heading, total, fee):
         site["/"] = f"<main><h1>{heading}</h1><p>Total: ${total}.00</p><p>Ships in a box</p></main>"
-        site["/api"] = {"total": total, "fee": fee}
+        site["/api"] = {"total": total, "fee": fee, "paid": fee == 1}
 
     flights = {
         "It has a heading and a total": ["check('heading \"Your bill\"')", "check(text='$77.00')"],
         "The total is 77 dollars": ["check(text='$77.00')"],
         "The API gives the amounts": ["http.request('GET', '/api')", "http.check(json={'total': 77, 'fee': 1})"],
+        "It is settled": ["http.request('GET', '/api')", "http.check(json={'paid': True})"],
         "Nothing is overdue": ["check(text='Ships in a box', absent='Overdue')"],
     }
     project.configure(url=site.url)
@@ -160,16 +161,16 @@ def test_update_accepts_what_was_found_unless_the_trial_states_the_old_value(pro
     )
     project.write("trial.toml", "".join(scenarios))
     serve("Your bill", 77, 1)
-    project.run("--agent-qa-trace=off", model=model.will(*(fly(*steps) for steps in flights.values()))).expect(passed=4)
+    project.run("--agent-qa-trace=off", model=model.will(*(fly(*steps) for steps in flights.values()))).expect(passed=5)
     before = [path.read_text() for path in project.recordings]
 
     serve("Overdue invoice", 82, 2)
     assert project.run("--agent-qa-update", env={"CI": "true"}).status == 4
-    run = project.run("--agent-qa-update").expect(1, passed=2, failed=2)
+    run = project.run("--agent-qa-update").expect(1, passed=2, failed=3)
     for said in ('expected "$77.00", found "$82.00"', 'found "Overdue invoice"', 'itself says "77.00"', "no one value"):
         assert said in run.output
     after = [path.read_text() for path in project.recordings]
-    assert [old == new for old, new in zip(before, after, strict=True)] == [False, True, False, True]
+    assert [old == new for old, new in zip(before, after, strict=True)] == [False, True, False, True, True]
     assert '{"total": 82, "fee": 2}' in after[2]
 
 

@@ -76,6 +76,25 @@ def test_another_criterions_receipt_proves_nothing_and_a_second_look_can_settle_
     assert "AC1:" not in model.seen_by("judge")[1]
 
 
+def test_a_token_that_one_criterion_met_does_not_reach_the_shared_evaluator(project, site, model):
+    token = "tok-5f0c9d1e7a3b2c44aa"
+    site["POST /login"], site["/me"] = {"access_token": token}, {"name": "Ada"}
+    project.configure(url=site.url, tickets=["T-1.md"])
+    project.write(
+        "T-1.md",
+        "---\nagentqa: {tools: [http]}\n---\n## Acceptance criteria\n- AC1: Ada is known\n- AC2: She has a name\n",
+    )
+    steps = (
+        "http.request('POST', '/login')",
+        "http.request('GET', '/me', headers={'Authorization': 'Bearer {{hidden.access_token}}'})",
+        "http.check(json={'name': 'Ada'})",
+    )
+    model.evaluator = [judge(effect=False)]
+    project.run(model=model.will(prove("AC1", *steps) + prove("AC2", *steps) + submit())).expect(0, passed=2)
+    assert len(model.seen_by("judge")) == 1
+    assert token not in json.dumps(model.requests)
+
+
 def test_a_single_trial_gets_a_second_look_and_the_evaluator_an_uncut_receipt(project, app, model):
     project.write("trial.toml", TRIAL)
     app.notes += [f"Filler number {number} of many" for number in range(25)]

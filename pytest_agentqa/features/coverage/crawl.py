@@ -62,7 +62,8 @@ async def crawl(
     for name in names:
         if why := await personas.lost(name):
             raise HarnessError(
-                f'"{name}" was logged out on the way: {why} Put the page that does it in "coverage_skip".'
+                f'"{name}" was no longer logged in after the crawl: {why} '
+                'If a page logs out, put it in "coverage_skip". Otherwise the session may have expired.'
             )
     results = {name: persona_crawl.results for name, persona_crawl in crawls.items()}
     table = Table(inventory, results, {name: personas.declared(name) for name in names}, doubts, known)

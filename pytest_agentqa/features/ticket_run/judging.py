@@ -10,6 +10,7 @@ from pytest_agentqa.core.errors import HarnessError
 from pytest_agentqa.core.extensions import EvaluatorContext
 from pytest_agentqa.core.receipt import MOST_JUDGED_CHECKS, Receipt, shown_to_evaluator
 from pytest_agentqa.core.result import Evidence, Judgment
+from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.evaluators.evidence import MAX_CHARACTERS, EvidenceJudge, evidence_text
 from pytest_agentqa.features.ticket_run.pilot import Attempt
@@ -55,7 +56,7 @@ def _fits(attempts: Sequence[Attempt]) -> bool:
 
 
 def _joined(attempts: Sequence[Attempt]) -> Evidence:
-    parts = [attempt.trial.runner.evidence() for attempt in attempts]
+    parts = [_redacted(attempt.trial) for attempt in attempts]
     receipts: list[Receipt] = []
     for attempt, part in zip(attempts, parts, strict=True):
         folder, start = attempt.trial.ledger.folder(), len(receipts)
@@ -66,6 +67,21 @@ def _joined(attempts: Sequence[Attempt]) -> Evidence:
         [_with_earlier_failures(part.case, attempt) for attempt, part in zip(attempts, parts, strict=True)]
     )
     return Evidence(case=case, receipts=tuple(receipts))
+
+
+def _redacted(trial: Trial) -> Evidence:
+    """Only its own trial knows the tokens that it met."""
+    evidence, redact = trial.runner.evidence(), trial.bench.redact
+    criteria = tuple(criterion.but(text=redact(criterion.text)) for criterion in evidence.case.criteria)
+    receipts = tuple(
+        receipt.but(
+            step=receipt.step.but(args=map_strings(receipt.step.args, redact)),
+            observed=redact(receipt.observed),
+            view=redact(receipt.view),
+        )
+        for receipt in evidence.receipts
+    )
+    return Evidence(case=evidence.case.but(criteria=criteria), receipts=receipts)
 
 
 def _with_earlier_failures(case: Case, attempt: Attempt) -> Case:

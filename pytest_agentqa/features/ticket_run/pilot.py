@@ -47,6 +47,12 @@ class Attempt:
     def receipts(self) -> list[Receipt]:
         return self.trial.ledger.receipts
 
+    @property
+    def has_evidence(self) -> bool:
+        return any(receipt.check or receipt.screenshots for receipt in self.receipts) or bool(
+            self.trial.inputs.circumstances().failure
+        )
+
 
 class TicketPilot(Pilot):
     TURNS_OF_SECOND_LOOK = 3
@@ -121,10 +127,14 @@ class TicketPilot(Pilot):
             if earlier.writes_seen < self._writing_batches:
                 raise ToolError(f"Other steps have changed the app's data. Send all of {name}'s, with restart=True.")
             return earlier
+        self.attempts.pop(name, None)  # Its evidence is moved away, even if the next can't begin.
         attempt = self.attempts[name] = Attempt(await self._begin(name))
         attempt.trial.toolbox.on_step = lambda doing: self._toolbox.on_step(f"{name}: {doing}")
         attempt.steps = PilotSteps(attempt.trial.toolbox, partial(self._fit_for, attempt))
         if earlier:
+            known = earlier.trial.inputs.circumstances()
+            attempt.trial.inputs.record_failure(known.failure)
+            attempt.trial.inputs.record_interruption(known.interruption)
             failed = (receipt for receipt in earlier.receipts if receipt.status == "failed")
             attempt.earlier_failures = [
                 *earlier.earlier_failures,

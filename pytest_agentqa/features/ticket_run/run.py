@@ -19,6 +19,7 @@ from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.features.ticket_run.judging import as_one_case, judge_together
 from pytest_agentqa.features.ticket_run.pilot import Attempt, TicketPilot
 from pytest_agentqa.plugin.handles import trial_for
+from pytest_agentqa.plugin.running import run_verifiers
 from pytest_agentqa.plugin.runtime import CASE, SUBFOLDER, TRIAL, runtime_of
 
 _EXPLORATION = "exploration"
@@ -47,6 +48,8 @@ class TicketRun:
             while job := self._for_pytests_thread.get():
                 job()
             done = proving.result()
+            for name, attempt in done.items():  # Some look at a trial's tools, which are closed before its turn.
+                run_verifiers(self._items[name], attempt.trial)
         except BaseException:
             self._first.stash[TRIAL].models.usage += spare.models.usage
             raise
@@ -72,15 +75,12 @@ class TicketRun:
             stopped, interruption = ending.why, ending.why if ending.unusable else ""
         except HarnessError as error:
             interruption = str(error)
-        checked = {
-            name: attempt
-            for name, attempt in pilot.attempts.items()
-            if any(receipt.by == "pilot" for receipt in attempt.receipts)
-        }
+        checked = _with_evidence(pilot)
         for attempt in checked.values():
             attempt.trial.inputs.record_interruption(interruption)
         await judge_together(list(checked.values()), spare)
-        checked |= await self._look_again(pilot, checked, spare)
+        await self._look_again(pilot, checked, spare)
+        checked = _with_evidence(pilot)
         for attempt in checked.values():
             trial = attempt.trial
             trial.runner.mode, trial.runner.pilot_stopped = "live", stopped
@@ -88,22 +88,21 @@ class TicketRun:
             await trial.conclude_tools(passed=trial.passes)
         return checked
 
-    async def _look_again(self, pilot: TicketPilot, checked: dict[str, Attempt], spare: Trial) -> dict[str, Attempt]:
-        """Gives those that have new evidence, judged again."""
+    async def _look_again(self, pilot: TicketPilot, checked: dict[str, Attempt], spare: Trial) -> None:
+        """Only new evidence gets a new judgment."""
         missing = {name: why for attempt in checked.values() for name, why in attempt.trial.inputs.undecided().items()}
         if not missing:
-            return {}
+            return
         before = {name: (attempt, len(attempt.receipts)) for name, attempt in pilot.attempts.items()}
         pilot.settled = checked.keys() - missing.keys()
         with suppress(HarnessError):
             await pilot.look_again(missing)
         changed = {
             name: attempt
-            for name, attempt in pilot.attempts.items()
+            for name, attempt in _with_evidence(pilot).items()
             if name not in before or before[name][0] is not attempt or before[name][1] < len(attempt.receipts)
         }
         await judge_together(list(changed.values()), spare)
-        return changed
 
     def _hand_over(self, done: dict[str, Attempt], spare: Trial, pilot: TicketPilot) -> None:
         trials = [done[name].trial for name in self._items if name in done] or [self._first.stash[TRIAL]]
@@ -173,3 +172,7 @@ class TicketRun:
         aside.mkdir()
         for entry in filter(Path.exists, (folder / "receipts.jsonl", folder / "artifacts")):
             entry.rename(aside / entry.name)
+
+
+def _with_evidence(pilot: TicketPilot) -> dict[str, Attempt]:
+    return {name: attempt for name, attempt in pilot.attempts.items() if attempt.has_evidence}

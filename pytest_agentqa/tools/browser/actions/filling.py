@@ -171,7 +171,10 @@ async def _fill_sections(session: Session, sections: list[Node], value: str) -> 
         await session.page.keyboard.type(part)
     for section, part in zip(sections, parts, strict=True):
         if not _has(held := await _read_back(session, section), part):
-            raise ToolError(f"{quoted(section.name)} did not keep {part}: it holds {quoted(held['value'])}.")
+            raise ToolError(
+                f"The {quoted(section.name)} part of the field holds {quoted(held['value'])} after typing {part}. "
+                "Give a valid date or time, with its parts in the field's order."
+            )
 
 
 async def _step_to(session: Session, node: Node, value: str) -> None:
