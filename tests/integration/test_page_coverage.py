@@ -113,7 +113,7 @@ def test_the_table_is_kept_when_the_page_that_verifies_a_login_is_the_broken_one
 def test_coverage_that_shows_too_little_is_no_pass(club, project):
     club.site["/door"] = club.log_out
     project.configure(personas={"ann": by_form("ann", allowed=["/door"], verify_url="/desk")})
-    assert "was logged out on the way" in project.run("--agent-qa-coverage").expect(1, error=1).output
+    assert "was no longer logged in" in project.run("--agent-qa-coverage").expect(1, error=1).output
     project.configure(personas={"anonymous": {"denied": ["/amdin/*"]}})
     assert 'matches "/amdin/*"' in project.run("--agent-qa-coverage").expect(1, xfailed=1).output
     project.configure(personas=None, coverage_pages=1)
