@@ -147,7 +147,7 @@ class AgentClient:
 
 def _form_of_answer(question: Question) -> str:
     if question.tools:
-        return "One Python call a line: the steps of your `act`, then any tools."
+        return "One Python call a line: steps, each criterion's after act(criterion=ID) in a ticket, then any tools."
     return "Your reply." if question.shape is None else "The JSON, and nothing else."
 
 

@@ -15,7 +15,7 @@ from pytest_agentqa.core.receipt import Step
 from pytest_agentqa.core.toolset import StepSpec, Toolset
 
 DEFAULT_TOOLSET = "browser"
-_TOOLBOX_ARGUMENTS = {"check": {"criterion", "where"}, "act": {"optional"}, "look": set[str]()}
+_TOOLBOX_ARGUMENTS = {"check": {"criterion", "where"}, "act": {"optional"}, "look": {"optional"}}
 _SYNONYMS = {"params": "query", "data": "form", "status_code": "status", "headers": "header", "returncode": "exit_code"}
 """As requests, httpx and subprocess spell them."""
 _INSTEAD = {

@@ -111,11 +111,8 @@ class TicketPilot(Pilot):
         if receipt.url is None or not receipt.ok:
             return [account_of([receipt])]
         if receipt.kind != "act":
-            is_page = receipt.step == Step(name="snapshot")
-            return [
-                account_of([receipt]),
-                (self._seen.new_in(receipt.view) or "Nothing new.") if is_page else receipt.view,
-            ]
+            self._seen.new_in(receipt.view)
+            return [account_of([receipt]), receipt.view]
         # A ref is of no use in another browser.
         named = f" on {receipt.durable['target']}" if _has_ref(receipt.step) and "target" in receipt.durable else ""
         new = list(filter(None, map(self._seen.new_in, await self._steps.views())))
@@ -227,6 +224,4 @@ class _SubmitAll(SubmitVerdict):
     def _doubt(self, name: str, unseen: Sequence[Receipt]) -> str:
         receipts = self._attempts[name].receipts if name in self._attempts else []
         checks = [receipt for receipt in receipts if receipt.check]
-        if any(not check.ok and check in unseen for check in checks):
-            return "a check failed"
         return "no check counts yet, or none shows a change" if needs_more(checks, receipts, unseen) else ""
