@@ -47,10 +47,10 @@ class Expectation:
         if self.bench.actor != "pilot":
             return replace(self, where=self.bench.where)
         asked, unique = self.bench.asked(), self.bench.variables["unique"]
-        found = [where_found(words, places_with(words, output.places()), asked, unique) for words in _listed(self.text)]
+        found = [where_found(words, places_with(words, output.places()), asked, unique) for words in listed_words(self.text)]
         found = [
             where.but(lines=keeps_its_breaks(words, output.text, asked))
-            for words, where in zip(_listed(self.text), found, strict=True)
+            for words, where in zip(listed_words(self.text), found, strict=True)
         ]
         return replace(self, where=found, row_names=self._row_names(output, asked))
 
@@ -79,13 +79,13 @@ class Expectation:
         return [
             *self._of_text(output),
             *(self._value(output, path, expected) for path, expected in (self.json or {}).items()),
-            *(self._missing(output, path) for path in _listed(self.missing)),
+            *(self._missing(output, path) for path in listed_words(self.missing)),
         ]
 
     def _of_text(self, output: Output) -> Iterator[Finding]:
-        for words, where in zip_longest(_listed(self.text), self.where[: len(_listed(self.text))]):
+        for words, where in zip_longest(listed_words(self.text), self.where[: len(listed_words(self.text))]):
             yield replace(self._words(output, words, where or Where()), part=f"text {words}")
-        for words in _listed(self.absent):
+        for words in listed_words(self.absent):
             context = self._around(output, unwanted(words))
             yield Finding(
                 not context,
@@ -250,7 +250,7 @@ def check_output(
     return observation_of(bench, str(key), findings, check).but(durable=expected.durable, data=lambda: output.data)
 
 
-def _listed(words: Words) -> list[str]:
+def listed_words(words: Words) -> list[str]:
     listed = [words] if isinstance(words, str) else words or []
     if not all(part.strip() for part in listed):
         raise ToolError("Empty text can't be looked for. To expect no output, give equals=''.")

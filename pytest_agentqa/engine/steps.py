@@ -29,6 +29,15 @@ _LENIENT = ConfigDict(coerce_numbers_to_str=True)
 _DEFINITIONS: dict[type[Toolset], dict[str, "StepDefinition"]] = {}
 
 
+def _problem_with(value: Any, error: ValidationError) -> str:
+    problems = error.errors()
+    # Where a list is allowed, the problem is with one of its items.
+    is_refused_whole = isinstance(value, list) and all(problem["input"] == value for problem in problems)
+    if is_refused_whole and any(problem["type"] == "string_type" for problem in problems):
+        return "It takes one text here, not a list. Write a step for each"
+    return problems[0]["msg"]
+
+
 def step_name(toolset: str, action: str) -> str:
     return action if toolset == DEFAULT_TOOLSET else f"{toolset}.{action}"
 
@@ -82,7 +91,7 @@ class StepDefinition:
                 try:
                     valid[key] = _adapter(parameter.annotation).validate_python(args[key])
                 except ValidationError as error:
-                    raise ToolError(f"{key}: {error.errors()[0]['msg']}. The step is {self}") from None
+                    raise ToolError(f"{key}: {_problem_with(args[key], error)}. The step is {self}") from None
         return valid
 
 

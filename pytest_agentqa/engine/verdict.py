@@ -104,6 +104,9 @@ def _weigh(
         return "NOT_VERIFIED", "It was not judged."
     if judgment.answer == "insufficient":
         return "NOT_VERIFIED", judgment.reason or "The evidence does not settle it."
+    # That a recorded check now fails is code's finding, and needs no quote.
+    failed_again = [receipt.id for receipt in own if receipt.by == "replay" and receipt.status == "failed"]
+    quoted = quoted or (judgment.answer == "contradicts" and judgment.receipt in failed_again)
     if flaw := _flaw_in(judgment, receipts, confidence, quoted=quoted):
         return "NOT_VERIFIED", f"{flaw} It said: {judgment.reason}"
     if judgment.answer == "contradicts":

@@ -214,7 +214,7 @@ def _of_mail(arguments: Json) -> Iterator[Claim]:
     wanted = {"None": "an email", "0": "no email", "1": "exactly 1 email"}.get(str(count), f"exactly {count} emails")
     for name, words in {"to": "to", "subject": "with the subject", "text": "saying", "absent": "without"}.items():
         if value := arguments.pop(name, None):
-            wanted += f" {words} {quote(value)}"
+            wanted += f" {words} {joined(map(quote, as_list(value)))}"
     yield Claim("the inbox", f"has {wanted}", wanted)
 
 

@@ -172,6 +172,19 @@ def test_an_acknowledgement_is_no_effect(qa_http, qa_shell, site, agentqa_trial,
     assert qa_shell.check(0).check.only_accepted
 
 
+def test_input_that_displaces_the_products_own_value_is_an_effect(qa_shell, agentqa_trial, tmp_path):
+    (tmp_path / "deploy").write_text('#!/bin/sh\necho "${2:-Region} ${1:-west}"\n')
+    (tmp_path / "deploy").chmod(0o755)
+    configure(agentqa_trial, target=tmp_path, commands=("./deploy",))
+    qa_shell.run(["./deploy"])
+    qa_shell.run(["./deploy", "east"])
+    assert qa_shell.check(0, text="east", absent="west").outcome == "held"
+    qa_shell.run(["./deploy", "north"])
+    assert qa_shell.check(0, text="north", absent="east").check.only_accepted
+    qa_shell.run(["./deploy", "south", "Removed"])
+    assert qa_shell.check(0, text="south", absent="west").check.only_accepted
+
+
 @pytest.mark.parametrize(
     ("calls", "wanted", "outcome"),
     [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from pytest_agentqa.checks.breakage import SAYING, emptiness_of, unrendered_in
-from pytest_agentqa.checks.expectation import Expectation
+from pytest_agentqa.checks.expectation import Expectation, Words, listed_words
 from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.places import Where, as_argument
 from pytest_agentqa.checks.proof import Finding, all_hold, check_of
@@ -18,6 +18,7 @@ from pytest_agentqa.core.errors import HarnessError, Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.text import plural
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
+from pytest_agentqa.sentences.words import as_list, quote, shortened
 from pytest_agentqa.tools.browser.toolset import Browser
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ NO_MAILBOX = (
 )
 _POLL_SECONDS = 0.05
 _MOST_SHOWN = 3
+_LONGEST_FOUND = 240
 _ASKS_FOR_MAIL = re.compile(r"\b(read_)?inbox\b", re.IGNORECASE)
 
 
@@ -101,10 +103,10 @@ class Inbox(Toolset):
         self,
         to: str | None = None,
         subject: str | None = None,
-        text: str | None = None,
+        text: Words = None,
         count: int | None = None,
         *,
-        absent: str | None = None,
+        absent: Words = None,
         attachment: str | None = None,
     ) -> Observation:
         """such mail came, and none has the absent= words; count=0 for none; attachment= a file to look in instead"""
@@ -112,26 +114,29 @@ class Inbox(Toolset):
             raise ToolError("count can't be negative.")
         if count == 0 and to is not None and "@" not in to:
             raise ToolError("to= is a whole address. No mail is ever to a part of one.")
-        if any(words is not None and not words.strip() for words in (to, subject, text, absent, attachment)):
+        given = [words for words in (to, subject, text, absent, attachment) if words is not None]
+        if not all(words and all(part.strip() for part in as_list(words)) for words in given):
             raise ToolError("A check for empty text would hold for any mail.")
+        texts = listed_words(text)
 
         def such(among: int | None = None) -> list["Mail"]:
             mails = (self.mails[at] for at in self._matching(to, subject, among))
             having = (mail for mail in mails if attachment is None or attachment in mail.attachments)
-            return [mail for mail in having if text is None or claim(text).search(_part(mail, attachment).text)]
+            return [mail for mail in having if all(claim(words).search(_part(mail, attachment).text) for words in texts)]
 
         # With a count, one mail too many may still be on its way.
         await self._until(lambda: len(such()) > (count or 0))
         addressed = [self.mails[at] for at in self._matching(to, subject)]
         if (absent or None not in (text, count)) and not all(mail.readable for mail in addressed):
             raise ToolError("The body of one such mail can't be read, so mails with that text can't be counted.")
-        if attachment and text and any(_part(mail, attachment).may_hide(text) for mail in addressed) and not such():
+        may_hide = (_part(mail, attachment).may_hide(words) for mail in addressed for words in texts)
+        if attachment and any(may_hide) and not such():
             raise ToolError(f"{attachment} can't be read as text, so words can't be looked for in it.")
         matching = such()
         expected = Expectation(self.bench, text, absent)
         expected = expected.placed(_part(matching[-1], attachment)) if matching else expected
-        # In `where=`, the subject's entry follows the text's.
-        of_subject = self.bench.where[bool(text) :]
+        # In `where=`, the subject's entry follows those of the texts.
+        of_subject = self.bench.where[len(texts) :]
         if self.bench.actor == "pilot" and subject:
             of_subject = [Where(whole=any(mail.subject == subject for mail in matching))]
         whole_subject = any(where.whole for where in of_subject)
@@ -158,15 +163,32 @@ class Inbox(Toolset):
         shown = [str(mail) for mail in matching[-_MOST_SHOWN:]] or [self._listing()]
         if attachment and matching:
             shown.append(f"{attachment}: {_part(matching[-1], attachment).shown(self.bench.redact) or '(empty)'}")
+        found = "" if check.held or count == 0 else self._instead(expected, matching or addressed, attachment)
+        if found and not matching:
+            shown.append(f"The latest to that address and with that subject: {addressed[-1]}")
         browser = self.bench.toolset(Browser).running
         return Observation(
             observed="\n".join([f"{plural(len(matching), 'such mail')} came.", *shown]),
             check=check,
-            durable=as_argument([*expected.where[: bool(text)], *of_subject]),
+            found=found,
+            data=(lambda: _part(matching[-1], attachment).data) if matching else None,
+            durable=as_argument([*expected.where[: len(texts)], *of_subject]),
             refusals=_signs_of_breakage(matching[-1]) if matching else (),
             # An absence counts beside a check of the page that would have sent it.
             url=browser.session.snapshot.address if browser and count == 0 else None,
         )
+
+    def _instead(self, expected: Expectation, mails: list["Mail"], attachment: str | None) -> str:
+        """What the latest of them says in place of the expected words."""
+        if not mails:
+            return ""
+        if attachment and attachment not in mails[-1].attachments:
+            return f"one with no attachment {quote(attachment)}"
+        failed = [finding for finding in expected.findings(_part(mails[-1], attachment)) if not finding.held]
+        if not failed:
+            return ""
+        said = f"one saying {failed[0].found}" if failed[0].found else f"one, but {failed[0].seen}"
+        return shortened(self.bench.redact(said), _LONGEST_FOUND)
 
     def _matching(self, to: str | None, subject: str | None, among: int | None = None) -> list[int]:
         return [

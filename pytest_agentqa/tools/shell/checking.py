@@ -28,7 +28,7 @@ class Checker:
     def of_command(self, stream: Stream) -> Observation:
         ran = self.session.latest
         placed = replace(self, content=self.content.placed(_stream_of(ran, stream) if stream else ran.both))
-        findings = placed._of_run(ran, stream)
+        findings = self._without_false_echoes(placed._of_run(ran, stream), ran)
         only_absence = all(finding.absence for finding in findings)
         if (
             findings
@@ -51,6 +51,24 @@ class Checker:
         if self.bench.actor == "pilot" and self._is_all_in_stdout(ran, stream):
             durable |= {"stream": "stdout"}  # The same words in an error won't do later.
         return seen.but(durable=durable, data=lambda: ran.stdout.data)
+
+    def _without_false_echoes(self, findings: list[Finding], ran: Ran) -> list[Finding]:
+        """Input that stands where the product had a value of its own, which is now absent, has had an effect."""
+        lines = set(ran.both.text.split("\n"))
+        displaced = [
+            (line, finding.lacks)
+            for run in self.session.history.earlier(ran)
+            for finding in findings
+            if finding.lacks and not (run.standing.objection or is_in(finding.lacks, run.sent))
+            for line in run.both.text.split("\n")
+            if finding.lacks in line and line.strip() != finding.lacks
+        ]
+        return [
+            replace(finding, echo=False)
+            if finding.echo and any(line.replace(old, str(finding.expected)) in lines for line, old in displaced)
+            else finding
+            for finding in findings
+        ]
 
     def _is_all_in_stdout(self, ran: Ran, stream: Stream) -> bool:
         words = Expectation(self.bench, self.content.text)

@@ -42,7 +42,9 @@ def mismatch_in(finder: Finder, expected: Expectation, finding: Finding, unseen:
     if expected.about_absence and finding.nodes:
         part = "" if expected.wants_none else f"absent {expected.absent}"
         lines = list(dict.fromkeys(map(line_around, finding.nodes)))
-        return Mismatch(_words_of(finding.nodes[0] if expected.wants_none else lines[0], redact), part, lines)
+        if expected.wants_none:
+            return Mismatch(_words_of(finding.nodes[0], redact), part, lines)
+        return Mismatch(_with_unwanted(lines[0], str(expected.absent), redact), part, lines)
     if expected.target and not there:
         return _without_target(finder, expected, redact)
     return _in_target(there, snapshot, expected, redact)
@@ -81,6 +83,13 @@ def _in_target(there: list[Node], snapshot: Snapshot, expected: Expectation, red
     if there and expected.enabled is not None:
         return Mismatch("it disabled" if expected.enabled else "it usable", "enabled", there)
     return Mismatch(nodes=there)
+
+
+def _with_unwanted(line: Node, words: str, redact: Redact) -> str:
+    """The words may be in an option or a field's value, which are no part of its text."""
+    if unwanted(words).search(line.raw_text):
+        return _words_of(line, redact)
+    return "it among the options" if line.role in ("combobox", "listbox") else f"it in {_words_of(line, redact)}"
 
 
 def _only_name(nodes: Sequence[Node]) -> str | None:
