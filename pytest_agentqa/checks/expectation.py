@@ -47,7 +47,9 @@ class Expectation:
         if self.bench.actor != "pilot":
             return replace(self, where=self.bench.where)
         asked, unique = self.bench.asked(), self.bench.variables["unique"]
-        found = [where_found(words, places_with(words, output.places()), asked, unique) for words in listed_words(self.text)]
+        found = [
+            where_found(words, places_with(words, output.places()), asked, unique) for words in listed_words(self.text)
+        ]
         found = [
             where.but(lines=keeps_its_breaks(words, output.text, asked))
             for words, where in zip(listed_words(self.text), found, strict=True)

@@ -29,6 +29,11 @@ _NARROWING = re.compile(
     r"|\bonly\b.*\b(?:shown|listed|returned|displayed|included|appear|remain)",
     re.IGNORECASE,
 )
+_NOBODY_ELSES = re.compile(
+    r"\b(?:no(?:body| one)|any(?:body|one)) else['’]s|\b(?:no|not) (?:an)?other \w+['’]"
+    r"|\b(?:only|just) (?:\w+ own\b|(?:that|this|the) \w+['’]s)",
+    re.IGNORECASE,
+)
 _UPPER = r"max(?:imum)?|budget|under|below|at most|up to|less than|cheaper than|lte?"
 _LOWER = r"min(?:imum)?|over|above|at least|more than|gte?"
 _STATED_LIMIT = re.compile(rf"\b({_UPPER}|{_LOWER}) ([$€£]\d+(?:\.\d+)?)(?![\d,])", re.IGNORECASE)
@@ -61,6 +66,11 @@ class Rows:
             for kind, name, limit in self._limits(criterion, given):
                 if not self._past(kind, name, limit):
                     yield kind, [name, limit]
+        if _NOBODY_ELSES.search(criterion):
+            owners = " ".join(["owner", *re.findall(r"(\w+)['’]s\b", criterion)])
+            uniform = (name for name, texts in self.columns.items() if len(set(texts)) == 1)
+            if names := [name for name in uniform if _names_only(name, owners)]:
+                yield "one_owner", names
 
     def breach(self, kind: str, kept: Sequence[str], criterion: str) -> str:
         """A column that is gone was renamed or restyled, which breaks nothing."""
@@ -71,6 +81,10 @@ class Rows:
         elif kind == "in_every_row":
             if odd := self._without(kept[0], criterion):
                 return f'"{kept[0]}" in every row, and now has the row: {odd}'
+        elif kind == "one_owner":
+            for name in kept:
+                if len(owners := list(dict.fromkeys(self.columns.get(name, ())))) > 1:
+                    return f'one "{name}" in all its rows, and now has "{owners[0]}" and "{owners[1]}"'
         elif kind in ("at_most", "at_least") and len(kept) == 2 and (odd := self._past(kind, *kept)):
             return f'"{kept[0]}" {kind.replace("_", " ")} {kept[1]} in every row, and now has {odd}'
         return ""
@@ -195,6 +209,12 @@ def _read(texts: Sequence[str]) -> list[Value]:
 
 def _words_in(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+
+
+def _names_only(name: str, things: str) -> bool:
+    """client and client_id name a client. client_note does not."""
+    words = [word for word in _words_in(name) if word not in ("id", "name", "email")]
+    return len(words) == 1 and words[0] in _words_in(things)
 
 
 def _shares_a_word(name: str, text: str) -> bool:

@@ -69,10 +69,10 @@ class Output:
 
     @property
     def data(self) -> Any:
-        """Its JSON, or its CSV as a list of objects. Else None."""
+        """Its JSON, or its CSV as a list of objects. Else its text."""
         if self.json is not NOT_JSON:
             return self.json
-        return [dict(zip(self.csv[0], row, strict=True)) for row in self.csv[1:]] or None
+        return [dict(zip(self.csv[0], row, strict=True)) for row in self.csv[1:]] or self.text
 
     def readings(self, words: str) -> list[str]:
         """The texts in which to look for these words. An escape hides neither a word nor a minus before a number."""

@@ -138,7 +138,9 @@ class Observation(Data):
     content: SkipJsonSchema[Callable[[], str] | None] = Field(default=None, exclude=True, repr=False)
     """Gives all that the step ended on, where `observed` tells only what changed. It is never stored."""
     data: SkipJsonSchema[Callable[[], Any] | None] = Field(default=None, exclude=True, repr=False)
-    """Gives the JSON or the rows that the step read or checked. It is never stored."""
+    """Gives the JSON, the rows or the text that the step read or checked. It is never stored."""
+    fields: SkipJsonSchema[Callable[[], dict[str, str]] | None] = Field(default=None, exclude=True, repr=False)
+    """Gives the labelled values of the page that the step ended on. It is never stored."""
     dialog: SkipJsonSchema[Literal["", "open", "closed"]] = Field(default="", exclude=True, repr=False)
     """What has become of the dialog that was open before the latest action. It is never stored."""
 

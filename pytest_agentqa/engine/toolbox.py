@@ -168,6 +168,8 @@ class Toolbox:
         content = (lambda: self.bench.clean(read())) if read else None
         if read_data := observation.data:
             seen["data"] = cache(lambda: self.bench.redactor.deep(read_data()))
+        if read_fields := observation.fields:
+            seen["fields"] = cache(lambda: self.bench.redactor.deep(read_fields()))
         seen["dialog"] = observation.dialog
         seconds = round(time.monotonic() - started, 3)
         return self.ledger.seal(**seen, **facts, step=step, seconds=seconds, content=content, sent=observation.sent)

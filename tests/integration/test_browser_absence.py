@@ -24,7 +24,7 @@ def page(site, qa_browser, agentqa_trial):
     return show
 
 
-def test_an_absence_searches_the_options_of_a_select(page, qa_browser):
+def test_an_absence_searches_the_options_of_a_select(page, qa_browser, agentqa_trial):
     page(
         """<h1>Order</h1><select aria-label=Item><option>tea<option id=pot>teapot<option hidden>urn</select>
         <button onclick='pot.remove()'>Sell out</button>"""
@@ -38,6 +38,8 @@ def test_an_absence_searches_the_options_of_a_select(page, qa_browser):
     for check in absences:
         with pytest.raises(StepFailed, match="teapot"):
             qa_browser.check(**check)
+    failed = [receipt for receipt in agentqa_trial.trial.ledger.receipts if receipt.check]
+    assert failed[0].found == "it among the options"
     qa_browser.check('option "teapot"')
     qa_browser.check("combobox >> option", count=2)
     qa_browser.check(absent="urn")

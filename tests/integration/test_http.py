@@ -214,6 +214,15 @@ def test_a_location_is_a_whole_address(qa_http, site):
             qa_http.check(header={"location": address})
 
 
+def test_a_private_answer_is_not_one_that_a_cdn_may_store(qa_http, site, agentqa_trial, monkeypatch):
+    site["/bill"] = answer({}, **{"Cache-Control": "private", "CDN-Cache-Control": "max-age=600"})
+    qa_http.request("GET", "/bill")
+    qa_http.check(header={"cache-control": "private"})
+    monkeypatch.setattr(agentqa_trial.trial.bench, "asked", lambda: "Bills are never stored by shared caches")
+    with pytest.raises(StepFailed, match="a CDN obeys cdn-cache-control"):
+        qa_http.check(header={"cache-control": "private"})
+
+
 def test_bodies_are_sent_as_they_were_given(qa_http, site, tmp_path):
     (tmp_path / "a.csv").write_text("x,y")
     qa_http.request("post", "/a?x=1", query={"y": "é &"}, form={"k": "v w"})

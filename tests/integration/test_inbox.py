@@ -24,7 +24,7 @@ def test_mail_is_read_checked_and_opened_in_the_browser(qa_inbox, qa_browser, si
     qa_inbox.open("confirm")
     qa_browser.check('heading "Confirmed 2"')
     qa_inbox.check(to="bob@example.com", subject="welcome", text="Hello")
-    with pytest.raises(StepFailed, match="not a list. Write a step for each"):
+    with pytest.raises(StepFailed, match="Write a step for each"):
         qa_browser.check(text=["Confirmed", "2"])
     qa_browser.click("heading")  # As a button that should send it again, and sends nothing.
     assert qa_inbox.check(to="Bob <bob@example.com>").check.held_before
@@ -55,7 +55,7 @@ def test_an_attachment_is_checked_by_its_name_and_content(qa_inbox):
     with pytest.raises(StepFailed):
         qa_inbox.check(attachment="rows.csv", absent=["Bob", "Ann"])
     qa_inbox.check(attachment="rows.csv", text=["Ann", "80"], where=[{"under": "who"}, {"under": "total"}])
-    with pytest.raises(StepFailed, match=r'saying "Ann" and "75".*found one saying "80"'):
+    with pytest.raises(StepFailed, match=r"Instead, there is one saying .*80"):
         qa_inbox.check(attachment="rows.csv", text=["Ann", "75"])
 
 

@@ -8,7 +8,7 @@ import pytest
 from pytest_agentqa.checks.breakage import emptiness_of
 from pytest_agentqa.checks.output import Output
 from pytest_agentqa.checks.places import places_with, where_found
-from pytest_agentqa.core.receipt import Check, Receipt, Step
+from pytest_agentqa.core.receipt import Check, Receipt, Step, Write
 from pytest_agentqa.engine.claims import breaches, kept_by
 
 
@@ -31,6 +31,8 @@ def column(name, *values):
 
 ANN = {"name": "Ann", "teams": ["ops"], "updated_at": "1"}
 PATCH = [request(ANN), request(method="PATCH", json={"name": "Bo"}), request()]
+CLOSE = [request(column("state", "open", "open", "open")), request(method="POST"), request()]
+NOTE = "Tom & Jo agreed to the new dates. " * 9
 DAYS = "2026-03-01", "2025-11-01", "2025-02-01"
 CASES = {
     "newest_first": (
@@ -82,6 +84,34 @@ CASES = {
         [{"name": "Bob", "zip": "2134"}],
         {"rows": [{"id": 1, "name": "Bob", "zip": "02134"}]},
     ),
+    "other_rows": (
+        "It closes that issue and no other",
+        CLOSE,
+        column("state", "closed", "open", "open"),
+        column("state", "closed", "open", "closed"),
+        column("state", "closed", "taken", "open", "closed"),
+    ),
+    "other_rows_deleted": (
+        "It deletes only that issue",
+        CLOSE,
+        column("state", "open", "open"),
+        column("state", "open"),
+        {"items": [{"id": number, "state": "open"} for number in (9, 8, 0)]},
+    ),
+    "whole_input": (
+        "It gives the whole note",
+        [request(method="POST", json={"note": NOTE + "{{unique}}"}), request()],
+        f"1. {NOTE}",
+        f"1. {NOTE[:100]} ... {NOTE[-100:]}",
+        {"notes": ["Another", NOTE.replace("&", "&amp;").replace(". ", ".\n")]},
+    ),
+    "one_owner": (
+        "It has that client's rows and nobody else's",
+        [request()],
+        column("client", "Acme", "Acme"),
+        column("client", "Acme", "Acme Labs"),
+        column("client", "Acme Ltd", "Acme Ltd", "Acme Ltd"),
+    ),
     "private_fields": (
         "It gives nothing private",
         [request()],
@@ -101,12 +131,58 @@ def test_what_the_criterion_speaks_of_is_kept(criterion, steps, recorded, broken
     assert kept_by(live[-1], live, {"1": "The order is shown"}) == {}
 
 
+def on_page(name, arguments=None, **seen):
+    checked = {"kind": "check", "criteria": ("1",), "check": Check(held=True), "data": list}
+    given = (checked if name == "check" else {"kind": "act"}) | seen
+    return Receipt(id=name, step=Step(name=name, args=arguments or {}), by="pilot", url="/", **given)
+
+
+def edit(before, **changes):
+    saved = on_page("click", sent=("name=Bo",))
+    return [on_page("open", fields=lambda: before), saved, on_page("check", fields=lambda: before | changes)]
+
+
+def reject_cookies(*paths):
+    writes = tuple(Write(method="POST", path=path, status=200) for path in paths)
+    return [on_page("click", writes=writes), on_page("check", {"sent": "POST /track", "count": 0})]
+
+
+def export(stated, rows):
+    download = on_page("check", {"target": 'download "o.csv"'}, data=lambda: [{"total": "1"}] * rows)
+    return [on_page("click", content=lambda: f"1 to 5 of {stated} orders"), download]
+
+
+CONTACT = {"Name": "Ann", "Owner": "Priya", "City": "Leeds", "Synced": "1 minute ago"}
+ON_PAGES = {
+    "It leaves the other details alone": (
+        edit(CONTACT, Name="Bo"),
+        edit(CONTACT, Name="Bo", Owner="Aaron"),
+        edit(CONTACT | {"Owner": "Cy"}, Name="Bo", Synced="just now", Fax="None"),
+    ),
+    "It sends no tracking requests": (
+        reject_cookies("/consent"),
+        reject_cookies("/consent", "/v2/collect"),
+        reject_cookies("/v2/consent", "/heartbeat"),
+    ),
+    "It exports all the orders": (export(12, 12), export(12, 11), export("1,200", 1200)),
+}
+
+
+@pytest.mark.parametrize("criterion", ON_PAGES)
+def test_what_the_criterion_says_of_a_page_is_kept(criterion):
+    live = ON_PAGES[criterion][0]
+    kept = kept_by(live[-1], live, {"1": criterion})
+    assert [bool(breaches(kept, run[-1], run, criterion, ())) for run in ON_PAGES[criterion]] == [False, True, False]
+    assert kept_by(live[-1], live, {"1": "The order is shown"}) == {}
+
+
 @pytest.mark.parametrize(
     ("criterion", "data"),
     [
         ("They are sorted by relevance", column("price", 1, 2, 3)),
         ("They are sorted by priority", column("priority", "high", "low", "medium")),
         ("The newest comes first", column("at", "Mar 3", "Mar 2", "Mar 1")),
+        ("It has that client's rows and nobody else's", column("client_note", "paid", "paid")),
         ("Only admins can delete open tickets", column("status", "open", "open")),
     ],
 )

@@ -159,3 +159,12 @@ def test_a_write_that_broke_and_then_landed_is_no_run_error():
         for then in (200, 400)
     ]
     assert verdicts == ["PASS", "NOT_VERIFIED"]
+
+
+def test_a_recorded_check_that_fails_needs_no_quote():
+    step = Step(name="shell.check", args={"equals": "600"})
+    seen = {"observed": "644", "own_input": ("644",), "check": Check(held=False), "status": "failed"}
+    failed = Receipt(id="r1", step=step, kind="check", by="replay", criteria=("1",), **seen)
+    judgment = Judgment(criterion="1", answer="contradicts", receipt="r1")
+    assert decide_criterion(CRITERION, judgment, [failed], 0.8).verdict == "FAIL"
+    assert decide_criterion(CRITERION, judgment, [failed.but(by="pilot")], 0.8).verdict == "NOT_VERIFIED"

@@ -17,6 +17,11 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.tools.http.exchange import Exchange, shown_header
 
+_FORBIDS_STORING = re.compile(r"\b(?:private|no-store)\b", re.IGNORECASE)
+_SHARED_CACHE = re.compile(
+    r"\b(?:no|not|never|\w+n['’]t)\b[^,.;\n]*\b(?:shared cache|CDN|prox(?:y|ies))", re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
 class Expected:
@@ -98,7 +103,21 @@ class Expected:
                 has = partial(_leads_to, str(exchange.request.url)) if name.lower() == "location" else _has
                 held = any(has(value, str(wanted)) for value in values)
                 held = held and (not where.whole or _parts(", ".join(values)) == _parts(str(wanted)))
-                yield Finding(held, seen, acknowledgement=name.lower() == "content-type", expected=str(wanted))
+                if held and (overruled := self._overruled_by(name, str(wanted), exchange)):
+                    held, seen = False, f"{seen}, but a CDN obeys {overruled}"
+                is_type = name.lower() == "content-type"
+                yield Finding(held, seen, acknowledgement=is_type, expected=str(wanted), part=f"header {name}")
+
+    def _overruled_by(self, name: str, wanted: str, exchange: Exchange) -> str:
+        """A site may mean to cache in its CDN and not in browsers, so the trial must speak of shared caches."""
+        forbids = name.lower() == "cache-control" and _FORBIDS_STORING.search(wanted)
+        if not (forbids and _SHARED_CACHE.search(self.content.bench.asked())):
+            return ""
+        for other, value in exchange.headers.items():
+            is_for_cdn = other.endswith("cdn-cache-control") or other == "surrogate-control"
+            if is_for_cdn and re.search(r"max-?age=[1-9]", value) and not _FORBIDS_STORING.search(value):
+                return shown_header(other, value)
+        return ""
 
     def _is_own(self, path: str | None) -> bool:
         return self.content.bench.variables["unique"] in (path or "").lower()

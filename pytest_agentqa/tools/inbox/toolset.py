@@ -122,7 +122,9 @@ class Inbox(Toolset):
         def such(among: int | None = None) -> list["Mail"]:
             mails = (self.mails[at] for at in self._matching(to, subject, among))
             having = (mail for mail in mails if attachment is None or attachment in mail.attachments)
-            return [mail for mail in having if all(claim(words).search(_part(mail, attachment).text) for words in texts)]
+            return [
+                mail for mail in having if all(claim(words).search(_part(mail, attachment).text) for words in texts)
+            ]
 
         # With a count, one mail too many may still be on its way.
         await self._until(lambda: len(such()) > (count or 0))
@@ -165,7 +167,7 @@ class Inbox(Toolset):
             shown.append(f"{attachment}: {_part(matching[-1], attachment).shown(self.bench.redact) or '(empty)'}")
         found = "" if check.held or count == 0 else self._instead(expected, matching or addressed, attachment)
         if found and not matching:
-            shown.append(f"The latest to that address and with that subject: {addressed[-1]}")
+            shown.append(f"Instead, there is {found}:\n{addressed[-1]}")
         browser = self.bench.toolset(Browser).running
         return Observation(
             observed="\n".join([f"{plural(len(matching), 'such mail')} came.", *shown]),

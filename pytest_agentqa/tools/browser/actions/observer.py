@@ -11,6 +11,7 @@ from pytest_agentqa.core.receipt import Artifact, Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.liveness import has_died
 from pytest_agentqa.tools.browser.actions import downloads
+from pytest_agentqa.tools.browser.checks.listing import fields_on
 from pytest_agentqa.tools.browser.network.refusals import errors_in
 from pytest_agentqa.tools.browser.network.requests import redirected_to
 from pytest_agentqa.tools.browser.network.traffic import StepEvents
@@ -96,6 +97,7 @@ class Observer:
             state=state_of(after),
             dialog=_dialog_since(session.before_action, after),
             content=partial(content_of, after),
+            fields=partial(fields_on, after),
         )
 
     def _events(self, happened: StepEvents, before: Snapshot, after: Snapshot) -> list[str]:

@@ -1,13 +1,14 @@
-"""The list that a check is about, as data, so that a recording can keep its order or what its rows share."""
+"""A page's lists and labelled values as data, so that a recording can keep an order or what a write left alone."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pytest_agentqa.checks.text import CURRENCY, MINUS
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.tools.browser.checks.places import cells_of, is_header, lines_of, rows_of
-from pytest_agentqa.tools.browser.page.tree import ITEMS, Node
+from pytest_agentqa.tools.browser.page.tree import ITEMS, Node, Snapshot
 
 _TABLES = ("table", "grid", "treegrid")
 _AMOUNT = re.compile(rf"{MINUS}?{CURRENCY} ?\d[\d.,]*(?<![.,])|{MINUS}?\d[\d.,]*(?: \d{{3}}[\d.,]*)* ?{CURRENCY}")
@@ -31,6 +32,18 @@ def rows_around(nodes: Sequence[Node]) -> list[Json]:
             if len(like) > 1:
                 return list(map(_of_card, like))
     return []
+
+
+def fields_on(snapshot: Snapshot) -> dict[str, str]:
+    """Each term with its definition, and each row's header with its one cell. A label that recurs is a list's."""
+    pairs = []
+    for node in snapshot.nodes:
+        for label, value in pairwise(node.nodes):
+            is_labelled_row = label.role == "rowheader" and len(node.nodes) == 2
+            if is_labelled_row or (label.role, value.role) == ("term", "definition"):
+                pairs.append((label.text, _words(value)))
+    times = Counter(label for label, _ in pairs)
+    return {label: value for label, value in pairs if label and times[label] == 1}
 
 
 def _of_table(table: Node) -> list[Json]:
