@@ -38,8 +38,10 @@ def test_an_absence_searches_the_options_of_a_select(page, qa_browser, agentqa_t
     for check in absences:
         with pytest.raises(StepFailed, match="teapot"):
             qa_browser.check(**check)
-    failed = [receipt for receipt in agentqa_trial.trial.ledger.receipts if receipt.check]
-    assert failed[0].found == "it among the options"
+    with pytest.raises(StepFailed):
+        qa_browser.check("combobox", absent="tea")
+    found = [receipt.found for receipt in agentqa_trial.trial.ledger.receipts if receipt.check]
+    assert (found[0], found[-1]) == ('"teapot"', 'the value "tea"')
     qa_browser.check('option "teapot"')
     qa_browser.check("combobox >> option", count=2)
     qa_browser.check(absent="urn")

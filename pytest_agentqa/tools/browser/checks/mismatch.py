@@ -86,10 +86,12 @@ def _in_target(there: list[Node], snapshot: Snapshot, expected: Expectation, red
 
 
 def _with_unwanted(line: Node, words: str, redact: Redact) -> str:
-    """The words may be in an option or a field's value, which are no part of its text."""
+    """The words may be in a field's value or a name, which are no part of its text."""
     if unwanted(words).search(line.raw_text):
         return _words_of(line, redact)
-    return "it among the options" if line.role in ("combobox", "listbox") else f"it in {_words_of(line, redact)}"
+    if unwanted(words).search(str(line.attributes.get("value", ""))):
+        return f"the value {_value_of(line, redact)}"
+    return f"it in {_words_of(line, redact)}"
 
 
 def _only_name(nodes: Sequence[Node]) -> str | None:
