@@ -13,6 +13,7 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine.verdict import Circumstances, counts, decide_criterion
 
 _NEVER_AWAITED = "A step under `.aio` was never awaited, so it did not run. Put `await` before it."
+_NOT_COVERED = "It holds, but your checks cover only part of it, so other data would need a new judgment. It said:"
 _NO_STEPS = "The trial has no criteria and took no step. Give it criteria, or use a qa_* fixture."
 _STORED_NAMES = {"run_error": "obstacle", "interruption": "hindrance", "incomplete": "doubt"}
 """The keys that a run's case.json has."""
@@ -89,16 +90,21 @@ class VerdictInputs:
         ]
 
     def undecided(self) -> dict[str, str]:
-        """What each required criterion lacks, if more evidence could settle it."""
+        """What each required criterion lacks, if more evidence could settle it or let it replay by its checks alone."""
         known = self.circumstances()
         if known.run_error or known.interruption:
             return {}
         for_a_model = {criterion.id for criterion in self._case.criteria if criterion.evaluator == "evidence"}
-        return {
-            criterion.id: criterion.reason
-            for criterion in self.criteria()
-            if criterion.verdict == "NOT_VERIFIED" and not criterion.advisory and criterion.id in for_a_model
-        }
+        has_pictures = any(receipt.screenshots for receipt in self._receipts)
+        missing = {}
+        for criterion in self.criteria():
+            if criterion.advisory or criterion.id not in for_a_model:
+                continue
+            if criterion.verdict == "NOT_VERIFIED":
+                missing[criterion.id] = criterion.reason
+            elif criterion.verdict == "PASS" and not (self._judgments[criterion.id].covered or has_pictures):
+                missing[criterion.id] = f"{_NOT_COVERED} {criterion.reason}"
+        return missing
 
     def circumstances(self) -> Circumstances:
         """What was recorded, with what the receipts show by themselves."""
