@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import hashlib
 import json
 import re
 import tomllib
@@ -116,3 +117,12 @@ def test_the_tutorial_records_a_trial_and_catches_both_changes(project, model):
 
     project.write("app.py", app.replace("Save", "Delete"))
     assert project.run().expect(1, failed=1).trial["summary"].startswith("The recording no longer fits.")
+
+
+def test_the_prompts_are_those_that_the_error_rates_were_measured_with():
+    package = ROOT / "pytest_agentqa"
+    names = ("pilot.md", "briefing.md.j2", "ticket_run.md.j2", "second_look.md.j2")
+    files = [*(package / "engine/prompts" / name for name in names), package / "evaluators/evidence_prompt.md"]
+    texts = (path.read_text(encoding="utf-8") for path in [*files, package / "tools/browser/guide.md"])
+    digest = hashlib.sha256("".join(texts).encode()).hexdigest()[:12]
+    assert digest in PAGES["docs/error-rates.md"], f"Measure the error rates again, and give the digest {digest} there."
