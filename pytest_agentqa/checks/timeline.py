@@ -27,6 +27,8 @@ class Moment:
     """The same, before the latest action that sent a write."""
     before_menu: Mapping[Hashable, _Seen] | None = None
     """The same, before the action ahead of it, if the latest only opened or dismissed a menu."""
+    before_edits: Mapping[Hashable, _Seen] | None = None
+    """Once the page is loaded afresh after a write: each thing before the actions that led up to that write."""
     last_change: int = 0
     """The step of the latest write, or of the latest action if none wrote."""
 
@@ -53,6 +55,7 @@ class Sighting(Generic[T]):
             (moment.before_action, True),
             (moment.before_write, own_data),
             (moment.before_menu, False),
+            (moment.before_edits, False),
         ):
             keys = (self.key, stand_in) if may_stand_in else (self.key,)
             found += [before[key].what for key in keys if before and key in before and before[key].step >= since][:1]
@@ -68,6 +71,9 @@ class Timeline:
         self._now = Moment()
         self._step = 0
         self._only_a_menu = False
+        self._unedited: dict[Hashable, _Seen] = {}
+        self._unedited_at_write: dict[Hashable, _Seen] | None = None
+        self._last_write = 0
         self._own_data: list[_Seen] = []
         self._latest: dict[Hashable, _Seen] = {}
         self._at_start_of_step: dict[Hashable, _Seen] = {}
@@ -135,5 +141,14 @@ class Timeline:
         now.before_action = dict(self._at_start_of_step)
         if wrote or now.before_write is None:
             now.last_change = self._step
+        since_last_write = {key: seen for key, seen in now.before_action.items() if seen.step >= self._last_write}
+        self._unedited = since_last_write | self._unedited
+        now.before_edits = None
         if wrote:
             now.before_write = now.before_action
+            self._unedited_at_write, self._unedited, self._last_write = self._unedited, {}, self._step
+
+    def end_reload(self) -> None:
+        """An edit may show before it is saved. That it still shows now is the effect of saving it."""
+        if self._now.before_action is self._now.before_write:
+            self._now.before_edits = self._unedited_at_write

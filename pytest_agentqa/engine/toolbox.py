@@ -57,6 +57,8 @@ class Toolbox:
                 self._note_own_data(observation)
                 if kind == "act" and not observation.only_looked:
                     self.bench.timeline.end_action(wrote=bool(observation.writes))
+                elif step.name == "reload":
+                    self.bench.timeline.end_reload()
             except ToolError as error:
                 skipped = isinstance(error, Missing) and step.args.get("optional")
                 observation = Observation(observed=str(error), status="skipped" if skipped else error.status)

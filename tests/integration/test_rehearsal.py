@@ -208,6 +208,17 @@ def shelter(*, deletes=True):
     }
 
 
+def wages(*, saves=True):
+    stored = ["100"]
+
+    def save(request):
+        stored[0] = "275" if saves else stored[0]
+        return {}
+
+    buttons = "<button onclick='w.textContent = 275'>Raise</button><button onclick=\"fetch('save', {method: 'PUT'})\">Save</button>"
+    return {"@/": lambda request: f"<main><p id=w>{stored[0]}</p>{buttons}</main>", "PUT @/save": save}
+
+
 def catalogue(*rows, filters=True):
     search = "for (const row of document.querySelectorAll('li')) row.hidden = !row.textContent.includes(this.value);"
     return {
@@ -224,7 +235,9 @@ def test_a_replay_needs_only_what_the_claim_does(tmp_path):
     removal += ["check('list', text='Rex', absent='Fido {{unique}}')"]
     search = "fill('textbox', 'Lamp')"
     lacks_desk = "check('list', text='Lamp', absent='Desk')"
+    raise_wage = ["click('button \"Raise\"')", "click('button \"Save\"')", "reload()", "check(text='275')"]
     green = {
+        "shown_before_saved": Change(raise_wage, wages(), wages()),
         "late_autosave": Change(save, saving(stored + put("note") + put("layout", 150)), saving(stored + put("note"))),
         "later_save": Change(save, saving(stored + put("note", 150)), saving(stored + put("note", 1050))),
         "made_and_removed": Change(removal, shelter(), {}),
@@ -234,6 +247,7 @@ def test_a_replay_needs_only_what_the_claim_does(tmp_path):
         ),
     }
     red = {
+        "shown_and_not_saved": Change(raise_wage, wages(), wages(saves=False)),
         "only_autosave": Change(
             save, saving(stored + put("note") + put("layout", 150)), saving(stored + put("layout"))
         ),

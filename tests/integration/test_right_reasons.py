@@ -66,7 +66,9 @@ def test_an_inferred_criterion_is_not_counted_as_proven():
         CriterionResult(id=source, text="It works", source=source, verdict="PASS", reason="")
         for source in ("plan", "inferred_from_diff")
     ]
-    summary = summarise("PASS", "passed", "live", criteria, Circumstances(), pilot_stopped="", record_command="")
+    summary = summarise(
+        "PASS", "passed", "live", criteria, Circumstances(), pilot_stopped="", last_step="", record_command=""
+    )
     assert summary.startswith("1 of 1 criteria proven.")
 
 

@@ -142,6 +142,23 @@ CASES = {
         "relocated",
     ),
     "the_only_field": Case(fill("e1"), SEARCH % "Search", SEARCH % "Type a name", 'textbox "Search"', "relocated"),
+    "a_body_beside_a_title": Case(
+        fill("e2"),
+        field("placeholder='Article title'", "wrong") + "<textarea placeholder='Write your article'></textarea>",
+        field("placeholder='Name the article'", "wrong")
+        + "<textarea placeholder='Tell a story' oninput=\"did('it')\"></textarea>",
+        'textbox "Write your article"',
+        "relocated",
+    ),
+    "a_field_in_a_retitled_section": Case(
+        fill('group "About you" >> textbox "City"'),
+        *(
+            f"<fieldset><legend>{title}</legend>{field('aria-label=City')}</fieldset>"
+            for title in ("About you", "Details")
+        ),
+        'group "About you" >> textbox "City"',
+        "relocated",
+    ),
     "fields_known_by_place_alone": Case(
         fill("e1"),
         field("placeholder=Paris") + field("placeholder=Ada", "wrong"),

@@ -54,6 +54,8 @@ def facts_about(node: Node, target: Target, finder: Finder, own_values: Sequence
         return {name: fact for name, fact in facts.items() if name in ("card", "key", "wording") and fact}
     shared = {pair for rival in rivals for pair in _marks(rival).items()}
     facts |= {name: fact for name, fact in _marks(node).items() if (name, fact) not in shared}
+    if node.role in FIELDS and len(target) == 2 and target[0].kind == "group" and finder.find(target[1:]) == [node]:
+        facts["only"] = "on its page"
     if node.role in FIELDS and _is_named_in_passing(node):
         facts["place"] = _place(node, [node, *rivals], finder)
     words = _words_of(node, last)
@@ -68,7 +70,7 @@ def as_recorded(found: list[Node], target: Target, facts: Facts, finder: Finder,
 
     def fits(node: Node) -> bool:
         now = _marks(node) | _setting(node, finder, own) | {"near": _words_near(node)}
-        told = facts.keys() - {"among", "key", "not", "place", "wording"}
+        told = facts.keys() - {"among", "key", "not", "only", "place", "wording"}
         return all(now.get(name) == facts[name] for name in told) and now.get("in") == facts.get("in")
 
     if "among" in facts:
@@ -89,6 +91,8 @@ def found_again(target: Target, facts: Facts, finder: Finder, own: Sequence[str]
     last = target[-1]
     if last.kind not in CONTROLS or "on" not in facts:
         return None
+    if field := _in_retitled_section(target, facts, finder, own):
+        return field
     family = _family(last.kind, target, finder)
     if len(family) > _MOST_RIVALS:
         return None
@@ -106,6 +110,16 @@ def found_again(target: Target, facts: Facts, finder: Finder, own: Sequence[str]
     return likely[0] if not runner_up or scores[likely[0]] - runner_up >= _ENOUGH else None
 
 
+def _in_retitled_section(target: Target, facts: Facts, finder: Finder, own: Sequence[str]) -> Node | None:
+    """The page's only field of that name, where it was the only one too, and its section has lost the old title."""
+    if len(target) != 2 or target[0].kind != "group" or finder.find(target[:1]) or "only" not in facts:
+        return None
+    found = finder.find(target[1:])
+    if len(found) != 1 or _is_ruled_out(found[0], target, facts, _setting(found[0], finder, own)):
+        return None
+    return None if any(map(is_record, list(cards_around(found[0]))[:1])) else found[0]
+
+
 def _score(node: Node, target: Target, facts: Facts, place: str, *, in_place: bool) -> int:
     now = _marks(node) | {"place": place}
     agreeing = {name for name, fact in facts.items() if now.get(name) == fact}
@@ -119,7 +133,8 @@ def _score(node: Node, target: Target, facts: Facts, place: str, *, in_place: bo
     if node.role in FIELDS:
         relabelled = "beside" in facts and "beside" not in agreeing and not likeness
         is_the_only_one = "place" in agreeing and place == "1 of 1"
-        return 0 if relabelled else score + is_the_only_one
+        is_another = {"type", "place"} <= facts.keys() - agreeing  # A word in common does not outweigh both.
+        return 0 if relabelled or is_another else score + is_the_only_one
     if old != new and without_numbers(old) == without_numbers(new):
         return score + 1 if "icon" in agreeing else 0  # A count has changed, or "Page 2" has become "Page 3".
     if "submits" in agreeing and in_place:
