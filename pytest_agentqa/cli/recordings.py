@@ -52,7 +52,7 @@ class _Auditor:
             self.unaudited[name] = "the replay never came to its write; run it with pytest"
             return
         del self.unaudited[name]
-        for criterion, passed in findings.items():
+        for criterion, passed in findings:
             self.audited += 1
             if passed:
                 self.passed_anyway.append(f"{name}, criterion {criterion.id}: {criterion.text}")

@@ -195,11 +195,11 @@ class Player:
         return not receipt.criteria or not self._advisory.issuperset(receipt.criteria)
 
 
-def depending_on_writes(player: Player) -> dict[RecordedCriterion, bool]:
+def depending_on_writes(player: Player) -> list[tuple[RecordedCriterion, bool]]:
     """For an audit: each criterion that should need a write, and whether it passed without one."""
     criteria = [criterion for criterion in player.recording.criteria if _follows_a_write(criterion, player)]
-    judgments = {criterion: player.judgment(criterion) for criterion in criteria}
-    return {criterion: judgment is None or judgment.answer == "supports" for criterion, judgment in judgments.items()}
+    judged = ((criterion, player.judgment(criterion)) for criterion in criteria)
+    return [(criterion, judgment is None or judgment.answer == "supports") for criterion, judgment in judged]
 
 
 def _follows_a_write(criterion: RecordedCriterion, player: Player) -> bool:
