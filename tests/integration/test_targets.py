@@ -144,7 +144,8 @@ CASES = {
     "the_only_field": Case(fill("e1"), SEARCH % "Search", SEARCH % "Type a name", 'textbox "Search"', "relocated"),
     "a_body_beside_a_title": Case(
         fill("e2"),
-        field("placeholder='Article title'", "wrong") + "<textarea placeholder='Write your article'></textarea>",
+        field("placeholder='Article title'", "wrong")
+        + "<textarea placeholder='Write your article' oninput=\"did('it')\"></textarea>",
         field("placeholder='Name the article'", "wrong")
         + "<textarea placeholder='Tell a story' oninput=\"did('it')\"></textarea>",
         'textbox "Write your article"',

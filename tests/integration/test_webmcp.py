@@ -181,7 +181,7 @@ def test_the_pilot_gets_a_pages_tools_and_an_ok_proves_nothing(project, site, mo
     trials = "".join(scenario.format(*page) for page in pages.items())
     project.write("trial.toml", trials.replace('name = "looked"', 'name = "looked"\ntools = ["webmcp"]'))
     add, listed = "webmcp.call('add', {'text': 'Milk {{unique}}'})", "check('listitem', text='Milk {{unique}}')"
-    script = [fly(add, listed), fly(add, "webmcp.check('ok')"), [], fly(add, listed), fly("check('heading')")]
+    script = [fly(add, listed), fly(add, "webmcp.check('ok')"), [], [], fly(add, listed), fly("check('heading')")]
     run = project.run(model=model.will(*(reply or fly()[1:] for reply in script)))
     assert [trial["verdict"] for trial in run.report["trials"]] == ["PASS", "NOT_VERIFIED", "FAIL", "PASS"], run.output
     assert "count (read-only): Does count." in model.seen_by("pilot")[0]
