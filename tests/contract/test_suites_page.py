@@ -5,6 +5,7 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pytest
 from support.model import fly, submit, text_of
 
 from pytest_agentqa import demo
@@ -56,6 +57,7 @@ def pilot(request):
     return next(fly(*steps) for task, steps in STEPS.items() if task in text_of(request))
 
 
+@pytest.mark.slow
 def test_it_runs(project, model, tmp_path):
     shop = tmp_path / "shop"
     demo.write(shop)

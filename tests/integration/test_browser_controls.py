@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.model import fly, submit
 from support.servers import Response
 
@@ -197,6 +198,7 @@ CONTROLS = {
 }
 
 
+@pytest.mark.slow
 def test_each_control_is_worked_live_and_in_replay(project, new_site, model):
     site, other, held = new_site(), new_site(), {}
     far = other.url.replace("127.0.0.1", "localhost")

@@ -114,6 +114,7 @@ def test_our_targets_and_text_are_what_the_exported_locators_find(site):
         assert differences(page) == (2, [])
 
 
+@pytest.mark.slow
 def test_exported_tests_pass_on_a_good_app_and_each_fails_on_a_broken_one(project, site):
     Club(site)
     site["/notes"] = """<h1>Notes</h1><form method=post><button formaction=/notes#form>Here</button>

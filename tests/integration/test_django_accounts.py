@@ -31,6 +31,7 @@ def django_allows(persona, url):
     return persona != "anonymous" or path in ("/admin/login/", "/admin/password_reset/")
 
 
+@pytest.mark.slow
 def test_coverage_matches_djangos_own_permissions(accounts):
     settings = {"AGENTQA_COVERAGE_SAMPLES": "1", "AGENTQA_COVERAGE_SKIP": "*?*"}
     run = accounts.run("--agent-qa-coverage", "-k", "coverage", env=settings).expect(0, passed=1)
@@ -40,6 +41,7 @@ def test_coverage_matches_djangos_own_permissions(accounts):
     assert {page["url"] for page in pages} >= {"/admin/auth/user/1/password/", "/admin/auth/group/1/delete/"}
 
 
+@pytest.mark.slow
 def test_a_password_reset_and_a_hand_over_replay(accounts):
     reset, hand_over = accounts.run().expect(0, passed=2).report["trials"]
     assert {(each["mode"], each["usage"]["model_calls"]) for each in (reset, hand_over)} == {("replay", 0)}

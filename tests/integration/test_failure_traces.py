@@ -1,5 +1,6 @@
 """What a failed replay leaves, to follow it by."""
 
+import pytest
 from support.model import fly
 from support.notes_app import ADD, LISTED, TRIAL
 
@@ -8,6 +9,7 @@ def kept(run):
     return sorted(artifact["name"] for artifact in run.trial["artifacts"])
 
 
+@pytest.mark.slow
 def test_a_watched_replay_that_fails_keeps_pictures_and_a_trace_where_that_is_safe(project, app, model):
     project.write("trial.toml", TRIAL)
     project.configure(rehearse=False)

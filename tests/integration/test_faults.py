@@ -88,6 +88,7 @@ def test_a_crash_is_an_error_and_the_next_trial_runs(served, fault, words):
     assert run.receipts(run.report["trials"][0])[0]["step"]["name"] == "open"
 
 
+@pytest.mark.slow
 def test_a_page_that_loops_for_ever(served):
     served.write("test_it.py", TWO % "qa_browser.click('button')")
     run = served.run(env={"AGENTQA_STEP_TIMEOUT": "3"}).expect(1, failed=1, passed=1)
@@ -135,6 +136,7 @@ def test_a_killed_worker(served):
     assert [each["verdict"] for each in run.report["trials"]] == ["NOT_VERIFIED", "PASS"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_no_half_file_and_no_pass(project, app, model):
     project.write("trial.toml", TRIAL)
     project.write(
@@ -156,6 +158,7 @@ def test_a_full_disk_leaves_no_half_file_and_no_pass(project, app, model):
     assert not [*project.recordings, *project.root.rglob("*.partial"), *project.root.rglob("report.json")]
 
 
+@pytest.mark.slow
 def test_two_runs_at_once(project, app, model):
     project.write("trial.toml", TRIAL)
     project.run(model=model.will(fly(*ADD, LISTED))).expect(passed=1)
@@ -167,6 +170,7 @@ def test_two_runs_at_once(project, app, model):
     ] * 2
 
 
+@pytest.mark.slow
 def test_under_xdist_there_is_one_report_and_one_cap(project, app, model):
     project.write("trial.toml", "".join(TRIAL.replace('"add"', f'"add{n}"') for n in range(4)))
     model.will(*[fly(*ADD, LISTED)] * 4)
@@ -176,6 +180,7 @@ def test_under_xdist_there_is_one_report_and_one_cap(project, app, model):
     assert any("budget_tokens" in each["summary"] for each in run.report["trials"])
 
 
+@pytest.mark.slow
 def test_files_come_back_from_a_socket_worker(project, app, model, tmp_path):
     project.write("trial.toml", TRIAL)
     elsewhere = tmp_path / "elsewhere"

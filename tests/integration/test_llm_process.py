@@ -31,6 +31,7 @@ def test_litellm_is_loaded_late_and_leaves_no_trace(provider, tmp_path, monkeypa
     assert (done.stderr, done.stdout, done.returncode) == ("", "", 0)
 
 
+@pytest.mark.slow
 def test_another_process_shares_the_cap_and_limits_and_its_death_frees_its_share(provider):
     shared = {"model": "openai/local", "model_base_url": provider.url, "budget_tokens": 9000, "requests_per_minute": 3}
     provider.will(Say("Hi", tokens=(10, 8000)), Say(delay=60), Say("Hi"))

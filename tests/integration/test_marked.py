@@ -197,6 +197,7 @@ def test_fixtures_work_without_the_flag_and_leave_no_files(project, app):
     assert not (project.root / ".agentqa").exists()
 
 
+@pytest.mark.slow
 def test_beside_django_asyncio_and_playwright(project, model):
     project.configure(pytest='DJANGO_SETTINGS_MODULE = "web"')
     project.write(

@@ -77,6 +77,7 @@ def club(site, project):
     return Club(site)
 
 
+@pytest.mark.slow
 def test_a_page_open_to_the_wrong_persona_fails(club, project):
     club.site["/minutes"] = lambda request: "Minutes" if club.who(request) == "chair" else Response("No", 404)
     club.site["/keys"] = lambda request: "Keys" if club.who(request) == "chair" else redirect("/")
@@ -95,6 +96,7 @@ def test_a_page_open_to_the_wrong_persona_fails(club, project):
     assert club.logins == ["ann", "chair"]
 
 
+@pytest.mark.slow
 def test_the_table_is_kept_when_the_page_that_verifies_a_login_is_the_broken_one(club, project):
     def for_members(status):
         return lambda request: Response("Sorry", status) if club.who(request) else redirect("/login")

@@ -1,4 +1,4 @@
-"""Recordings that a real model flew: the demo's, and those against Django's admin."""
+"""Recordings that a real model made: the demo's, and those against Django's admin."""
 
 import shutil
 from pathlib import Path
@@ -25,19 +25,22 @@ def test_the_admin_replays(admin):
     assert {(each["mode"], each["usage"]["model_calls"]) for each in run.report["trials"]} == {("replay", 0)}
 
 
+@pytest.mark.slow
 def test_the_admin_fails_when_saving_is_broken(admin):
     run = admin.run(env=ADMIN | {"BREAK_SAVING": "1", "AGENTQA_WAIT": "0.3"}).expect(1, passed=1, failed=4)
     assert [verdicts(run)[name] for name in ("add_user", "edit_user", "delete_group")] == ["FAIL"] * 3
 
 
-def test_the_demo_runs_with_no_key_and_again_on_the_same_database(project, tmp_path):
-    for _ in range(2):
+@pytest.mark.parametrize("runs", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_the_demo_runs_with_no_key_and_again_on_the_same_database(project, tmp_path, runs):
+    for _ in range(runs):
         done = project.agentqa("demo", tmp_path / "shop", env={"AGENTQA_URL": "http://127.0.0.1:1"})
         assert done.returncode == 0, done.stdout
         assert "PASS; no model calls" in done.stdout
 
 
 @pytest.mark.parametrize("name", demo.bugs())
+@pytest.mark.slow
 def test_each_planted_bug_fails_its_trial(project, tmp_path, name):
     project.root = tmp_path / "shop"
     demo.write(project.root, name)

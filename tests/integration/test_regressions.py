@@ -266,6 +266,7 @@ def test_regressions_are_red_and_harmless_changes_green(tmp_path):
     assert {"before-1.png", "after-1.png", "difference-1.png"} <= pictures
 
 
+@pytest.mark.slow
 def test_an_absence_waits_for_what_came_late_before(tmp_path):
     def banner(key):
         show = f"setTimeout(() => b.innerHTML = `<button onclick='localStorage.{key} = 1; remove()'>Accept</button>`, 1100)"

@@ -269,6 +269,7 @@ def test_recordings_and_datasets_open_with_their_history_and_what_has_changed(ta
     expect(tab.locator(".trial[open]")).to_contain_text(re.compile("PASS.*Input.*Scored by", re.DOTALL))
 
 
+@pytest.mark.slow
 def test_our_own_checks_find_each_page_accessible_and_fitting(viewer, project):
     root, address = viewer
     folder = root / ".agentqa/runs/all"

@@ -80,6 +80,7 @@ def test_verify_finds_each_alteration(project, site, model, agentqa, tmp_path):
         assert (done.exit_code, message in done.output) == (1, True), done.output
 
 
+@pytest.mark.slow
 def test_evaluate_clears_only_the_evaluators_own_failure(project, site, model, agentqa):
     project.configure(secrets=["PIN"])
     project.write(
