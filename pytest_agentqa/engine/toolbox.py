@@ -21,6 +21,7 @@ from pytest_agentqa.engine.ledger import Ledger
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.steps import StepDefinition, StepRegistry
 from pytest_agentqa.sentences.steps import sentence_of
+from pytest_agentqa.sentences.words import as_list
 
 MAX_OBSERVED = 20_000
 _TARGET_ARGUMENTS = ("target", "source")
@@ -85,7 +86,7 @@ class Toolbox:
             if len(known) != 1:
                 raise ToolError(f"A check needs criterion=, one or a list of: {', '.join(known)}.")
             given = known
-        ids = tuple(map(str, _as_list(given)))
+        ids = tuple(map(str, as_list(given)))
         if set(ids) - set(known) or (by == "pilot" and not ids):
             raise ToolError(f"There is no criterion {given!r}. This trial has: {', '.join(known) or 'none'}.")
         return ids
@@ -179,7 +180,7 @@ class Toolbox:
 
 def _read_where(given: Any) -> list[Where]:
     try:
-        return [Where.model_validate(table) for table in _as_list(given)]
+        return [Where.model_validate(table) for table in as_list(given)]
     except ValidationError as error:
         raise ToolError(f"where=: {explain(error, Where)}") from None
 
@@ -200,9 +201,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value if isinstance(value, int | float | None) else str(value)
-
-
-def _as_list(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    return list(given) if isinstance(given, list | tuple) else [given]

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
 from support.model import fly, submit, text_of
 from support.servers import Response
 
@@ -33,6 +34,7 @@ def pilot(request):
     return fly(f"fill('textbox', '{name}')", "press('Enter')", f"check(text='{expected}')")
 
 
+@pytest.mark.slow
 def test_rows_share_a_recording_only_where_it_proves_them(project, site, model):
     shutil.copytree(PROJECT, project.root, dirs_exist_ok=True)
     project.configure(url=site.url, tickets=["*.feature"], trace="off", rehearse=False)

@@ -94,6 +94,7 @@ def test_opinions_neither_pass_nor_hold_back_a_trial(project, site, model):
     assert project.run("-k", "mixed").expect(0, passed=1).trial["mode"] == "replay"
 
 
+@pytest.mark.slow
 def test_a_journey_keeps_to_what_the_page_shows_and_counts_each_task(app, project, model):
     app.extra = """<a href=/?a style="opacity: 0">Ghost</a> <a href=/?b style="position: fixed; left: -99em">Far</a>
     <style>p a { opacity: 0 } p:hover a { opacity: 1 }</style><p><a href=/?c>Shy</a></p>"""

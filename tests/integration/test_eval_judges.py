@@ -5,6 +5,7 @@ import runpy
 import threading
 from pathlib import Path
 
+import pytest
 from support.dataset_helpers import ECHO, as_named, dataset, results, says
 from support.model import fly, text_of
 from support.servers import Response
@@ -28,6 +29,7 @@ def labels(*names):
     return reply(statements=[{"statement": f"claim {at}", "label": label} for at, label in enumerate(names)])
 
 
+@pytest.mark.slow
 def test_judges_score_by_their_answers_and_are_asked_once(project, model):
     model.evaluator = [obedient]
     project.write("app.py", ECHO)

@@ -2,6 +2,7 @@
 
 import sys
 
+import pytest
 from support.mcp_kit import READS, TEXT, page_tool, server, tool, view
 
 from pytest_agentqa.tools.mcp import schemas
@@ -31,6 +32,7 @@ def expect(run, wanted):
         assert cause in found[name]
 
 
+@pytest.mark.slow
 def test_pages(project, site):
     good = page_tool("good", f"{STRICT} return 1", TEXT, readOnlyHint=True)
     site["/"] = "<h1>Tools</h1>" + "".join(

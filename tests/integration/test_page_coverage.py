@@ -112,6 +112,7 @@ def test_the_table_is_kept_when_the_page_that_verifies_a_login_is_the_broken_one
     assert "could not log in" in project.run("--agent-qa-coverage").expect(1, error=1).trial["summary"]
 
 
+@pytest.mark.slow
 def test_coverage_that_shows_too_little_is_no_pass(club, project):
     club.site["/door"] = club.log_out
     project.configure(personas={"ann": by_form("ann", allowed=["/door"], verify_url="/desk")})

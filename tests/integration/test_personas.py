@@ -91,6 +91,7 @@ def test_a_session_that_an_earlier_trial_ended_is_renewed(club, project):
     assert club.logins == ["ann", "ann"]
 
 
+@pytest.mark.slow
 def test_one_asks_and_another_approves_and_it_replays(club, project, model):
     project.configure(personas={name: by_form(name, verify_url="/desk") for name in ("ann", "chair", "owner")})
     project.write(

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 
+import pytest
 from junitparser import Properties
 from support.batches import Change, record_and_replay
 from support.model import act, fly, submit, text_of
@@ -122,6 +123,7 @@ def test_one_conversation_repairs_every_recording_with_that_control(project, app
     assert all("Publish" in path.read_text() for path in project.recordings)
 
 
+@pytest.mark.slow
 def test_a_replay_that_passes_when_retried_is_flaky(project, app, site, model):
     project.write("trial.toml", TRIAL)
     project.run("--agent-qa-trace=off", model=model.will(fly(*ADD, LISTED))).expect(0, passed=1)

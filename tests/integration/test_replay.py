@@ -269,6 +269,7 @@ def test_audit_lists_what_trusts_a_toast(project, record, site):
     assert "Not audited" in project.agentqa("audit", env={"AGENTQA_WAIT": "0"}).stdout
 
 
+@pytest.mark.slow
 def test_the_exported_test_passes_on_the_good_app_and_fails_on_the_broken_one(project, app, record, site):
     record(*ADD, LISTED, DELETE, GONE, "check(url='/')")
     assert project.agentqa("export", "trial.toml::add", "-o", "test_exported.py").returncode == 0

@@ -10,6 +10,7 @@ from typing import Any
 
 from playwright.async_api import Error
 
+from pytest_agentqa.checks.text import is_quoted
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.toolset import TrialContext
@@ -19,7 +20,6 @@ from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target, parse, quoted, selectors_in, written
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, PRESSABLE, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around
-from pytest_agentqa.tools.browser.page.wording import is_quoted
 from pytest_agentqa.tools.browser.session import Session
 
 POLL_SECONDS = 0.1

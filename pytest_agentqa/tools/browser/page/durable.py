@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from pytest_agentqa.checks.places import is_named
+from pytest_agentqa.checks.text import is_quoted
 from pytest_agentqa.tools.browser.page.cards import (
     LONGEST_CARD,
     LONGEST_TITLE,
@@ -19,7 +20,7 @@ from pytest_agentqa.tools.browser.page.cards import (
 )
 from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, MESSAGES, PRESSABLE, Node, Snapshot
-from pytest_agentqa.tools.browser.page.wording import is_quoted, lasting_words, without_numbers
+from pytest_agentqa.tools.browser.page.wording import lasting_words, without_numbers
 
 _LANDMARKS = frozenset({"main", "navigation", "banner", "contentinfo", "complementary", "search", "dialog", "iframe"})
 _CONTAINERS = _LANDMARKS | {"form", "region", "group", "table", "list", "menu", "tabpanel", "toolbar", "alertdialog"}

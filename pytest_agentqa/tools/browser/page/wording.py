@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pytest_agentqa.checks.text import VOLATILE, phrase
+from pytest_agentqa.checks.text import VOLATILE
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 _PASSING = re.compile(
@@ -15,7 +15,6 @@ _PASSING = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _A_MOMENT = re.compile(r"now|today|yesterday|tomorrow|(?:last|this) (?:week|month|year)", re.IGNORECASE)
-_QUOTATION = re.compile(r"""["“„«`]([^"“”«»`\n]+)["”“»`]|(?<!\w)['‘]([^\n]+?)['’](?!\w)|\*\*([^*\n]+)\*\*""")
 _FILLER = frozenset("a an the my your our this to for of by here now please".split())  # noqa: SIM905
 _ALIKE = (
     "add new create",
@@ -60,13 +59,6 @@ def lasting_words(name: str, kept: Sequence[str] = ()) -> str:
 
 def without_numbers(name: str) -> str:
     return " ".join(word for word in _PASSING.sub(" ", name).split() if not any(map(str.isdigit, word)))
-
-
-def is_quoted(name: str, asked: str) -> bool:
-    """Whether the trial's own words put the name, or words of it, in quotation marks."""
-    bare = name.strip(".…:* ")
-    quotes = ("".join(found).strip(".…:,* ") for found in _QUOTATION.findall(asked))
-    return any(phrase(quote, any_case=True).search(bare) for quote in quotes if quote)
 
 
 def meaning_of(name: str) -> frozenset[str]:
