@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import sample_runs
 from support.model import act, submit
-from support.notes_app import ADD, LISTED
+from support.notes_app import ADD, LISTED, TRIAL
 
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.files import write_whole
@@ -306,3 +306,22 @@ def test_the_viewer_serves_only_artifacts_and_only_to_its_own_name(viewer):
             assert client.get(httpx.URL(address).copy_with(path=path)).status_code == status
         for path in ["/", "/events", "/runs/killed/"]:
             assert client.get(path, headers={"Host": "other.test"}).status_code == 400
+
+
+@pytest.mark.slow
+def test_a_changed_control_and_look_are_shown_before_and_after_with_the_command_that_accepts(tab, project, app, model):
+    project.write("trial.toml", TRIAL)
+    project.run(model=model.will(act(*ADD, LISTED, "check('heading', looks='it is large')") + submit())).expect(
+        0, passed=1
+    )
+    app.button, app.extra = "Store", "<style>h1 { color: red }</style>"
+    run = project.run().expect(1, failed=1)
+
+    tab.goto((run.folder / "report.html").as_uri())
+    control, look = (tab.locator("li.change").nth(at) for at in (0, 1))
+    expect(control).to_contain_text(re.compile('The "Save" button.*The "Store" button', re.DOTALL))
+    expect(look.get_by_role("img")).to_have_count(3)
+    expect(tab.get_by_text("--agent-qa-update").first).to_be_visible()
+
+    project.run("--agent-qa-update").expect(0, passed=1)
+    assert project.run().expect(0, passed=1).trial["notes"] == []

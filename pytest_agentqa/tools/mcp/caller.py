@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pytest_agentqa.core.data import Json, nearest
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import Toolset, step
 
@@ -51,7 +51,3 @@ class ToolCaller(Toolset):
         self, name: str, path: str | None = None, pattern: str | None = None, every: bool = False
     ) -> Observation:
         return self.calls.capture(name, path, pattern, every=every)
-
-
-def no_such_tool(name: str, tools: Sequence[Tool]) -> str:
-    return f'There is no tool "{name}". {nearest(name, [tool.name for tool in tools])}'

@@ -15,8 +15,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.text import as_json, clip, printable
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.mcp.caller import no_such_tool
-from pytest_agentqa.tools.mcp.tool import Answer, Tool, manifest_of
+from pytest_agentqa.tools.mcp.tool import Answer, Tool, manifest_of, no_such_tool
 
 _OWN_WORD = "A tool's own word, or an echo of its input, proves nothing. Check the page or a read-only tool."
 

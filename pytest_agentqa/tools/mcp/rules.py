@@ -10,8 +10,7 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import as_json, plural
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.mcp import schemas
-from pytest_agentqa.tools.mcp.caller import no_such_tool
-from pytest_agentqa.tools.mcp.tool import Answer, Tool
+from pytest_agentqa.tools.mcp.tool import Answer, Tool, no_such_tool
 
 ToolT = TypeVar("ToolT", bound=Tool)
 DECLARED_RULE = "It has a description and a valid input schema."

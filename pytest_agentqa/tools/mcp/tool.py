@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_agentqa.checks.output import Output
-from pytest_agentqa.core.data import Json
+from pytest_agentqa.core.data import Json, nearest
 from pytest_agentqa.core.errors import Blocked
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import as_json, clip
@@ -127,3 +127,7 @@ def _in_brief(schema: Any) -> Any:
 
 def _without_title(schema: Any) -> Any:
     return {key: value for key, value in schema.items() if key != "title"} if isinstance(schema, dict) else schema
+
+
+def no_such_tool(name: str, tools: Sequence[Tool]) -> str:
+    return f'There is no tool "{name}". {nearest(name, [tool.name for tool in tools])}'

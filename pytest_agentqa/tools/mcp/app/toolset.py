@@ -14,7 +14,8 @@ from pytest_agentqa.core.toolset import TrialContext, step
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.mcp.app.log import Log
 from pytest_agentqa.tools.mcp.app.protocol import Breach, DisplayMode, ServerTool, Theme
-from pytest_agentqa.tools.mcp.caller import ToolCaller, no_such_tool
+from pytest_agentqa.tools.mcp.caller import ToolCaller
+from pytest_agentqa.tools.mcp.tool import no_such_tool
 
 if TYPE_CHECKING:
     from pytest_agentqa.tools.mcp.app.connection import Connection

@@ -30,9 +30,9 @@ from pytest_agentqa.tools.mcp.app.protocol import (
     ServerTool,
     Theme,
 )
-from pytest_agentqa.tools.mcp.caller import ToolCaller, no_such_tool
+from pytest_agentqa.tools.mcp.caller import ToolCaller
 from pytest_agentqa.tools.mcp.calls import Call
-from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, text_of
+from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, no_such_tool, text_of
 
 PROTOCOL_VERSION = "2026-01-26"
 MAX_STATE_BYTES = 65_536

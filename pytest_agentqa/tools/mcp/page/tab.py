@@ -18,9 +18,8 @@ from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.driver import Driver
-from pytest_agentqa.tools.mcp.caller import no_such_tool
 from pytest_agentqa.tools.mcp.calls import Call, Calls
-from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, Tool
+from pytest_agentqa.tools.mcp.tool import Answer, NoAnswer, Tool, no_such_tool
 
 _NO_EFFECT = "nothing on the page changed, and no write was sent"
 _FRAME_SECONDS = 4
