@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.data import Data
 from pytest_agentqa.core.receipt import Step
 
@@ -102,6 +103,10 @@ class Recording(Data):
     """It uses up the data that it starts from."""
     reproduction: bool = False
     """It is of a FAIL, so the app need not behave as it did."""
+
+    def is_current_for(self, case: Case) -> bool:
+        """Whether the case still asks for what was recorded."""
+        return self.digest == case.digest_for(self.format)
 
     @property
     def keeps_behaviour(self) -> bool:

@@ -1,7 +1,7 @@
 """The replay that tests a recording before it is saved, and the pilot's second try if that fails."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from itertools import zip_longest
 
@@ -74,12 +74,9 @@ def _steadied(recording: Recording, player: Player, trial: Trial) -> Recording:
         for kind in accepted_then.keys() | accepted_now.keys()
         if accepted_then[kind] != accepted_now[kind] and not player.behaviour.was_sent_as_recorded(kind)
     } - (carrying | refused_now)
-    steps = [_steadied_step(step, player.played[number], volatile) for number, step in enumerate(recording.steps, 1)]
     steps = [
-        step.but(
-            keeps={kind: kept for kind, kept in step.keeps.items() if kind not in player.behaviour.not_kept(number)}
-        )
-        for number, step in enumerate(steps, 1)
+        _steadied_step(step, player.played[number], volatile, player.behaviour.not_kept(number))
+        for number, step in enumerate(recording.steps, 1)
     ]
     reads = (refusal for receipt in receipts if not receipt.writes for refusal in receipt.refusals)
     refusals = {general_fault(refusal, variables) for refusal in reads}
@@ -90,10 +87,11 @@ def _steadied(recording: Recording, player: Player, trial: Trial) -> Recording:
     )
 
 
-def _steadied_step(step: RecordedStep, receipt: Receipt, volatile: set[str]) -> RecordedStep:
+def _steadied_step(step: RecordedStep, receipt: Receipt, volatile: set[str], not_kept: Container[str]) -> RecordedStep:
     return step.but(
         sends=tuple(kind for kind in step.sends if kind not in volatile),
         by_timer=tuple(kind for kind in step.by_timer if kind not in volatile),
+        keeps={kind: kept for kind, kept in step.keeps.items() if kind not in not_kept},
         redirects=_without_made_up_names(step.redirects, general_path(receipt.redirected_to)),
     )
 

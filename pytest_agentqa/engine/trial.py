@@ -91,7 +91,7 @@ class Trial:
         settings, models = self._run.settings, self._run.models
         file = settings.reproduce or self.identity.recording
         recording = self.recording_writer.earlier = recordings.load(file)
-        current = recording is not None and recording.digest == self.case.digest_for(recording.format)
+        current = recording is not None and recording.is_current_for(self.case)
         if recording and not settings.reproduce:
             self.inputs.record_has_recording()
         if settings.reproduce:

@@ -81,7 +81,7 @@ def _will_be_recorded(item: pytest.Item) -> bool:
 
 def _has_its_own(item: pytest.Item) -> bool:
     own = _readable(_recording_of(item))
-    return own is not None and own.digest == item.stash[CASE].digest_for(own.format)
+    return own is not None and own.is_current_for(item.stash[CASE])
 
 
 def _recording_to_share(item: pytest.Item) -> tuple[pytest.Item, Recording, Path] | None:

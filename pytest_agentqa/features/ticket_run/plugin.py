@@ -65,4 +65,4 @@ def _runs_live(item: pytest.Item) -> bool:
         recording = recordings.load(recordings.path_for(case.path, item.nodeid.partition("::")[2]))
     except UsageError:  # The item reports that itself.
         return False
-    return runtime.settings.mode == "live" or not recording or recording.digest != case.digest_for(recording.format)
+    return runtime.settings.mode == "live" or not recording or not recording.is_current_for(case)
