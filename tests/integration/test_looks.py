@@ -3,6 +3,7 @@
 import pytest
 from PIL import Image
 from support.batches import Change, record_and_replay
+from support.model import fly, judge
 
 from pytest_agentqa import StepFailed
 from pytest_agentqa.checks.pictures import Picture
@@ -75,3 +76,13 @@ def test_only_a_small_part_of_a_picture_can_be_volatile(tmp_path):
     assert not picture_change(kept, drawn((12, 10, 48, 20)), volatile)
     assert "100 differ" in picture_change(kept, drawn((90, 90, 100, 100)), volatile)
     assert volatile_regions(kept, drawn((0, 0, 150, 150))) == ()
+
+
+def test_a_look_that_the_evaluator_contradicts_fails_live_and_is_not_recorded(project, site, model):
+    site["/"] = "<h1 style='color: blue'>Overdue</h1>"
+    project.configure(url=site.url, trace="off")
+    project.write("trial.toml", '[[scenario]]\nname = "a"\ncriteria = ["The heading is red"]\n')
+    model.evaluator = [judge(answer="contradicts", reason="It is blue.", effect=False)]
+    run = project.run(model=model.will(fly("check('heading', looks='it is red')"))).expect(1, failed=1)
+    assert (run.trial["verdict"], project.recordings) == ("FAIL", [])
+    assert "image_url" in str(model.requests[-1])
