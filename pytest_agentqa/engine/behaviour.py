@@ -15,7 +15,7 @@ from pytest_agentqa.engine.redaction import map_strings
 
 _NOISE = 'If that is beside the point, list it in "ignore_errors".'
 _WORDS = re.compile(r"[._@:$-]?(?:[a-z]+|(?:[A-Z][a-z]{2,})|[A-Z]{3}(?![a-z]))(?:[._:-]?[A-Z]?[a-z]{2,}+)*+")
-_SUBMITTING_NOTHING = ("fill", "hover", "open", "reload", "back", "scroll", "check", "capture", "snapshot")
+SUBMITTING_NOTHING = frozenset({"fill", "hover", "open", "reload", "back", "scroll", "check", "capture", "snapshot"})
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Behaviour:
 
     def difference(self) -> str:
         """The first that fails a replay, whatever its checks say."""
-        found = self._new_error()
+        found = self.new_error(self._receipts)
         for number, receipt in self._played.items() if not self._recording.reproduction else ():
             if not found and (
                 about := self._other_ending(number, receipt) or self._other_writes(number) or self._broken_claim(number)
@@ -139,9 +139,9 @@ class Behaviour:
     def _broken_claim(self, number: int) -> str:
         return next((f"was recorded with {how}." for how in self.not_kept(number).values()), "")
 
-    def _new_error(self) -> str:
+    def new_error(self, receipts: Sequence[Receipt]) -> str:
         recording = self._recording
-        for receipt in self._receipts:
+        for receipt in receipts:
             refusals = [refusal for refusal in receipt.refusals if not is_analytics(refusal.partition(SAYING)[0])]
             new = [
                 fault for fault in receipt.faults if general_fault(fault, self._variables) not in recording.known_faults
@@ -232,7 +232,7 @@ class Behaviour:
         if sent.kind in self._recording.background or is_analytics(sent.kind):
             return True
         steps = (self._recording.steps[other.number - 1] for other in self._sent if other.kind == sent.kind)
-        return any(step.do in _SUBMITTING_NOTHING for step in steps)
+        return any(step.do in SUBMITTING_NOTHING for step in steps)
 
     def _caused_by(self, number: int) -> list[Receipt]:
         """Its own receipt, and those of the checks after it, during which a late write may come."""

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pytest_agentqa.checks.breakage import is_analytics
 from pytest_agentqa.checks.lists import rows_in
 from pytest_agentqa.checks.output import Output, as_text, entries
-from pytest_agentqa.core.placeholders import PLACEHOLDER
+from pytest_agentqa.core.placeholders import PLACEHOLDER, templated
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.recording import Kept
 from pytest_agentqa.core.text import some_of
@@ -56,8 +56,10 @@ _PRIVATE_FIELD = re.compile(
 _INPUT = ("json", "form", "input", "text", "stdin", "body")
 
 
-def kept_by(receipt: Receipt, receipts: Sequence[Receipt], criteria: Mapping[str, str]) -> Kept:
-    """`criteria`: the text of each that is proven, by id."""
+def kept_by(
+    receipt: Receipt, receipts: Sequence[Receipt], criteria: Mapping[str, str], values: Mapping[str, str]
+) -> Kept:
+    """`criteria`: the text of each that is proven, by id. `values`: those of this run that become placeholders."""
     earlier = receipts[: receipts.index(receipt)]
     kept: Kept = {}
     if receipt.check and receipt.ok and (data := data_of(receipt)) is not None:
@@ -66,7 +68,7 @@ def kept_by(receipt: Receipt, receipts: Sequence[Receipt], criteria: Mapping[str
                 kept |= rows_in(data).kept(criteria[name], _given(earlier))
                 kept |= _of_whole(data, criteria[name], receipt, earlier)
                 # A page's data is only its rows.
-                kept |= () if receipt.url else _of_answer(data, criteria[name], receipt, receipts)
+                kept |= () if receipt.url else _of_answer(data, criteria[name], receipt, receipts, values)
     if receipt.ok and receipt.step.args.get("sent") and receipt.step.args.get("count") == 0:
         forbids_tracking = any(_TRACKING.search(criteria.get(name, "")) for name in receipt.criteria)
         if forbids_tracking and not _tracking([*earlier, receipt]):
@@ -241,16 +243,17 @@ def _letters(text: str) -> str:
 
 
 def _of_answer(
-    data: Any, criterion: str, check: Receipt, receipts: Sequence[Receipt]
+    data: Any, criterion: str, check: Receipt, receipts: Sequence[Receipt], own: Mapping[str, str]
 ) -> Iterator[tuple[str, str | list[str]]]:
     earlier = receipts[: receipts.index(check)]
     if _SAME_VALUES.search(criterion):
-        found = set() if isinstance(data, str) else set(_values(data))
-        given = dict.fromkeys(text for _, text in _inputs(earlier))
+        found = set() if isinstance(data, str) else {templated(text, own) for text in _values(data)}
+        inputs = [(name, templated(text, own)) for name, text in _inputs(earlier)]
+        given = dict.fromkeys(text for _, text in inputs)
         if values := [text for text in given if text in found and 2 < len(text) < _LONGEST_KEPT][:_MOST_KEPT]:
             yield "values", values
         # What is too long to repeat, or stands among other words, is known by its field.
-        others = {name for name, text in _inputs(earlier) if text not in values}
+        others = {name for name, text in inputs if text not in values}
         if whole := [name for name, is_whole in _passages_in(data, earlier).items() if is_whole and name in others]:
             yield "whole_input", whole[:_MOST_KEPT]
     if isinstance(data, str):

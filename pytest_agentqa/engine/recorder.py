@@ -63,7 +63,7 @@ def record(
         steps.append(
             _recorded_step(receipt, values | _dates(receipt, receipts, asked, variables)).but(
                 carries=tuple(dict.fromkeys(carried)),
-                keeps=map_strings(kept_by(receipt, kept, proven), partial(templated, values=values)),
+                keeps=map_strings(kept_by(receipt, kept, proven, values), partial(templated, values=values)),
             )
         )
         autosaves |= {

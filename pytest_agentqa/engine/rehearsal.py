@@ -1,22 +1,23 @@
 """The replay that tests a recording before it is saved, and the pilot's second try if that fails."""
 
-from collections import Counter
 from collections.abc import Container, Sequence
 from functools import partial
 from itertools import zip_longest
 
 from pytest_agentqa.core.data import Json
-from pytest_agentqa.core.placeholders import templated
-from pytest_agentqa.core.receipt import Receipt, general_path, writes_by_step
+from pytest_agentqa.core.receipt import Receipt, general_path
 from pytest_agentqa.core.recording import RecordedStep, Recording
 from pytest_agentqa.core.text import clip
-from pytest_agentqa.engine.behaviour import general_fault
 from pytest_agentqa.engine.briefing import render
 from pytest_agentqa.engine.judged import pictures_taken, with_volatile_regions
 from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
 from pytest_agentqa.engine.player import Player
 from pytest_agentqa.engine.recording_writer import Draft
+from pytest_agentqa.engine.rehearsed_writes import RehearsedWrites
 from pytest_agentqa.engine.trial import Trial
+
+_NEVER_BY_CHANCE = ("writes", "tracking")
+"""What a step `keeps` that other data can't account for."""
 
 
 class Rehearsal:
@@ -26,6 +27,8 @@ class Rehearsal:
         self.draft = draft
         self.played = False
         self.passed = False
+        self.app_is_unsteady = False
+        """The same steps made the app do something else. Recording them again might take that for normal."""
         self.problem = ""
         self.notes: list[str] = []
 
@@ -38,8 +41,14 @@ class Rehearsal:
         await player.play(past_differences=True)
         if not any(receipt.status == "failed" for receipt in player.played.values()) and not player.broken:
             pictures = pictures_taken(trial.ledger.receipts, trial.ledger.folder())
-            steadied = _steadied(self.draft.recording, player, trial)
+            writes = RehearsedWrites(player, trial.ledger.receipts, trial.bench.variables)
+            steadied = _steadied(self.draft.recording, player, writes)
             player.hold_to(with_volatile_regions(steadied, self.draft.file, pictures))
+            # A refused write may only want other data, which a pilot can mend.
+            reads = [receipt for receipt in trial.ledger.receipts if not (receipt.writes or receipt.ending)]
+            unsteady = player.behaviour.new_error(reads) or writes.unsteady or _broken_promise(player)
+            self.app_is_unsteady = bool(unsteady)
+            trial.inputs.record_failure(unsteady)
         await trial.runner.judge_replay(player)
         result = trial.result()
         self.played = result.outcome != "error"
@@ -60,38 +69,29 @@ def _problem(trial: Trial, player: Player) -> str:
     return trial.bench.clean(trial.inputs.failure or player.broken or next(unproven, ""))
 
 
-def _steadied(recording: Recording, player: Player, trial: Trial) -> Recording:
-    receipts, variables = trial.ledger.receipts, trial.bench.variables
-    writes = writes_by_step(receipts)
-    accepted_then = Counter(kind for step in recording.steps for kind in step.accepted)
-    sent_now = [write for receipt in player.played.values() for write in writes[receipt.id]]
-    accepted_now = Counter(templated(write.kind, variables) for write in sent_now if not write.refused)
-    refused_now = {templated(write.kind, variables) for write in sent_now if write.refused}
-    # A write that takes a typed value to the app is never beside the point, and a refusal is a finding.
-    carrying = {kind for step in recording.steps if step.carries for kind in step.accepted if kind not in step.by_timer}
-    volatile = {
-        kind
-        for kind in accepted_then.keys() | accepted_now.keys()
-        if accepted_then[kind] != accepted_now[kind] and not player.behaviour.was_sent_as_recorded(kind)
-    } - (carrying | refused_now)
+def _broken_promise(player: Player) -> str:
+    broken = (
+        f"Step {number}, {receipt.step}, was recorded with {how}."
+        for number, receipt in player.played.items()
+        for kind, how in player.behaviour.not_kept(number).items()
+        if kind in _NEVER_BY_CHANCE
+    )
+    return next(broken, "")
+
+
+def _steadied(recording: Recording, player: Player, writes: RehearsedWrites) -> Recording:
     steps = [
-        _steadied_step(step, player.played[number], volatile, player.behaviour.not_kept(number))
+        _steadied_step(step, player.played[number], writes.in_one_run, player.behaviour.not_kept(number))
         for number, step in enumerate(recording.steps, 1)
     ]
-    reads = (refusal for receipt in receipts if not receipt.writes for refusal in receipt.refusals)
-    refusals = {general_fault(refusal, variables) for refusal in reads}
-    return recording.but(
-        steps=tuple(steps),
-        background=tuple(sorted({*recording.background, *volatile})),
-        known_refusals=tuple(sorted({*recording.known_refusals, *refusals})),
-    )
+    return recording.but(steps=tuple(steps), background=tuple(sorted({*recording.background, *writes.volatile})))
 
 
-def _steadied_step(step: RecordedStep, receipt: Receipt, volatile: set[str], not_kept: Container[str]) -> RecordedStep:
+def _steadied_step(step: RecordedStep, receipt: Receipt, dropped: set[str], not_kept: Container[str]) -> RecordedStep:
     return step.but(
-        sends=tuple(kind for kind in step.sends if kind not in volatile),
-        by_timer=tuple(kind for kind in step.by_timer if kind not in volatile),
-        keeps={kind: kept for kind, kept in step.keeps.items() if kind not in not_kept},
+        sends=tuple(kind for kind in step.sends if kind not in dropped),
+        by_timer=tuple(kind for kind in step.by_timer if kind not in dropped),
+        keeps={kind: kept for kind, kept in step.keeps.items() if kind not in not_kept or kind in _NEVER_BY_CHANCE},
         redirects=_without_made_up_names(step.redirects, general_path(receipt.redirected_to)),
     )
 

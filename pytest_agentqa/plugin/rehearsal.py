@@ -17,6 +17,10 @@ _NEEDS_FRESH_DATA = (
     "It uses up its starting data, so it is saved as needing fresh data. "
     'Before each run, restore that data with a fixture, or with "reset" and --agent-qa-fresh-db.'
 )
+_UNSTEADY = (
+    "It was not recorded: its checks held again in the rehearsal, but the app behaved differently, which may be a bug "
+    'that comes and goes. If it is harmless, list it in "ignore_errors".'
+)
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
@@ -53,6 +57,8 @@ class _Saving:
             return self._save(first.draft, *first.notes)
         if not first.played:
             return self._save(draft, f"It could not be rehearsed: {first.problem}")
+        if first.app_is_unsteady:
+            return [f"{_UNSTEADY} {first.problem}"]
         second_try = SecondTry(draft, first.problem)
         if fixed := self._try_again(second_try):
             second = self._rehearse(fixed, "second-rehearsal")

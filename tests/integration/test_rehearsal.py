@@ -55,6 +55,34 @@ def test_what_does_not_replay_is_fixed_or_marked_or_not_saved(project, app, site
     assert "uses up its starting data" in replayed.report["trials"][0]["notes"][0]
 
 
+def test_a_bug_that_comes_and_goes_is_not_recorded_as_normal(project, site, model):
+    post, show = "fetch('/save', {method: 'POST'});", "m.textContent = 'Done';"
+    runs = {
+        "nan": (show, show + "m.after('Total: NaN')"),
+        "doubled_again": (post + show, post * 2 + show),
+        "doubled_live": (post * 2 + show, post + show),
+        "lost": (post + show, show),
+        "deletes": (post + show, f"{post}fetch('/row', {{method: 'DELETE'}});{show}"),
+        "cancel": (show, post + show),
+        "repeated_put": (put("/note") + show, put("/note") * 2 + show),
+    }
+    site["POST /save"] = site["DELETE /row"] = site["PUT /note"] = {}
+    for name, clicks in runs.items():
+        pages = (f'<main><button onclick="{click}">Go</button><p id=m></p></main>' for click in itertools.cycle(clicks))
+        site[f"/{name}"] = lambda request, pages=pages: next(pages)
+    project.configure(url=site.url, rehearse=True, trace="off")
+    scenario = '[[scenario]]\nname = "{0}"\nstarting_url = "/{0}"\ncriteria = ["A click on {0} says so"]\n'
+    project.write("trial.toml", "".join(map(scenario.format, runs)))
+    model.will(*[fly("click('button')", "check(text='Done')")] * len(runs))
+    *unsteady, _ = project.run(model=model).expect(0, passed=len(runs)).report["trials"]
+
+    assert all("comes and goes" in trial["notes"][0] for trial in unsteady), unsteady
+    assert "POST /save 1 time live, and then 2 times" in unsteady[1]["notes"][0]
+    assert len(model.seen_by("pilot")) == len(runs)
+    (saved,) = (json.loads(path.read_text()) for path in project.recordings)
+    assert (saved["steps"][1]["sends"], saved["background"]) == (["PUT /note"], ["PUT /note"])
+
+
 def test_a_marked_test_is_rehearsed_with_fresh_fixtures_and_reported_once(project, app, model):
     project.configure(rehearse=True)
     project.write(

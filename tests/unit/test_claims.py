@@ -125,10 +125,10 @@ CASES = {
 @pytest.mark.parametrize(("criterion", "steps", "recorded", "broken", "harmless"), CASES.values(), ids=CASES)
 def test_what_the_criterion_speaks_of_is_kept(criterion, steps, recorded, broken, harmless):
     live = trial(steps, recorded)
-    kept = kept_by(live[-1], live, {"1": criterion})
+    kept = kept_by(live[-1], live, {"1": criterion}, {})
     replays = (trial(steps, data) for data in (recorded, broken, harmless))
     assert [bool(breaches(kept, replay[-1], replay, criterion, ())) for replay in replays] == [False, True, False]
-    assert kept_by(live[-1], live, {"1": "The order is shown"}) == {}
+    assert kept_by(live[-1], live, {"1": "The order is shown"}, {}) == {}
 
 
 def on_page(name, arguments=None, **seen):
@@ -171,9 +171,9 @@ ON_PAGES = {
 @pytest.mark.parametrize("criterion", ON_PAGES)
 def test_what_the_criterion_says_of_a_page_is_kept(criterion):
     live = ON_PAGES[criterion][0]
-    kept = kept_by(live[-1], live, {"1": criterion})
+    kept = kept_by(live[-1], live, {"1": criterion}, {})
     assert [bool(breaches(kept, run[-1], run, criterion, ())) for run in ON_PAGES[criterion]] == [False, True, False]
-    assert kept_by(live[-1], live, {"1": "The order is shown"}) == {}
+    assert kept_by(live[-1], live, {"1": "The order is shown"}, {}) == {}
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_what_the_criterion_says_of_a_page_is_kept(criterion):
 )
 def test_what_is_so_by_chance_is_not_kept(criterion, data):
     live = trial([request()], data)
-    assert kept_by(live[-1], live, {"1": criterion}) == {}
+    assert kept_by(live[-1], live, {"1": criterion}, {}) == {}
 
 
 @pytest.mark.parametrize(
@@ -213,3 +213,9 @@ def test_an_archive_of_empty_files_is_empty(content):
         member.size = len(content)
         archive.addfile(member, io.BytesIO(content))
     assert bool(emptiness_of("file", "b.tgz", packed.getvalue())) == (not content)
+
+
+def test_a_value_with_this_runs_own_word_is_kept_as_its_placeholder():
+    live = trial([request(method="POST", json={"name": "Bo {{unique}}"})], {"name": "Bo qbcdfgh2"})
+    kept = kept_by(live[-1], live, {"1": "It gives back the same values"}, {"unique": "qbcdfgh2"})
+    assert kept == {"values": ["Bo {{unique}}"]}
