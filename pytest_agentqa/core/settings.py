@@ -137,6 +137,7 @@ class Settings(Table):
         flag="--agent-qa-trace",
     )
     wait: float = setting(5, "Seconds that a step waits for its target, and a check for what it expects.", ge=0)
+    real_time: bool = setting(False, "Sit through a page's timers and animations, and through the whole of each wait.")
     step_timeout: float = setting(60, "Seconds after which any step is given up.", gt=0)
     ignore_errors: tuple[str, ...] = setting((), "Parts of page or server errors that are known noise.")
 

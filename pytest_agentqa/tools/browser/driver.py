@@ -1,6 +1,5 @@
 """One trial's browser, assembled: every action is done, waited for and observed in the same way."""
 
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +11,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser.actions import downloads, lazy_regions
-from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Aimed, Locator
+from pytest_agentqa.tools.browser.actions.locating import Aimed, Locator
 from pytest_agentqa.tools.browser.actions.observer import Observer
 from pytest_agentqa.tools.browser.checks import pictures
 from pytest_agentqa.tools.browser.checks.arrival import Arrival, signs_of_work
@@ -29,6 +28,7 @@ from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import parse
 from pytest_agentqa.tools.browser.page.tree import BLANK, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views
+from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
 _POPUPS = ("menu", "listbox", "dialog", "tooltip")
@@ -177,9 +177,9 @@ class Driver:
     async def _settle(self, before: Snapshot) -> None:
         """A spinner that was there before the action is part of the page, and is not waited for."""
         now = await self.session.look(settle=True)
-        deadline = time.monotonic() + self._bench.settings.wait
-        while signs_of_work(now) - signs_of_work(before) and time.monotonic() < deadline:
-            now = await self.session.look(wait=POLL_SECONDS, settle=True)
+        patience = Patience(self.session, self._bench.settings.wait)
+        while signs_of_work(now) - signs_of_work(before) and not patience.is_over:
+            now = await patience.look(settle=True)
         if self.session.traffic.happened.downloads and await self.session.close_empty_tabs():
             await self.session.look(settle=True)
 

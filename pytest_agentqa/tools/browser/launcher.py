@@ -16,7 +16,7 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.toolset import TrialContext
 from pytest_agentqa.tools.browser import chromium
 from pytest_agentqa.tools.browser.network.interceptor import GuardedContext, RequestInterceptor
-from pytest_agentqa.tools.browser.page.reader import page_script
+from pytest_agentqa.tools.browser.page.reader import KEEP_REAL_TIME, page_script
 from pytest_agentqa.tools.connection import CONNECTION_OPTIONS, connection_options
 
 VIDEO = ("record_video_dir", "record_video_size")
@@ -96,5 +96,7 @@ async def open_context(bench: TrialContext, guards: Guards, *, script: str = "",
         if not browser.is_connected():
             raise
         raise UsageError(f'The browser refused its "context": {str(error).splitlines()[0]}') from None
-    await context.add_init_script(f"{page_script()}\n{script}")
+    is_watched = bench.settings.headed or "record_video_dir" in options
+    pace = KEEP_REAL_TIME if bench.settings.real_time or is_watched else ""
+    await context.add_init_script(f"{page_script()}\n{pace}\n{script}")
     return GuardedContext(context, guards, interceptor, headers)

@@ -94,7 +94,7 @@ class Session:
             await close_tab(page)
         return bool(empty)
 
-    async def look(self, *, wait: float = 0, settle: bool = False, **how: bool) -> Snapshot:
+    async def look(self, *, wait: float = 0, settle: bool = False, skippable: float = 0, **how: bool) -> Snapshot:
         """The page now; with `settle`, once what the latest action set going has ended."""
         traffic, departures = self.traffic, 0
         deadline = time.monotonic() + _NAVIGATION_SECONDS
@@ -107,7 +107,7 @@ class Session:
             page = self.page
             settle_seconds = SETTLE_SECONDS if settle and patient else 0
             try:
-                snapshot = await self.reader.read(page, settle=settle_seconds, wait=wait, **how)
+                snapshot = await self.reader.read(page, settle=settle_seconds, wait=wait, skippable=skippable, **how)
             except Leaving as leaving:
                 departures += 1
                 await (traffic.new_tab() if leaving.for_a_tab else traffic.departure(departures))
@@ -122,6 +122,14 @@ class Session:
                         snapshot, status=traffic.statuses.get(page) or None, passing=self.passing_on(snapshot)
                     )
                     return self.snapshot
+
+    @property
+    def is_undisturbed(self) -> bool:
+        """Whether only the page's own timers could change it."""
+        if self._bench.settings.real_time or len(self.context.pages) != 1 or self.context.service_workers:
+            return False
+        page = self.context.pages[0]
+        return len(page.frames) == 1 and not page.workers and self.traffic.is_silent(page)
 
     def flashes(self, now: Snapshot) -> dict[str, str]:
         """Text that came and went since the latest action began."""

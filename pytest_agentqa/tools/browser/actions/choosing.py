@@ -1,6 +1,5 @@
 """Chooses options in a native list, or in one that a library draws."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,10 +8,11 @@ from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.tools.browser.actions.filling import mark_as_input
-from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Aimed, Locator
+from pytest_agentqa.tools.browser.actions.locating import Aimed, Locator
 from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import Part, quoted
 from pytest_agentqa.tools.browser.page.tree import Node
+from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
 _OPTIONS = ("option", "menuitemradio", "menuitemcheckbox", "menuitem", "treeitem")
@@ -121,9 +121,9 @@ class _DrawnList:
         await self._session.page.mouse.click(at.x, at.y)
         await self._session.look(settle=True)
         # It may unfold for longer than a page takes to settle. One that takes typing may offer nothing until then.
-        deadline = time.monotonic() + _OPENING_SECONDS
-        while not self._offered() and self._field.attributes.get("expanded") and time.monotonic() < deadline:
-            await self._session.look(wait=POLL_SECONDS, settle=True)
+        patience = Patience(self._session, _OPENING_SECONDS)
+        while not self._offered() and self._field.attributes.get("expanded") and not patience.is_over:
+            await patience.look(settle=True)
 
     async def _find(self, label: str) -> Node | None:
         """A long list draws only what matches the typing, or what is scrolled to."""

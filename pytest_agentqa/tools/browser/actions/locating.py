@@ -20,9 +20,9 @@ from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target, parse, quoted, selectors_in, written
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, PRESSABLE, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around
+from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
-POLL_SECONDS = 0.1
 _WAITS_FOR_A_TOAST = 2
 _PILOT_WAIT = 2
 
@@ -90,11 +90,12 @@ class Locator:
         if bench.actor == "pilot":  # The page has settled, so a pilot's miss is most likely a wrong guess.
             wait = min(wait, _PILOT_WAIT)
         began = time.monotonic()
-        deadline = began + wait
+        patience = Patience(session, wait)
+        toast_patience = Patience(session, _WAITS_FOR_A_TOAST * bench.settings.wait)
         fresh = self.use_selectors(target)
         snapshot = await session.look() if fresh else session.snapshot
         while True:
-            is_late = fresh and time.monotonic() >= deadline
+            is_late, waiting = fresh and patience.is_over, patience
             try:
                 # The recorded control gets all its time to arrive before another is taken for it.
                 node = self._the_one(snapshot, target, may_relocate=is_late)
@@ -102,17 +103,18 @@ class Locator:
                     raise ToolError(f"{self._views.describe([node])} can't be used while it is disabled.")
                 if point := await self._reach(node, target, how | {"fresh": fresh}):
                     return self._described(Aimed(node, "", *point), target, snapshot)
-                if time.monotonic() > max(deadline, began + bench.settings.wait) + 1:
+                if time.monotonic() > began + bench.settings.wait + 1:
                     raise ToolError("The page keeps replacing that element.")
             except _UnderToast:
-                if fresh and time.monotonic() > began + _WAITS_FOR_A_TOAST * bench.settings.wait:
+                if fresh and toast_patience.is_over:
                     raise
+                waiting = toast_patience
             except ToolError as error:
                 if is_late or (fresh and isinstance(error, _Ambiguous)):
                     if isinstance(error, _NoMatch) and (why := await self.why_unread(target)):
                         raise Missing(f"{error}\n{why}") from None
                     raise
-            snapshot = await session.look(wait=POLL_SECONDS if fresh else 0)
+            snapshot = await (waiting.look() if fresh else session.look())
             fresh = True
 
     def _described(self, aimed: Aimed, target: Target, snapshot: Snapshot) -> Aimed:

@@ -1,7 +1,6 @@
 """Takes values from the page: one, or a list such as a table's column. Only what a person could see is taken."""
 
 import re
-import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from pytest_agentqa.checks.text import phrase
 from pytest_agentqa.core.errors import Missing, ToolError
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.checking import ACTED_ON
 from pytest_agentqa.tools.browser.checks.expectation import is_no_page
 from pytest_agentqa.tools.browser.checks.places import column_under
@@ -25,6 +24,7 @@ from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import Part, Target, innermost, selectors_in, written
 from pytest_agentqa.tools.browser.page.tree import Node, Snapshot, squeeze
 from pytest_agentqa.tools.browser.page.views import Views, heading_of
+from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
 
@@ -178,11 +178,11 @@ class Capturer:
         return [piece for piece, problem in zip(pieces, problems, strict=True) if not problem]
 
     async def _require_shown(self, target: Target, value: str, node: Node) -> None:
-        deadline = time.monotonic() + self._bench.settings.wait
+        patience = Patience(self._session, self._bench.settings.wait)
         while problem := await Sight(self._session.reader).problem_with(node, value, is_target=bool(target)):
-            if time.monotonic() >= deadline:
+            if patience.is_over:
                 raise Missing(f"What would be captured can't be seen: {problem}.")
-            snapshot = await self._session.look(wait=POLL_SECONDS)
+            snapshot = await patience.look()
             node = next((again for again in snapshot.nodes if again.key == node.key), node if target else snapshot.root)
 
     def _lasting(self, target: Target, snapshot: Snapshot, node: Node, value: str) -> Target:

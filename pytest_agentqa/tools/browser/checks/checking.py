@@ -1,6 +1,5 @@
 """Runs a check on the live page, waiting as `expect` does, and says what it saw."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.disabling import what_still_works
 from pytest_agentqa.tools.browser.checks.examining import Examiner
 from pytest_agentqa.tools.browser.checks.expectation import PRESSABLE, Expectation, Finding, is_no_page
@@ -26,6 +25,7 @@ from pytest_agentqa.tools.browser.checks.toasts import Toasts
 from pytest_agentqa.tools.browser.page.targets import quoted, selectors_in, written
 from pytest_agentqa.tools.browser.page.tree import CELLS, FIELDS, ITEMS, MESSAGES, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around, messages_on
+from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
 ACTED_ON = "the page acted on"
@@ -51,15 +51,15 @@ class Checker:
         self._locator.use_selectors(expected.target)
         if expected.wants_none and any(part.kind == "ref" for part in expected.target):
             raise ToolError("Name what must be absent by role and name. A ref goes with its element.")
-        deadline = time.monotonic() + self._bench.settings.wait
+        patience = Patience(self._session, self._bench.settings.wait)
         snapshot = await self._session.look(settle=expected.about_absence)
         while True:
             expected = replace(expected, where=self._where_asked(snapshot))
             finding = await self._examiner.examine(expected, snapshot)
             lingering = self.toasts.are_all_that_holds(expected, finding)
-            if (finding.held and not lingering) or time.monotonic() >= deadline:
+            if (finding.held and not lingering) or patience.is_over:
                 break
-            snapshot = await self._session.look(wait=POLL_SECONDS)
+            snapshot = await patience.look()
         if lingering:
             return Observation(observed=_LINGERING, check=Check(held=False))
         snapshot = self._examiner.page

@@ -1,7 +1,6 @@
 """Checks of what happened, as against what is on the page: `sent=`, `message=` and `gone=`."""
 
 import re
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -10,7 +9,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import Check, Observation, general_path
 from pytest_agentqa.core.text import plural, some_of
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.expectation import Expectation, is_no_page
 from pytest_agentqa.tools.browser.checks.sight import Sight
 from pytest_agentqa.tools.browser.checks.toasts import PROGRESS, TROUBLE
@@ -19,6 +18,7 @@ from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import quoted, written
 from pytest_agentqa.tools.browser.page.tree import BLANK, Node, Snapshot, passing_node, squeeze
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, messages_on
+from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
 MessageKind = Literal["question", "error", "notice"]
@@ -57,16 +57,16 @@ class EventChecker:
         if not (parts := _REQUEST.fullmatch(request.strip())):
             raise ToolError('sent= is a method and a path, such as "POST /orders/*/pay".')
         method, path, log = parts[1], parts[2], self._session.traffic.log.requests
-        deadline = time.monotonic() + self._bench.settings.wait
+        patience = Patience(self._session, self._bench.settings.wait)
         await self._session.look(settle=True)
         while True:
             every = [sent for sent in log if sent.matches(method, path)]
             latest = [sent for sent in log[self._sent_before :] if sent.matches(method, path)]
             reached = [sent for sent in (latest if count is None else every) if not sent.held_back]
             held = bool(reached) if count is None else len(every) == len(reached) == count
-            if held or (count is not None and len(every) > count) or time.monotonic() >= deadline:
+            if held or (count is not None and len(every) > count) or patience.is_over:
                 break
-            await self._session.look(wait=POLL_SECONDS)
+            await patience.look()
         named = f"{method} {path}"
         found = f"{plural(len(every), 'request')} in this trial, {len(latest)} since the latest action"
         others = [sent for sent in log[self._sent_before :] if sent not in latest and sent.method in (method, *_WRITES)]
@@ -82,16 +82,16 @@ class EventChecker:
         return Observation(observed=f"{found}\n{listing}".strip(), check=check, durable=durable)
 
     async def message(self, kind: MessageKind | None) -> Observation:
-        deadline = time.monotonic() + self._bench.settings.wait
+        patience = Patience(self._session, self._bench.settings.wait)
         snapshot = await self._session.look()
         while True:
             messages = await self._new_messages(snapshot)
             fitting = [text for text, its_kind in messages.items() if kind in (None, its_kind)]
             # A success message beside an error is no success.
             held = bool(fitting) and not (kind == "notice" and "error" in messages.values())
-            if held or time.monotonic() >= deadline:
+            if held or patience.is_over:
                 break
-            snapshot = await self._session.look(wait=POLL_SECONDS)
+            snapshot = await patience.look()
         found = "; ".join(f"the {its_kind} {quoted(self._views.short(text))}" for text, its_kind in messages.items())
         if not held:
             observed = f"Expected the latest action to bring some {kind or 'message'}, but found {found or 'none'}."
@@ -132,15 +132,15 @@ class EventChecker:
                 return seen.but(observed=f"Expected {subject} to go, but {seen.observed}")
             return self._went(subject, "before the action", earlier).but(durable=seen.durable)
         shown = earlier or await self._shown_since(expected)
-        deadline = time.monotonic() + _GOING_IN_WAITS * self._bench.settings.wait
+        coming = Patience(self._session, self._bench.settings.wait)
+        going = Patience(self._session, _GOING_IN_WAITS * self._bench.settings.wait)
         while True:
-            snapshot = await self._session.look(wait=POLL_SECONDS)
+            snapshot = await (going if shown else coming).look()
             left = absent.test(self._locator.finder(snapshot)).nodes
             shown = shown or await self._shown_since(expected)
             if shown and not (left or is_no_page(snapshot) or snapshot.refused):
                 return self._went(subject, "before the action" if earlier else "after the action", shown)
-            patience = 0 if shown else (_GOING_IN_WAITS - 1) * self._bench.settings.wait
-            if time.monotonic() >= deadline - patience:
+            if (going if shown else coming).is_over:
                 break
         found = f"it is still there: {self._views.describe(left)}" if left else f"found {heading_of(snapshot)}"
         observed = f"Expected {subject} to show and then go, but {found if shown else 'it never showed'}"

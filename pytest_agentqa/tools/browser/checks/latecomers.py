@@ -4,9 +4,10 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.page.tree import BLANK, Snapshot
+from pytest_agentqa.tools.browser.patience import POLL_SECONDS
 from pytest_agentqa.tools.browser.session import Session
 
 _REMEMBERED = 8

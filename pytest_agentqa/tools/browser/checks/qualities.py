@@ -1,6 +1,5 @@
 """Checks of how an element or the page is: its state, its layout and its accessibility."""
 
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import PICTURE_TAKEN, Check, Observation
 from pytest_agentqa.core.text import some_of
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.actions.locating import POLL_SECONDS, Locator
+from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.accessibility import audit
 from pytest_agentqa.tools.browser.checks.expectation import Expectation
 from pytest_agentqa.tools.browser.checks.pictures import mark_secrets
@@ -20,6 +19,7 @@ from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import written
 from pytest_agentqa.tools.browser.page.tree import Node
 from pytest_agentqa.tools.browser.page.views import Views, heading_of
+from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
 _MOST_MATCHES = 30
@@ -47,15 +47,15 @@ class QualityChecker:
         """`there`: the rest of the check, which held. One match must have the states, and all must fit."""
         assert there.check
         marks = there.check
-        deadline = time.monotonic() + self._bench.settings.wait
+        patience = Patience(self._session, self._bench.settings.wait)
         while True:
             nodes = self.matches(expected)
             node, answers = await self._of_states(qualities.states, expected, nodes)
             if qualities.fits:
                 answers.append(await self._of_fit(nodes))
-            if all(answer.held for answer in answers) or time.monotonic() >= deadline:
+            if all(answer.held for answer in answers) or patience.is_over:
                 break
-            await self._session.look(wait=POLL_SECONDS)
+            await patience.look()
         if qualities.accessible:
             answers.append(await self._of_accessibility(nodes, qualities.accessible))
         subject = self._views.label(node) if node.parent else heading_of(self._session.snapshot)

@@ -1,11 +1,5 @@
 // Knows what a step has set going: requests, short timers, frames, messages and navigation.
 
-// Old pages define globals of these names for themselves.
-const { Map, Set, Node, Promise, JSON } = window;
-const native = { setTimeout: setTimeout.bind(window), frame: requestAnimationFrame.bind(window), now: performance.now.bind(performance) };
-const pause = (ms) => new Promise((done) => native.setTimeout(done, ms));
-const nextFrame = () => Promise.race([new Promise(native.frame), pause(100)]);
-
 const SHORT_TIMER_MS = 1000;
 const POLLING_ROUNDS = 3;
 const SOCKET_QUIET_MS = 120;
@@ -16,11 +10,11 @@ const endless = new Set();
 const activity = { ticks: 0, leaving: false, openingTab: false, lastLoopingFrame: -1e9, socketUntil: 0, runningTimer: null };
 
 // Work that keeps starting again is the page's own polling, and nobody's effect.
-function track(key, remember) {
+function track(key, remember, isTimer = false) {
   const round = (rounds.get(key) ?? 0) + 1;
   if (remember && (round >= POLLING_ROUNDS || key === activity.runningTimer)) endless.add(key);
   if (round > POLLING_ROUNDS || endless.has(key)) return null;
-  const work = { key };
+  const work = { key, isTimer };
   pending.add(work);
   return (finished = true) => {
     if (pending.delete(work)) activity.ticks++;
@@ -28,15 +22,11 @@ function track(key, remember) {
   };
 }
 
-function intercept(owner, name, replacement) {
-  owner[name] = new Proxy(owner[name], { apply: (original, self, args) => replacement(args, (given = args) => Reflect.apply(original, self, given), self) });
-}
-
 function trackCallbacks(start, cancel, keyOf, onLooping) {
   const endings = new Map();
   intercept(window, start, ([callback, ...rest], proceed) => {
     const key = typeof callback === "function" && keyOf(callback, rest[0]);
-    const end = key && track(key, true);
+    const end = key && track(key, true, start === "setTimeout");
     if (!end) {
       if (key) onLooping?.();
       return proceed();
@@ -162,35 +152,9 @@ addEventListener("pageshow", () => {
   });
 });
 
-function fading() {
-  return document.getAnimations().some((animation) => {
-    if (animation.playState !== "running" || animation.effect.getComputedTiming().endTime > SHORT_TIMER_MS) return false;
-    const slides = animation.effect.target && getComputedStyle(animation.effect.target).position === "fixed";
-    return slides || animation.effect.getKeyframes().some((frame) => "opacity" in frame || "visibility" in frame);
-  });
-}
-
-const busy = () => document.readyState !== "complete" || pending.size > 0 || native.now() < activity.socketUntil;
-
-async function quiet(capMs) {
-  const deadline = native.now() + capMs;
-  let churned = 0;
-  for (let calm = 0; calm < 2 && !activity.leaving && !activity.openingTab; ) {
-    if (native.now() > deadline) {
-      for (const work of pending) endless.add(work.key);
-      if (native.now() < activity.socketUntil) endless.add("socket");
-      return pending.clear();
-    }
-    const ticks = activity.ticks;
-    const waiting = busy() || (calm === 1 && !endless.has("fading") && fading());
-    await pause(waiting ? 4 : 0);
-    calm = waiting || busy() || activity.ticks !== ticks ? 0 : calm + 1;
-    if (!waiting && !calm && ++churned > 60) return void endless.add("churn");
-  }
-}
-
 function forgetEarlierWork() {
   pending.clear();
   rounds.clear();
   activity.leaving = activity.openingTab = false;
+  if (!awaitedFrames.size) endless.delete("motion");
 }

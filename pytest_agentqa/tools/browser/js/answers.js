@@ -1,5 +1,5 @@
 // Keeps the JSON that answered a write, since many APIs refuse one in the body of a 200.
-// The browser reports no body that the page leaves unread. This runs first, so the other files see the page's own Response.
+// The browser reports no body that the page leaves unread. This runs before activity.js, which so sees the page's own Response.
 const LONGEST_ANSWER = 100000;
 const answers = [];
 const isJson = (type) => /[/+]json\b/.test(type ?? "");

@@ -5,6 +5,7 @@ let lastTree = "";
 
 function begin() {
   forgetEarlierWork();
+  beginStepInTime();
   changes.flashes.clear();
   changes.actions++;
   forgetGlimpses();
@@ -20,7 +21,7 @@ function stringify(value) {
   return text;
 }
 
-function read({ selectors, holding, lazily }) {
+function read({ selectors, holding, lazily, wait }) {
   try {
     selectors.forEach((selector) => document.createDocumentFragment().querySelector(selector));
   } catch {
@@ -29,7 +30,7 @@ function read({ selectors, holding, lazily }) {
   const tree = lazily && !changes.dirty && holding === documentId ? lastTree : stringify(readTree(selectors));
   const same = tree === lastTree && holding === documentId;
   [lastTree, changes.dirty] = [tree, false];
-  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), focus: focusShown(), answers: takeAnswers(), copied: takeCopied(), timerWrites: timerWrites.splice(0) });
+  const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), focus: focusShown(), answers: takeAnswers(), copied: takeCopied(), timerWrites: timerWrites.splice(0), skipped: time.skipped, restsFor: wait ? restsFor() : 0 });
   return same ? facts : `${facts.slice(0, -1)},"tree":${tree}}`;
 }
 
@@ -41,11 +42,12 @@ const api = {
   },
 
   quiet,
+  keepRealTime: () => (time.isAlwaysReal = true),
   element: (id) => elements.get(id),
 
   async look(request) {
     if (request.begin) begin();
-    if (request.wait) await changeOr(request.wait);
+    if (request.wait) await changeOr(request.wait, request.skippable);
     if (request.settle) await quiet(request.settle);
     if (request.settle) await rowsAtRest();
     const leaving = activity.openingTab ? "tab" : activity.leaving && "page";

@@ -43,7 +43,7 @@ async function onceInSight(element, then) {
   while (element.isConnected && awaitedInSight.get(element) === then && action === changes.actions && native.now() < until) {
     forgetLayout();
     if (isInSight(element)) return then();
-    await pause(30);
+    await new Promise((done) => (time.onSkip.add(done), pause(30).then(() => (time.onSkip.delete(done), done()))));
   }
 }
 
@@ -55,6 +55,8 @@ const observer = new MutationObserver((records) => {
   for (const { oldValue, target } of records) if (oldValue !== null && oldValue !== target.data) ids.delete(target);
   if (document.readyState === "loading" || changes.muted) return;
   for (const record of records) if (record.type === "attributes") beforeAction.restyled.add(record.target);
+  // A timer may be there to let it load.
+  time.isRealThisStep ||= records.some(({ addedNodes }) => addedNodes[0]?.matches?.("script[src], link[rel=stylesheet]"));
   for (const record of records.slice(0, 30)) {
     (record.type === "childList" ? Array.prototype.slice.call(record.addedNodes, 0, 5) : [record.target]).forEach(noteGlimpse);
     if (record.type === "childList") Array.prototype.slice.call(record.addedNodes, 0, 5).forEach(noteFlash);
@@ -85,5 +87,3 @@ intercept(EventTarget.prototype, "addEventListener", ([type], proceed, target) =
   if (type === "scroll" && (!target || target === window || target === document)) changes.followsScrolling = true;
   return proceed();
 });
-
-const changeOr = (ms) => (changes.dirty ? pause(15) : Promise.race([new Promise((done) => (changes.wake = done)), pause(ms)]));

@@ -42,8 +42,8 @@ function sendPointer(element, types) {
 function isStirring(element, began) {
   const waited = native.now() - began;
   const isLoading = [element, ...element.querySelectorAll("img")].some((image) => image.complete === false);
-  const isAnimated = native.now() - activity.lastLoopingFrame < 50 || lineOf(element).some((above) => above.getAnimations().some(({ playState }) => playState === "running"));
-  return waited < 250 || (waited < ARRIVAL_MS && (isLoading || isAnimated));
+  const isMoving = native.now() - activity.lastLoopingFrame < 50 || lineOf(element).some((above) => above.getAnimations().some(({ playState }) => playState === "running"));
+  return waited < 250 || (waited < ARRIVAL_MS && (isLoading || isMoving));
 }
 
 // Scrolls to the element, and hovers if it is a control, then gives it time to appear. Null if there is nothing to try.

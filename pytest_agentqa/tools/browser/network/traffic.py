@@ -67,6 +67,8 @@ class Traffic:
         """Addresses that a guard stopped, whose failure is not the app's."""
         self._guards = guards
         self._awaited: dict[Request, float] = {}
+        self._open: set[Request] = set()
+        """Of every kind."""
         self._serving: dict[object, float] = {}
         self.writes = Writes(guards)
         self._mocked: set[Request] = set()
@@ -92,6 +94,13 @@ class Traffic:
         now = time.monotonic()
         self._awaited = {request: deadline for request, deadline in self._awaited.items() if deadline > now}
         return bool(self._awaited) or any(deadline > now for deadline in self._serving.values())
+
+    def is_silent(self, page: Page) -> bool:
+        """Whether nothing is on its way to it, or could be sent unasked."""
+        answer = self.shown[page].existing_response if page in self.shown else None
+        has_socket = any(not socket.is_closed() for socket in self.sockets.get(page, ()))
+        will_refresh = answer is not None and "refresh" in answer.headers
+        return not (self._open or self._serving or self._shared_workers or has_socket or will_refresh)
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -146,6 +155,7 @@ class Traffic:
         self._changed.set()
 
     def _on_request(self, request: Request) -> None:
+        self._open.add(request)
         kind = request.resource_type
         if kind not in ("document", "script", "ping", *DATA_KINDS) or request.url in self._shared_workers:
             return
@@ -184,12 +194,14 @@ class Traffic:
             self._finish(request)
 
     def _on_finished(self, request: Request) -> None:
+        self._open.discard(request)
         response = request.existing_response
         if not (response and is_redirect(response)):
             self.fetches.end(request)
             self._changed.set()
 
     def _on_failed(self, request: Request) -> None:
+        self._open.discard(request)
         failure, problem = request.failure or "", ""
         if request.url in self._held_back:
             self.never_sent(request)

@@ -15,11 +15,12 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.page.tree import BLANK, Message, Node, Snapshot
 
 _FILES = (
-    *("answers", "activity", "changes", "icons", "tree", "aim", "clipping", "paint", "cover", "stowed", "order"),
-    *("sight", "inspect", "messages", "virtual", "scrolling", "fields", "clipboard", "pictures"),
+    *("time", "answers", "activity", "waiting", "changes", "icons", "tree", "aim", "clipping", "paint", "cover"),
+    *("stowed", "order", "sight", "inspect", "messages", "virtual", "scrolling", "fields", "clipboard", "pictures"),
     *("states", "fitting", "glimpses", "lettering", "api"),
 )
 _API = 'window[Symbol.for("agentqa")]'
+KEEP_REAL_TIME = f"{_API}.keepRealTime();"
 _FRAME_SECONDS = 4
 
 
@@ -57,6 +58,10 @@ class Reader:
         self.copied: str | None = None
         """What the page last put on the clipboard, until a receipt takes it."""
         self.selectors: list[str] = []
+        self.skipped = 0.0
+        """Seconds by which the time of the document that was last read is ahead."""
+        self.rests_for = 0.0
+        """After a wait: for how many seconds nothing can happen, as far as the page can tell."""
         self._frames: dict[str, Frame] = {}
         self._children: dict[tuple[str, int], Frame] = {}
         self._trees: dict[Frame, tuple[str, list[Any]]] = {}
@@ -74,14 +79,19 @@ class Reader:
             raise ToolError("The element left the page.")
         return element
 
-    async def read(self, page: Page, *, settle: float = 0, wait: float = 0, **how: bool) -> Snapshot:
-        """First wait, at most `settle` for quiet or `wait` for a change.
+    async def read(
+        self, page: Page, *, settle: float = 0, wait: float = 0, skippable: float = 0, **how: bool
+    ) -> Snapshot:
+        """First wait, at most `settle` for quiet or `wait` for a change, which may be `skippable` seconds away.
 
         `how`: `begin` when an action comes next; `lazily` to keep the last tree if the DOM has not changed since.
         """
         request: Json = {"selectors": self.selectors, "settle": settle * 1000} | how
         self._messages, self._focus = [], None
-        facts, tree = await self._read_frame(page.main_frame, request | {"wait": wait * 1000})
+        facts, tree = await self._read_frame(
+            page.main_frame, request | {"wait": wait * 1000, "skippable": skippable * 1000}
+        )
+        self.skipped, self.rests_for = facts["skipped"] / 1000, facts["restsFor"] / 1000
         parts: list[object] = [tree]
         if len(page.frames) > 1 or not _same(parts, self._last_parts):
             root = Node(["", 0, {}, tree], facts["document"])
