@@ -172,7 +172,8 @@ def _may_bind(label: str, place: Place, words: str, asked: str) -> bool:
     """A sentence may be reworded, unless the trial quotes it."""
     is_prose = label == place.prose or (_SENTENCE.search(label) and not _NUMBER_FIRST.match(words))
     is_quoted = re.search(rf"[\"'“‘`]{re.escape(_bare(label))}", asked, re.IGNORECASE)
-    return bool(label and (is_quoted or not is_prose))
+    is_a_rank = _bare(label).isdigit() and len(_bare(label)) < 3 and label != place.label
+    return bool(label and (is_quoted or not (is_prose or is_a_rank)))
 
 
 def _words_shared(label: str, asked: str) -> int:

@@ -149,8 +149,10 @@ def _is_a_debit(before: str, words: str, after: str) -> bool:
     return False
 
 
-def is_quoted(name: str, asked: str) -> bool:
-    """Whether the trial's own words put the name, or words of it, in quotation marks."""
+def is_quoted(name: str, asked: str, *, whole: bool = False) -> bool:
+    """Whether the trial's own words put the name, or unless `whole` some words of it, in quotation marks."""
     bare = name.strip(".…:* ")
     quotes = ("".join(found).strip(".…:,* ") for found in _QUOTATION.findall(asked))
+    if whole:
+        return bare.casefold() in map(str.casefold, quotes)
     return any(phrase(quote, any_case=True).search(bare) for quote in quotes if quote)

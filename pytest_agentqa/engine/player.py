@@ -90,13 +90,13 @@ class Player:
 
     def relocations(self) -> dict[int, Step]:
         """By number: each step whose target was found again by its facts, as it would be recorded now."""
-        return {
-            number: receipt.step.but(
-                args=receipt.step.args | {"target": templated(receipt.relocated, self._toolbox.bench.variables)}
-            )
-            for number, receipt in self.played.items()
-            if receipt.relocated
-        }
+        moved = {}
+        for number, receipt in self.played.items():
+            if receipt.relocated:
+                now = {"target": receipt.relocated, "text": receipt.durable.get("text")}
+                now = {key: templated(value, self._toolbox.bench.variables) for key, value in now.items() if value}
+                moved[number] = receipt.step.but(args=receipt.step.args | now)
+        return moved
 
     def failed_check(self) -> str:
         """A recorded check that failed and has no required criterion to fail with it."""

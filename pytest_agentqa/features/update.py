@@ -87,7 +87,7 @@ def _saved(
     if not (changes or moved):
         return proof
     steps = tuple(
-        _with(step, {"target": moved[number].args["target"]}) if number in moved else step
+        _with(step, moved[number].args) if number in moved else step
         for number, step in enumerate(draft.recording.steps, 1)
     )
     try:

@@ -65,7 +65,125 @@ MILK, EGGS = card("Milk", icon("pen"), icon("trash-2", "it")), card("Eggs", icon
 EDITABLE = f"<div class=card><input value=%s>{icon('x', '%s')}</div>"
 TWIN = button("Go", "wrong")
 SEARCH = "<h1>Devices</h1>" + field("placeholder='%s'")
+
+
+def numbered(*values, right):
+    rows = (
+        f"<div class=card><span>{number}</span>{field(f'value={value!r}', 'it' if value == right else 'wrong')}</div>"
+        for number, value in enumerate(values, 1)
+    )
+    return "".join(rows)
+
+
+def section(title, *more):
+    return f"<section class=card><h2>{title}</h2>{''.join(more)}</section>"
+
+
+def dialog(title):
+    close = "<button onclick=\"did('it'); this.parentNode.remove()\">Create</button>"
+    return f"<div role=dialog aria-labelledby=t><h2 id=t>{title}</h2><input aria-label=Name>{close}</div>"
+
+
+def titled(old, new, outcome, more="", **details):
+    pages = (f"<h1>{title}</h1>{button('Go')}{more}" for title in (old, new))
+    return Case(
+        [f"check('heading \"{old}\"')", *click("button >> nth=1")], *pages, f'heading "{old}"', outcome, **details
+    )
+
+
 CASES = {
+    "a_card_known_by_its_number": Case(
+        fill('group "2" >> textbox'),
+        numbered("Size", "Price", right="Price"),
+        numbered("Colour", "Size", "Price", right="Price"),
+        'group showing "Price" >> textbox',
+    ),
+    "a_new_card_known_by_its_number": Case(
+        fill('group "2" >> textbox'),
+        numbered("Size", "", right=""),
+        numbered("Size", "Colour", "", right=""),
+        "textbox >> nth=2",
+        "relocated",
+    ),
+    "cards_known_by_number_alone": Case(
+        fill('group "2" >> textbox'),
+        numbered("", "", right=""),
+        numbered("", "", "", right=""),
+        "textbox >> nth=2",
+        "refused",
+    ),
+    "a_dialog_with_another_title": Case(
+        [*click('dialog "New plan" >> button "Create"'), "check('dialog \"New plan\"', absent=True)"],
+        dialog("New plan"),
+        dialog("Plan ahead"),
+        'dialog >> button "Create"',
+    ),
+    "a_dialog_of_another_record": Case(
+        ["check('dialog \"Edit Milk\"')"],
+        MILK + EGGS + dialog("Edit Milk"),
+        MILK + EGGS + dialog("Edit Eggs"),
+        'dialog "Edit Milk"',
+        "failed",
+    ),
+    "a_page_with_another_title": titled("Dashboard", "Home overview", "relocated"),
+    "a_title_that_is_asked_for": titled("Dashboard", "Overview", "failed", criterion="It opens the Dashboard"),
+    "a_title_that_tells_an_outcome": titled("Order confirmed", "Your order", "failed"),
+    "a_title_that_now_tells_one": titled("Your order", "Order not found", "failed"),
+    "a_title_that_names_a_filter": titled("Open tasks", "Late tasks", "failed", button("Open") + button("Late")),
+    "a_title_over_other_things": Case(
+        ["check('heading \"Basket\"')"],
+        f"<h1>Basket</h1>{button('Pay')}",
+        f"<h1>Account</h1>{button('Log in')}",
+        'heading "Basket"',
+        "failed",
+    ),
+    "a_section_with_another_title": Case(
+        [
+            "check('group \"Shopping\"', text='Milk')",
+            *click('group "Shopping" >> group "Milk" >> button icon "trash2"'),
+        ],
+        section("Shopping", MILK, EGGS) + section("Chores", "None"),
+        section("To buy", EGGS, MILK) + section("Chores", "None"),
+        'group "Shopping"',
+        "relocated",
+    ),
+    "a_section_that_has_gone": Case(
+        ["check('group \"Shopping\"', text='Milk')"],
+        section("Shopping", MILK, EGGS) + section("Chores", "None"),
+        section("Chores", MILK, EGGS),
+        'group "Shopping"',
+        "failed",
+    ),
+    "the_one_field_that_is_left": Case(
+        fill("e2"),
+        field("placeholder='Your story title'", "wrong") + field("placeholder='Describe your story'"),
+        field("placeholder='Give your story a title'", "wrong") + field("placeholder='Sum it up'"),
+        'textbox "Describe your story"',
+        "relocated",
+    ),
+    "fields_that_changed_places": Case(
+        fill("e2"),
+        field("placeholder='First name'", "wrong") + field("placeholder='Last name'"),
+        field("placeholder='Family name'") + field("placeholder='Given name'", "wrong"),
+        'textbox "Last name"',
+        "refused",
+    ),
+    "one_of_two_passwords": Case(
+        fill("e2"),
+        *(
+            labelled("Password", "type=password") + labelled("Again", f"type=password placeholder={hint}", "it")
+            for hint in ("Repeat", "Confirm")
+        ),
+        'textbox "Repeat"',
+        "relocated",
+    ),
+    "a_placeholder_and_its_section": Case(
+        fill('group "About you" >> textbox "Paris"'),
+        section("About you", field("placeholder=Paris")),
+        section("Details", field("placeholder=Rome")),
+        'group "About you" >> textbox "Paris"',
+        "relocated",
+    ),
     "an_icon_in_a_card": Case(
         click("e2"),
         MILK + EGGS,

@@ -4,6 +4,7 @@ import asyncio
 import difflib
 import re
 import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,6 +19,7 @@ from pytest_agentqa.tools.browser.page.durable import Namer
 from pytest_agentqa.tools.browser.page.facts import Facts, as_recorded, facts_about, found_again
 from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import Finder, Part, Target, parse, quoted, selectors_in, written
+from pytest_agentqa.tools.browser.page.titles import TITLE_FACTS, Retitled, Titles
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, PRESSABLE, Node, Snapshot
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, line_around
 from pytest_agentqa.tools.browser.patience import Patience
@@ -25,6 +27,7 @@ from pytest_agentqa.tools.browser.session import Session
 
 _WAITS_FOR_A_TOAST = 2
 _PILOT_WAIT = 2
+_PAGES_REMEMBERED = 12
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,21 @@ class Locator:
         self._bench = bench
         self._session = session
         self._views = views
+        self._acted_on: deque[Snapshot] = deque(maxlen=_PAGES_REMEMBERED)
 
     def finder(self, snapshot: Snapshot) -> Finder:
         return Finder(snapshot, self._views.key_of, exact=self._bench.actor == "replay")
 
     def namer(self, snapshot: Snapshot) -> Namer:
         return Namer(snapshot, self._own_values(), self._bench.asked())
+
+    def titles(self, snapshot: Snapshot) -> Titles:
+        return Titles(snapshot, self._acted_on, self._bench.asked(), self._own_values())
+
+    def retitled(self, snapshot: Snapshot) -> Retitled | None:
+        """In a replay: how the heading that the step rests on has been reworded."""
+        facts = next((facts for facts in self._bench.facts.values() if "title" in facts), None)
+        return self.titles(snapshot).retitled(facts) if facts else None
 
     def _own_values(self) -> list[str]:
         return [value for name, value in self._bench.variables.items() if name != "url" and len(value) > 2]
@@ -61,16 +73,26 @@ class Locator:
         return facts_about(node, target, Finder(snapshot, exact=True), self._own_values())
 
     def _recorded_facts(self, target: Target) -> Facts:
-        return next((facts for recorded, facts in self._bench.facts.items() if parse(recorded) == target), {})
+        facts = next((facts for recorded, facts in self._bench.facts.items() if parse(recorded) == target), {})
+        return {name: fact for name, fact in facts.items() if name not in TITLE_FACTS}
 
     def found_again(self, target: Target, snapshot: Snapshot) -> Node | None:
         """What a recorded target used to find. Words that the trial quotes, and its own data, must be as they were."""
         facts, own, finder = self._recorded_facts(target), self._own_values(), self.finder(snapshot)
-        if not facts or self._bench.optional:
+        if self._bench.optional:
+            return None
+        if (retitled := self.retitled(snapshot)) and (renamed := retitled.target(target)) != target:
+            target = renamed
+            if found := _within_reach(finder.find(target)):
+                found = as_recorded(found, target, facts, finder, own) if facts else found
+                return found[0] if len(found) == 1 else None
+        if not facts:
             return None
         lost = next((at for at in range(len(target)) if not finder.find(target[: at + 1])), len(target) - 1)
         for name in filter(None, (part.name for part in target[lost:])):
-            if is_quoted(name, self._bench.asked()) or any(value in name for value in own):
+            # A placeholder may use a quoted word in passing.
+            is_placeholder = "place" in facts and name == target[-1].name
+            if is_quoted(name, self._bench.asked(), whole=is_placeholder) or any(value in name for value in own):
                 return None
         return found_again(target, facts, finder, own)
 
@@ -118,11 +140,14 @@ class Locator:
             fresh = True
 
     def _described(self, aimed: Aimed, target: Target, snapshot: Snapshot) -> Aimed:
+        self._acted_on.append(snapshot)
         if self._bench.actor == "pilot":
-            durable = self.namer(snapshot).for_action(aimed.node, target)
-            return replace(aimed, durable=written(durable), facts=self.facts_about(aimed.node, durable, snapshot))
+            titles = self.titles(snapshot)
+            durable = titles.without_dialog_title(self.namer(snapshot).for_action(aimed.node, target))
+            kept = self.facts_about(aimed.node, durable, snapshot) | titles.facts_about(durable[:-1])
+            return replace(aimed, durable=written(durable), facts=kept)
         facts = self._recorded_facts(target)
-        found = _within_reach(self.finder(snapshot).find(target)) if facts else [aimed.node]
+        found = _within_reach(self.finder(snapshot).find(target)) if self._bench.facts else [aimed.node]
         if aimed.node not in found or (len(found) > 1 and not facts.keys() & {"wording", "key"}):
             now = self.namer(snapshot).for_action(aimed.node)
             return replace(aimed, relocated=written(now) if now != target else "")

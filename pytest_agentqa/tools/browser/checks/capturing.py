@@ -55,9 +55,17 @@ class Capturer:
         require_name(request.name)
         if request.every and not (request.target or request.pattern):
             raise ToolError("every=True needs a target, a pattern or both.")
+        if retitled := self._locator.retitled(self._session.snapshot):
+            request = replace(request, target=retitled.target(request.target))
         target = await (self._take_all(request) if request.every else self._take_one(request))
         seen = observation_of_capture(self._bench, request.name)
-        return seen.but(durable={"target": written(target)} if target and self._bench.actor == "pilot" else {})
+        if not target or self._bench.actor != "pilot":
+            return seen.but(relocated=written(target) if retitled else "")
+        titles = self._locator.titles(self._session.snapshot)
+        target = titles.without_dialog_title(target)
+        # What is taken from a heading is data.
+        facts = {} if target[-1].kind in ("heading", "text") else titles.facts_about(target)
+        return seen.but(durable={"target": written(target)}, facts=facts)
 
     async def _take_one(self, request: Request) -> Target:
         """Returns the target to record."""

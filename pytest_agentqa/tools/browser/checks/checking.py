@@ -117,7 +117,7 @@ class Checker:
         if target and target[0].kind == "ref" and (nodes := self._locator.finder(snapshot).find(target[:1])):
             target = namer.for_action(nodes[0]) + target[1:]
         if expected.wants_none:
-            return replace(expected, target=target)
+            return self._untitled_if_closed(replace(expected, target=target), snapshot)
         if not finding.held:
             return replace(expected, target=namer.as_said(target))
         if target:
@@ -126,10 +126,20 @@ class Checker:
             tightened = replace(expected, target=namer.for_text(finding.nodes))
         else:
             return expected
+        titles, is_all = self._locator.titles(snapshot), expected.is_only_presence
+        untitled = titles.without_dialog_title(tightened.target, is_all_that_is_checked=is_all)
+        tightened = replace(tightened, target=untitled)
         whole = self._as_whole_name(tightened, snapshot)
         if whole and self._examiner.test(whole).held:
             return whole
         return tightened if self._examiner.test(tightened).held else replace(expected, target=target)
+
+    def _untitled_if_closed(self, expected: Expectation, snapshot: Snapshot) -> Expectation:
+        """Under another title, a dialog that stayed open would pass for closed."""
+        pages = (snapshot, self._session.before_action)
+        targets = (self._locator.titles(page).without_dialog_title(expected.target) for page in pages)
+        untitled = replace(expected, target=next((one for one in targets if one != expected.target), expected.target))
+        return untitled if self._test(untitled, snapshot).held and self._test(expected, snapshot).held else expected
 
     def _as_whole_name(self, expected: Expectation, snapshot: Snapshot) -> Expectation | None:
         """Text that was all of a heading or message must stay all of it: "Approved" is in "Not Approved" too."""

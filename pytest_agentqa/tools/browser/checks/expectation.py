@@ -58,6 +58,10 @@ class Expectation:
         return self.wants_none or bool(self.absent)
 
     @property
+    def is_only_presence(self) -> bool:
+        return self == Expectation(self.target, url=self.url, where=self.where) if self.target else False
+
+    @property
     def absent_words(self) -> str:
         if isinstance(self.absent, str):
             return self.absent

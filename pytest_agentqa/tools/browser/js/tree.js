@@ -278,6 +278,7 @@ function readTree(selectors) {
     if (announces && element.textContent.length < 3 * LONGEST_FLASH) messages.push(element);
     if (announces && isToast(element)) attributes.toast = textNodesOf(element).map((node) => [idOf(node), node.data]);
     if (element === modal || (element.ariaModal === "true" && role)) attributes.modal = true;
+    if (role === "heading") attributes.level = element.ariaLevel ?? tag.slice(1);
     if (role === "row" && element.parentNode.localName === "thead") attributes.header = true;
     if (role === "row" && element.parentNode.localName === "tfoot") attributes.footer = true;
     if (style.textDecorationLine.includes("line-through")) attributes.struck = true;

@@ -35,6 +35,8 @@ _ORDINALS = {
     "-1": "last|bottom|final",
 }
 _NAME_OR_ID = re.compile(r"[^\W\d_]|^\d+$")
+_NUMBERED = re.compile(r"(?P<word>[^\W\d_]+ )?#?\d\d?[.):]?")
+_DAYS_OF_A_MONTH = 28
 _CARD_DEPTH = 5
 
 
@@ -65,6 +67,8 @@ class Namer:
         """The pilot's own words where they last, since it knows which of a row's cells identifies it."""
         if not asked or any(part.kind in ("ref", "css") for part in asked):
             return self._worked_out(node, asked)
+        if any(map(self._is_by_number, (asked[: at + 1] for at in range(len(asked))))):
+            return self._worked_out(node, ())
         if any(part.kind == "nth" for part in asked):
             by_position = self.is_by_position(asked) and self._finds(self.as_said(asked), node)
             return self.as_said(asked) if by_position else self._worked_out(node, asked)
@@ -97,6 +101,19 @@ class Namer:
         # A toast may have gone by the time of the check, and then stands in no landmark.
         scopes = [kind] if kind and kind.role in MESSAGES else [landmark, kind]
         return () if holder.within("message") and not kind else tuple(Part(scope.role) for scope in scopes if scope)
+
+    def _is_by_number(self, scope: Target) -> bool:
+        part = scope[-1]
+        blocks = self._exact.find(self.as_said(scope)) if part.name and part.kind in ITEMS | {"group"} else []
+        return any(self._is_a_position(str(part.name), block) for block in blocks)
+
+    def _is_a_position(self, key: str, item: Node) -> bool:
+        """Such as "4", or "Question 4" on a card that is filled in: another card gets that number when one is added."""
+        if not (found := _NUMBERED.fullmatch(key)) or is_named(key, self._trial_words):
+            return False
+        if found["word"]:
+            return any(node.role == "textbox" for node in item.descendants())
+        return not item.parent or len(item.parent.nodes) < _DAYS_OF_A_MONTH or item.role in ITEMS
 
     def _finds(self, target: Target, node: Node) -> bool:
         return self._exact.find(target) == [node]
@@ -239,6 +256,8 @@ class Namer:
             yield from (replace(part, by="showing") for part in self._named(card.role, title_of(card)))
         elif not (title := title_of(card)):
             yield Part("group", value_in(card), by="showing")
+        elif self._is_a_position(title, card):
+            yield from (part for part in self._keyed("group", card, None) if part.by)
         elif self._lasting(title):
             yield from self._named("group", title)
 
@@ -258,7 +277,7 @@ class Namer:
 
         for key in sorted(dict.fromkeys(filter(None, [title, *pieces])), key=rank):
             # What is nothing but a time or an amount will not be there again.
-            if _NAME_OR_ID.search(self._lasting(key)) or key.startswith("#"):
+            if (_NAME_OR_ID.search(self._lasting(key)) or key.startswith("#")) and not self._is_a_position(key, item):
                 yield from (part for part in self._named(role, key) if self._finds((part,), item))
         if (value := value_in(item)) and self._finds((by_value := Part(role, value, by="showing"),), item):
             yield by_value

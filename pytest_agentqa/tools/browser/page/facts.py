@@ -32,12 +32,16 @@ _REGIONS = ("dialog", "alertdialog", "form", "menu", "navigation", "banner", "co
 _DATA = ITEMS | CONTROLS | {"group", "iframe", "cell", "text", "testid", "css", "nth"}
 """The parts of a target that say which record is meant. They are never given up."""
 _MOST_RIVALS = 300
+_MOST_FIELDS = 8
+_LONGEST_BRIEF = 40
+_OF_ANY_FIELD = frozenset({"enter", "type", "e", "g", "select", "choose", "and", "or", "in", "it", "add", "is"})
 
 
 def facts_about(node: Node, target: Target, finder: Finder, own_values: Sequence[str]) -> dict[str, str]:
     """`target` finds `node`."""
     last = target[-1]
-    rivals = [rival for rival in _family(node.role, target, finder) if rival is not node]
+    is_only = node.role in FIELDS and _is_in_a_section(target) and finder.find(target[1:]) == [node]
+    rivals = [rival for rival in _family(node.role, target[1:] if is_only else target, finder) if rival is not node]
     facts = _setting(node, finder, own_values)
     if any(part.kind in ITEMS | CONTROLS | {"group"} for part in target[:-1]):
         facts.pop("card", None)
@@ -54,10 +58,15 @@ def facts_about(node: Node, target: Target, finder: Finder, own_values: Sequence
         return {name: fact for name, fact in facts.items() if name in ("card", "key", "wording") and fact}
     shared = {pair for rival in rivals for pair in _marks(rival).items()}
     facts |= {name: fact for name, fact in _marks(node).items() if (name, fact) not in shared}
-    if node.role in FIELDS and len(target) == 2 and target[0].kind == "group" and finder.find(target[1:]) == [node]:
+    if is_only:
         facts["only"] = "on its page"
+    if _marks(node).get("type") == "password":
+        facts["type"] = "password"
     if node.role in FIELDS and _is_named_in_passing(node):
         facts["place"] = _place(node, [node, *rivals], finder)
+        row = _fields_beside(node, [node, *rivals], finder)
+        if 1 < len(row) <= _MOST_FIELDS and not facts.keys() & {"beside", *_CONCLUSIVE}:
+            facts["fields"] = " | ".join(map(_in_brief, row))
     words = _words_of(node, last)
     nearby = (_words_of(rival, last) for rival in rivals if _region(rival) == _region(node))
     least = 1 if node.role in FIELDS else _ENOUGH
@@ -70,7 +79,7 @@ def as_recorded(found: list[Node], target: Target, facts: Facts, finder: Finder,
 
     def fits(node: Node) -> bool:
         now = _marks(node) | _setting(node, finder, own) | {"near": _words_near(node)}
-        told = facts.keys() - {"among", "key", "not", "only", "place", "wording"}
+        told = facts.keys() - {"among", "fields", "key", "not", "only", "place", "wording"}
         return all(now.get(name) == facts[name] for name in told) and now.get("in") == facts.get("in")
 
     if "among" in facts:
@@ -91,33 +100,35 @@ def found_again(target: Target, facts: Facts, finder: Finder, own: Sequence[str]
     last = target[-1]
     if last.kind not in CONTROLS or "on" not in facts:
         return None
-    if field := _in_retitled_section(target, facts, finder, own):
-        return field
-    family = _family(last.kind, target, finder)
+    is_only = "only" in facts and _is_in_a_section(target)
+    family = _family(last.kind, target[1:] if is_only else target, finder)
     if len(family) > _MOST_RIVALS:
         return None
-    in_place = len(target) == 1 or bool(finder.find(target[:-1]))
+    in_place = len(target) == 1 or is_only or bool(finder.find(target[:-1]))
     scores = {
         node: _score(node, target, facts, _place(node, family, finder), in_place=in_place)
-        for node in family
+        + (_ENOUGH if _is_the_one_left(node, facts, _fields_beside(node, family, finder)) else 0)
+        for node in (_in_its_section(family, target, finder) if is_only else family)
         if not _is_ruled_out(node, target, facts, _setting(node, finder, own))
         and not _is_of_another_record(node, target, facts, own)
     }
-    likely = [node for node, score in scores.items() if score >= _ENOUGH]
-    if len(likely) != 1:
+    likely = sorted((node for node in scores if scores[node] >= _ENOUGH), key=scores.__getitem__, reverse=True)
+    # Fields often have a word or a type in common, so there a clear lead is enough.
+    if not likely or (len(likely) > 1 and last.kind not in FIELDS):
         return None
     runner_up = max((score for node, score in scores.items() if node is not likely[0]), default=0)
     return likely[0] if not runner_up or scores[likely[0]] - runner_up >= _ENOUGH else None
 
 
-def _in_retitled_section(target: Target, facts: Facts, finder: Finder, own: Sequence[str]) -> Node | None:
-    """The page's only field of that name, where it was the only one too, and its section has lost the old title."""
-    if len(target) != 2 or target[0].kind != "group" or finder.find(target[:1]) or "only" not in facts:
-        return None
-    found = finder.find(target[1:])
-    if len(found) != 1 or _is_ruled_out(found[0], target, facts, _setting(found[0], finder, own)):
-        return None
-    return None if any(map(is_record, list(cards_around(found[0]))[:1])) else found[0]
+def _is_in_a_section(target: Target) -> bool:
+    return len(target) == 2 and target[0].kind == "group"
+
+
+def _in_its_section(fields: Sequence[Node], target: Target, finder: Finder) -> list[Node]:
+    """If the section has lost its title: those that are in no record's card."""
+    if sections := finder.find(target[:1]):
+        return [field for field in fields if any(above in sections for above in field.ancestors())]
+    return [field for field in fields if not any(map(is_record, list(cards_around(field))[:1]))]
 
 
 def _score(node: Node, target: Target, facts: Facts, place: str, *, in_place: bool) -> int:
@@ -128,7 +139,9 @@ def _score(node: Node, target: Target, facts: Facts, place: str, *, in_place: bo
     old, new = _recorded_words(target, facts), _words_of(node, target[-1])
     if _region(node) != facts.get("in", "") or without_numbers(new) in facts.get("not", "\0").split(" | "):
         return 0
-    likeness = _likeness(old, new, node.role)
+    if "only" in facts and old == new:
+        return 2 * _ENOUGH
+    likeness = _likeness(old, new, node.role, facts.get("not", ""))
     score = min(likeness, _ENOUGH if in_place else 1) + sum(_WEIGHTS.get(name, 0) for name in agreeing)
     if node.role in FIELDS:
         relabelled = "beside" in facts and "beside" not in agreeing and not likeness
@@ -175,23 +188,27 @@ def _is_keyed(node: Node, part: Part, own: Sequence[str]) -> bool:
 
 
 def _words_near(node: Node) -> str:
-    around = next((above.text for above in node.ancestors() if above.text != node.text), "")
-    return without_numbers(around) if len(around) <= LONGEST_TITLE else ""
+    around = next((above for above in node.ancestors() if above.text != node.text), None)
+    if not around or len(around.text) > LONGEST_TITLE:
+        return ""
+    fields = [inner for inner in around.descendants() if inner.role == "textbox"]
+    is_new = fields and not any(field.attributes.get("value") for field in fields)
+    return f"{without_numbers(around.text)} {'(empty)' if is_new else ''}".strip()
 
 
 def _wording(node: Node, part: Part) -> str:
     return without_numbers(title_of(node) if part.by == "showing" else node.name)
 
 
-def _likeness(old: str, new: str, role: str) -> int:
-    """2: they say the same. 1: one says more than the other, or, for a field, they have a word in common."""
+def _likeness(old: str, new: str, role: str, rivals: str = "") -> int:
+    """2: they say the same. 1: one says more than the other, or, for a field, they share a word that `rivals` lack."""
     before, after = meaning_of(old), meaning_of(new)
     if not (before and after):
         return 0
     if before == after:
         return _ENOUGH
     if role in FIELDS:
-        return int(bool((before & after) - {"enter", "type", "e", "g", "select", "choose"}))
+        return int(bool((before & after) - _OF_ANY_FIELD - meaning_of(rivals)))
     return int("delete" not in before and (before < after or after < before))
 
 
@@ -250,12 +267,44 @@ def _region(node: Node) -> str:
 
 
 def _place(field: Node, family: Sequence[Node], finder: Finder) -> str:
+    in_order = _fields_beside(field, family, finder)
+    return f"{in_order.index(field) + 1} of {len(in_order)}" if field in in_order else ""
+
+
+def _fields_beside(field: Node, family: Sequence[Node], finder: Finder) -> list[Node]:
+    """In the page's order, with the field itself."""
     if field.role not in FIELDS:
-        return ""
+        return []
     region = _region(field)
     beside = {other for other in family if other.role == field.role and _region(other) == region}
-    in_order = [node for node in finder.snapshot.nodes if node in beside]
-    return f"{in_order.index(field) + 1} of {len(in_order)}" if field in beside else ""
+    return [node for node in finder.snapshot.nodes if node in beside]
+
+
+def _in_brief(field: Node) -> str:
+    kind = "multiline" if "multiline" in field.attributes else field.attributes.get("type", field.role)
+    words = (_is_named_in_passing(field) and caption_of(field)) or field.name or field.text
+    return f"{kind}: {without_numbers(words).replace('|', '')[:_LONGEST_BRIEF]}"
+
+
+def _is_the_one_left(field: Node, facts: Facts, fields: Sequence[Node]) -> bool:
+    """It is in the recorded place, and each field beside it is plainly the one that was in its own."""
+    if (
+        "fields" not in facts
+        or field not in fields
+        or facts.get("place") != f"{fields.index(field) + 1} of {len(fields)}"
+    ):
+        return False
+    then = [brief.partition(": ")[::2] for brief in facts["fields"].split(" | ")]
+    now = [brief.partition(": ")[::2] for brief in map(_in_brief, fields)]
+    if [kind for kind, _ in then] != [kind for kind, _ in now] or _region(field) != facts.get("in", ""):
+        return False
+    at = fields.index(field)
+    own_kind, own_words = then[at]
+    return all(
+        kind != own_kind or (old and old == new) or _likeness(old, new, field.role, own_words)
+        for index, ((kind, old), (_, new)) in enumerate(zip(then, now, strict=True))
+        if index != at
+    )
 
 
 def _family(role: str, target: Target, finder: Finder) -> list[Node]:
