@@ -12,7 +12,10 @@ from pytest_agentqa.core.result import Usage
 
 Role = Literal["pilot", "evaluator", "figure", "embedding"]
 OUTDATED = "outdated"
-"""A key on a part of a message's content: the part is no longer true, and need not be sent."""
+"""A key on a part of a message's content: the part is no longer true, and need not be sent.
+
+On a tool's whole result, neither that nor its call need be.
+"""
 
 
 class ToolCall(Data):

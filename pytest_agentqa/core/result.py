@@ -37,6 +37,8 @@ class Judgment(Data):
     set_aside: dict[str, str] = Field(default_factory=dict)
     """Failed checks that were the pilot's mistake: the reason for each, by receipt."""
     score: float | None = None
+    to_do: str | None = None
+    """What the pilot could add, for a second look. Empty if nothing would help, and None if that is not known."""
 
 
 class CriterionResult(Data):

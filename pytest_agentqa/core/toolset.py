@@ -110,6 +110,8 @@ class Toolset:
     name: ClassVar[str]
     guide: ClassVar[str] = ""
     """What the pilot must know beyond the steps' signatures."""
+    further_guide: ClassVar[str] = ""
+    """What only some trials need. It is sent with `more_help`, and so costs the others nothing."""
 
     def __init__(self, bench: TrialContext) -> None:
         self.bench = bench

@@ -1,10 +1,12 @@
 """The pilot's instructions, from the files in prompts/."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_agentqa.core.placeholders import today_of
+from pytest_agentqa.core.toolset import Toolset
 from pytest_agentqa.engine.context import TrialResources
 from pytest_agentqa.engine.redaction import secrets_of
 
@@ -28,6 +30,12 @@ def render(template: str, **values: Any) -> str:
 
 def rules() -> str:
     return (_PROMPTS / "pilot.md").read_text(encoding="utf-8")
+
+
+def further_rules(toolsets: Iterable[Toolset]) -> str:
+    """What a plain trial can do without."""
+    own = (_PROMPTS / "pilot_more.md").read_text(encoding="utf-8")
+    return "".join([own, *(toolset.further_guide for toolset in toolsets)]).strip()
 
 
 def briefing(bench: TrialResources) -> str:

@@ -1,6 +1,6 @@
 """The pilot's conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.model import OUTDATED, text_part
@@ -17,6 +17,7 @@ class Chat:
 
     def __init__(self, system: str, briefing: str) -> None:
         self.messages: list[Json] = [{"role": "system", "content": system}]
+        self._results: dict[str, list[Json]] = {}
         self._views: dict[str, Json] = {}
         self._for_one_turn: list[Json] = []
         self.say(briefing)
@@ -27,12 +28,20 @@ class Chat:
             part[OUTDATED] = True
         self._for_one_turn = []
 
-    def answer(self, call_id: str, text: str) -> None:
+    def answer(self, call_id: str, text: str, about: str = "") -> None:
         self.messages.append({"role": "tool", "tool_call_id": call_id, "content": [text_part(text)]})
+        self._results.setdefault(about, []).append(self.messages[-1])
 
     def say(self, text: str) -> None:
         """Something that stays true."""
-        self._append(text_part(text))
+        if text:
+            self._append(text_part(text))
+
+    def forget(self, subjects: Collection[str]) -> None:
+        """The calls that were about these, and what came of them, are of no more use."""
+        for subject in subjects:
+            for result in self._results.pop(subject, ()):
+                result[OUTDATED] = True
 
     def mention(self, *parts: Json) -> None:
         """Texts and images that matter only to the next reply."""

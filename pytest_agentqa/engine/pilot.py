@@ -13,7 +13,7 @@ from pytest_agentqa.core.model import Model, Reply, ToolCall, image_part, text_p
 from pytest_agentqa.core.receipt import Receipt, Step
 from pytest_agentqa.core.text import clip, printable
 from pytest_agentqa.core.toolset import StepSpec
-from pytest_agentqa.engine.briefing import briefing, render, rules
+from pytest_agentqa.engine.briefing import briefing, further_rules, render, rules
 from pytest_agentqa.engine.chat import Chat
 from pytest_agentqa.engine.pilot_steps import PilotSteps, account_of
 from pytest_agentqa.engine.pilot_tools import PilotTool, tool_schema
@@ -25,6 +25,12 @@ ACT = tool_schema(
     """Run steps in order. Each is a Python call, such as click('button "Save"').""",
     {"steps": {"type": "array", "items": {"type": "string"}}},
     ["steps"],
+)
+MORE_HELP = tool_schema(
+    "more_help",
+    "How to check an order, sum, count, look, message or request, and to use dates, secrets, unnamed controls and "
+    "other sessions. If you will need it, call it beside your first `act`.",
+    {},
 )
 PATIENCE = 3
 _WRAP_UP = 0.8
@@ -44,12 +50,16 @@ class Pilot:
     TURNS_OF_SECOND_LOOK = 2
 
     def __init__(self, toolbox: Toolbox, model: Model, pilot_tools: Sequence[PilotTool]) -> None:
+        case = toolbox.bench.case
+        # Only a trial of one criterion may well do without the further rules, so only it has to ask for them.
+        self._has_all_rules = len(case.criteria) != 1 or case.scenario.is_deep
         self._toolbox = toolbox
         self._bench = toolbox.bench
         self._receipts = toolbox.ledger.receipts
         self._model = model
         self._pilot_tools = {tool.schema["function"]["name"]: tool for tool in pilot_tools}
         self._tools = [ACT, *(tool.schema for tool in pilot_tools)]
+        self._tools += [] if self._has_all_rules else [MORE_HELP]
         self._steps = PilotSteps(toolbox, self._within_limits)
         self._unseen: list[Receipt] = []
         self._call_failed = False
@@ -81,6 +91,7 @@ class Pilot:
         if not (self._chat and self._finished) or self._reserved:
             return
         self._chat.say(self._bench.redact(render("second_look.md.j2", missing=missing)))
+        self._chat.say(self._rules_not_yet_told())
         self._finished = False
         for _ in range(self.TURNS_OF_SECOND_LOOK):
             if not self._ending():
@@ -97,7 +108,9 @@ class Pilot:
         await self._take_turn(reply, chat)
 
     def _new_chat(self, task: str, orders: str) -> Chat:
-        system = rules() + "\n".join(manual(type(toolset)) for toolset in self._steps.offered)
+        offered = self._steps.offered
+        further = [further_rules(offered)] if self._has_all_rules else []
+        system = "\n".join([rules(), "Steps:", *(manual(type(toolset)) for toolset in offered), *further])
         so_far = f"Done so far:\n{account_of(self._receipts, own=False)}" if self._receipts else ""
         return Chat(system, self._bench.redact("\n\n".join(filter(None, [task, so_far, orders]))))
 
@@ -105,10 +118,16 @@ class Pilot:
         briefed = len(self._steps.offered)
         await self._steps.offer()
         for toolset in self._steps.offered[briefed:]:
-            chat.say(f"More steps:\n{manual(type(toolset))}")
+            chat.say(f"More steps:\n{manual(type(toolset))}\n{toolset.further_guide}".strip())
+
+    def _rules_not_yet_told(self) -> str:
+        told, self._has_all_rules = self._has_all_rules, True
+        return "" if told else further_rules(self._steps.offered)
 
     async def _bring_up_to_date(self, chat: Chat) -> None:
         await self._tell_of_new_steps(chat)
+        if self._call_failed or not all(receipt.ok for receipt in self._unseen):
+            chat.say(self._rules_not_yet_told())
         views = await self._steps.views()
         looks = [
             f"{receipt.id}:\n{receipt.view}"
@@ -146,7 +165,7 @@ class Pilot:
                 useful = useful or call.name in self._pilot_tools
             except ToolError as error:
                 answer = str(error)
-            chat.answer(call.id, self._bench.redact(answer))
+            chat.answer(call.id, self._bench.redact(answer), about=str(call.arguments.get("criterion", "")))
         if not reply.calls:
             chat.say("Words change nothing here. Call `act`, or finish with your other tool.")
         self._useless_turns = 0 if useful or self._unseen else self._useless_turns + 1
@@ -160,6 +179,8 @@ class Pilot:
             raise ToolError(f"The arguments could not be read: {call.problem}")
         if self._over and call.name not in self._reserved:
             raise ToolError("The trial is over.")
+        if call.name == "more_help":
+            return self._rules_not_yet_told() or "You have all the help that there is."
         if self._finished or self._call_failed:
             raise ToolError(f"{call.name} was not run, because of what came before it. Send it again if it still fits.")
         if pilot_tool := self._pilot_tools.get(call.name):

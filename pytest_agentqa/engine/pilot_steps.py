@@ -14,6 +14,7 @@ from pytest_agentqa.engine.toolbox import Toolbox
 
 _KEPT = {"act": 700, "check": 500, "look": 3000}
 _KEPT_OF_LAST = 4000
+_MOST_GONE = 3
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,17 @@ def account_of(receipts: Sequence[Receipt], *, own: bool = True) -> str:
     for receipt in receipts:
         # A tool with no page to view has only this to show, and the last step is the one to act on.
         limit = _KEPT_OF_LAST if receipt is receipts[-1] or receipt.url is None else _KEPT[receipt.kind]
-        lines += [receipt.title if own else receipt.headline, whole_lines(receipt.news, limit)]
+        lines += [receipt.title if own else receipt.headline, whole_lines(_news_of(receipt), limit)]
     return "\n".join(filter(None, lines))
+
+
+def _news_of(receipt: Receipt) -> str:
+    """The view shows what a page has now, so little is told of what it has lost."""
+    lines = receipt.news.split("\n")
+    gone = [at for at, line in enumerate(lines) if line.startswith("- ") and receipt.url is not None]
+    if len(gone) > _MOST_GONE + 1:
+        lines[gone[_MOST_GONE] : gone[-1] + 1] = ["- [more]"]
+    return "\n".join(lines)
 
 
 def whole_lines(text: str, limit: int) -> str:

@@ -198,6 +198,7 @@ def _without_detours(receipts: list[Receipt], quoted: set[str]) -> list[Receipt]
         for end in range(start + 1, len(receipts)):
             move, before = receipts[end], receipts[end - 1]
             plain = move.kind == "act" and move.by == "pilot" and not (move.writes or move.captured or move.artifacts)
+            plain = plain and "new" not in move.step.args  # A new session may look the same, and is not.
             if not plain or move.id in quoted or not move.url or move.url == before.url or _is_a_cancel(move):
                 break
             # A later check may need the page seen on the way as its "before".

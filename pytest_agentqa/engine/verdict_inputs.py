@@ -13,7 +13,7 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.engine.verdict import Circumstances, counts, decide_criterion
 
 _NEVER_AWAITED = "A step under `.aio` was never awaited, so it did not run. Put `await` before it."
-_NOT_COVERED = "It holds, but your checks cover only part of it, so other data would need a new judgment. It said:"
+_NOT_COVERED = "It holds, but your checks cover only part of it, so other data would need a new judgment."
 _NO_STEPS = "The trial has no criteria and took no step. Give it criteria, or use a qa_* fixture."
 _STORED_NAMES = {"run_error": "obstacle", "interruption": "hindrance", "incomplete": "doubt"}
 """The keys that a run's case.json has."""
@@ -100,10 +100,15 @@ class VerdictInputs:
         for criterion in self.criteria():
             if criterion.advisory or criterion.id not in for_a_model:
                 continue
-            if criterion.verdict == "NOT_VERIFIED":
-                missing[criterion.id] = criterion.reason
-            elif criterion.verdict == "PASS" and not (self._judgments[criterion.id].covered or has_pictures):
-                missing[criterion.id] = f"{_NOT_COVERED} {criterion.reason}"
+            judgment = self._judgments.get(criterion.id)
+            to_do = judgment.to_do if judgment else None
+            is_unsure = judgment and (
+                judgment.answer == "insufficient" or judgment.confidence < self._settings.confidence
+            )
+            if criterion.verdict == "NOT_VERIFIED" and not (is_unsure and to_do == ""):
+                missing[criterion.id] = f"{criterion.reason} {to_do or ''}".strip()
+            elif criterion.verdict == "PASS" and judgment and not (judgment.covered or has_pictures or to_do == ""):
+                missing[criterion.id] = f"{_NOT_COVERED} {to_do or criterion.reason}"
         return missing
 
     def circumstances(self) -> Circumstances:

@@ -14,6 +14,9 @@ from pytest_agentqa.plugin.runtime import CASE, runtime_of
 
 _MOST_CHARACTERS = 700
 _FEWEST_SHARED_WORDS = 2
+_LEAST_LIKENESS = 0.5
+_IN_ANY_CRITERION = """unique user users must should shall system when then given that this with from have their they
+each will able allow allows page shows shown display"""
 _KNOWN = pytest.StashKey[dict[Path, Recording | None]]()
 
 
@@ -22,18 +25,21 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
         return
     wanted = _words(trial.bench.asked())
 
-    def likeness(recording: Recording) -> int:
-        return len(wanted & _words(" ".join(criterion.text for criterion in recording.criteria)))
+    def likeness(recording: Recording) -> float:
+        """The share of its words that this trial has too."""
+        own = _words(" ".join(criterion.text for criterion in recording.criteria))
+        return len(wanted & own) / len(own) if len(wanted & own) >= _FEWEST_SHARED_WORDS else 0
 
     best = max((known for known in _recordings(item) if known.trial != item.nodeid), key=likeness, default=None)
-    if best and likeness(best) >= _FEWEST_SHARED_WORDS:
+    if best and likeness(best) >= _LEAST_LIKENESS:
         actions = "; ".join(str(step.step) for step in best.steps if not step.criteria and step.step.args)
         if shown := f"{actions}; "[:_MOST_CHARACTERS].rpartition("; ")[0]:
             trial.bench.remarks.append(f"Steps that worked in a similar trial: {shown}")
 
 
 def _words(text: str) -> set[str]:
-    return {word[:6] for word in re.findall(r"[^\W\d]{4,}", text.casefold())} - {"unique"}
+    stems = {word[:6] for word in re.findall(r"[^\W\d]{4,}", text.casefold())}
+    return stems - {word[:6] for word in _IN_ANY_CRITERION.split()}
 
 
 def _recordings(item: pytest.Item) -> list[Recording]:

@@ -1,6 +1,6 @@
 """A conversation as it is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.model import OUTDATED, text_part
@@ -10,13 +10,28 @@ _TURN_BETWEEN = {"role": "assistant", "content": "I will look at the image befor
 
 def as_sent(messages: Sequence[Json], *, append_only: bool) -> tuple[Json, ...]:
     """Outdated parts are left out, unless the model needs its history as it was."""
-    return tuple(_as_sent(message, append_only) for message in messages)
+    return tuple(
+        _as_sent(message, append_only) for message in (messages if append_only else _without_outdated_calls(messages))
+    )
+
+
+def _without_outdated_calls(messages: Sequence[Json]) -> Iterator[Json]:
+    """A reply keeps its first call, which may carry a signature, and its last, whose result the host adds to."""
+    dropped: set[str] = set()
+    for at, message in enumerate(messages):
+        if calls := message.get("tool_calls"):
+            results = messages[at + 1 : at + 1 + len(calls)]
+            dropped = {result["tool_call_id"] for result in results[1:-1] if result.get(OUTDATED)}
+            yield {**message, "tool_calls": [call for call in calls if call.get("id") not in dropped]}
+        elif message.get("tool_call_id") not in dropped:
+            yield message
 
 
 def _as_sent(message: Json, append_only: bool) -> Json:
     content = message.get("content")
     if not isinstance(content, list) or message["role"] == "assistant":
         return message
+    message = {key: value for key, value in message.items() if key != OUTDATED}
     kept = [part for part in content if append_only or not part.get(OUTDATED)] or [text_part("Go on.")]
     parts = [{key: value for key, value in part.items() if key != OUTDATED} for part in kept]
     sent = {**message, "content": parts}

@@ -13,7 +13,7 @@ from pytest_agentqa.sentences.things import thing_of
 from pytest_agentqa.sentences.words import as_list, joined, quote, settings_of, shortened
 
 _WORDINGS = {
-    "open": ["Open {path}", "Open the app"],
+    "open": ["Open {path} in a new {new}", "Open the app in a new {new}", "Open {path}", "Open the app"],
     "click": [
         "Double-click {target}{double:True}",
         "Right-click {target}{button:right}",
@@ -114,6 +114,7 @@ _WRITERS: dict[str, Callable[[Any], str]] = {
     "argv": _command,
     "method": _bare,
     "path": _bare,
+    "new": _bare,
     "key": _bare,
     "modifiers": _bare,
 }

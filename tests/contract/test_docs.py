@@ -121,8 +121,8 @@ def test_the_tutorial_records_a_trial_and_catches_both_changes(project, model):
 
 def test_the_prompts_are_those_that_the_error_rates_were_measured_with():
     package = ROOT / "pytest_agentqa"
-    names = ("pilot.md", "briefing.md.j2", "ticket_run.md.j2", "second_look.md.j2")
-    files = [*(package / "engine/prompts" / name for name in names), package / "evaluators/evidence_prompt.md"]
-    texts = (path.read_text(encoding="utf-8") for path in [*files, package / "tools/browser/guide.md"])
+    names = ("pilot.md", "pilot_more.md", "briefing.md.j2", "ticket_run.md.j2", "second_look.md.j2")
+    files = [*(package / "engine/prompts" / name for name in names), *sorted(package.glob("evaluators/*.md"))]
+    texts = (path.read_text(encoding="utf-8") for path in [*files, *sorted(package.glob("tools/browser/*.md"))])
     digest = hashlib.sha256("".join(texts).encode()).hexdigest()[:12]
     assert digest in PAGES["docs/error-rates.md"], f"Measure the error rates again, and give the digest {digest} there."

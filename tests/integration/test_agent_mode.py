@@ -38,7 +38,9 @@ def request_in(output):
 def judgment(dossier):
     receipt, quote = re.findall(r"^(r\d+) check.*\n (.*)", dossier, re.MULTILINE)[-1]
     entry = {"id": "1", "reason": "It is listed.", "answer": "supports", "confidence": 0.9, "receipt": receipt}
-    return json.dumps({"criteria": [entry | {"quote": quote, "effect": True, "covered": True, "set_aside": []}]})
+    return json.dumps(
+        {"criteria": [entry | {"quote": quote, "effect": True, "covered": True, "to_do": "", "set_aside": []}]}
+    )
 
 
 def test_an_agent_pilots_a_fresh_context_judges_and_the_proof_replays(project, app, agentqa):

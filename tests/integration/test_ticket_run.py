@@ -46,7 +46,7 @@ def test_a_ticket_shares_its_model_calls_and_each_criterion_stands_alone(project
     run = project.run("--agent-qa-trace=off", model=model).expect(1, passed=4, failed=1)
 
     told = model.seen_by("pilot")[3]
-    for part in ("only in a criterion's own browser", "That ref is from another browser", "with restart=True"):
+    for part in ("only in a criterion's own session", "That ref is from another browser", "with restart=True"):
         assert part in told
     together, alone = model.seen_by("judge")
     assert (together.count("Another criterion's run"), together.count("People keep short notes")) == (3, 1)
@@ -107,3 +107,88 @@ def test_a_single_trial_gets_a_second_look_and_the_evaluator_an_uncut_receipt(pr
     run = project.run(model=model.will(fly("check(text='Alpha')"), fly(*ADD, LISTED))).expect(0, passed=1)
     assert "1: Nothing shows the note." in model.seen_by("pilot")[1]
     assert run.trial["usage"]["model_calls"] == 5
+
+
+def test_criteria_that_share_a_server_cannot_rest_on_each_others_data(project, site, model):
+    names = []
+    site["POST /names"] = lambda request: names.append(request.json["name"]) or {"saved": True}
+    site["/names"] = lambda request: {"names": names}
+    project.configure(url=site.url, tickets=["T-1.md"], rehearse=True)
+    criteria = "".join(f"- AC{number}: Name number {number} is listed\n" for number in (1, 2, 3))
+    project.write("T-1.md", f"---\nagentqa: {{tools: [http]}}\n---\n## Acceptance criteria\n{criteria}")
+    read, add = "http.request('GET', '/names')", "http.request('POST', '/names', json={'name': 'Al {{unique}}'})"
+    steps = (read, add, read, "http.check(text='Al {{unique}}')")
+    model.will(
+        act(add),
+        lambda request: (
+            prove("AC1", read, f"http.check(text={names[0]!r})")
+            + prove("AC2", *steps)
+            + prove("AC3", *steps)
+            + submit()
+        ),
+        prove("AC1", *steps, restart=True) + submit(),
+    )
+    project.run(model=model).expect(0, passed=3)
+    handed_back = model.seen_by("pilot")[2]
+    assert "That names another session's data" in handed_back
+    assert "Done: AC2, AC3" in handed_back
+    calls = [call for message in model.requests[2]["messages"] for call in message.get("tool_calls", ())]
+    assert [json.loads(call["function"]["arguments"]).get("criterion") for call in calls] == [None, "AC1", None]
+    names.clear()
+    project.run("-k", "AC1 or AC3").expect(0, passed=2)
+
+
+def test_each_criterion_has_a_workspace_of_its_own(project, model):
+    project.write("notes", '#!/bin/sh\n[ -n "$1" ] && echo "$1" >> notes.db || cat notes.db\n').chmod(0o755)
+    project.write("notes.db", "Alpha\n")
+    project.configure(commands=["./notes"], tickets=["T-1.md"], rehearse=True)
+    project.write("T-1.md", "## Acceptance criteria\n- AC1: Beta can be added\n- AC2: Beta is there at first\n")
+    read, add, listed = "shell.run(['./notes'])", "shell.run(['./notes', 'Beta'])", "shell.check(text='Beta')"
+    model.will(act(add), prove("AC1", read, add, read, listed) + prove("AC2", read, listed) + submit())
+    run = project.run(model=model).expect(1, passed=1, failed=1)
+    assert [trial["verdict"] for trial in run.report["trials"]] == ["PASS", "FAIL"]
+    assert len(model.requests) == 3
+
+
+def test_a_second_look_says_what_to_do_and_is_not_taken_when_nothing_would_help(project, site, model):
+    site["/me"] = {"name": "Ada"}
+    project.configure(url=site.url, tickets=["T-1.md"])
+    criteria = "- AC1: She is known\n- AC2: She has a name\n- AC3: It is short\n"
+    project.write("T-1.md", f"---\nagentqa: {{tools: [http]}}\n---\n## Acceptance criteria\n{criteria}")
+    steps = ("http.request('GET', '/me')", "http.check(json={'name': 'Ada'})")
+
+    def unsure(request):
+        _, second, third = entries = judge(effect=False)(request)["criteria"]
+        second |= {"confidence": 0.5, "to_do": "Check the status too."}
+        third |= {"confidence": 0.5, "to_do": ""}
+        return {"criteria": entries}
+
+    model.evaluator = [unsure, judge(effect=False)]
+    model.will(
+        prove("AC1", *steps) + prove("AC2", *steps) + prove("AC3", *steps, "http.check(status=200)") + prove("AC9"),
+        submit(),
+        prove("AC2", "http.check(status=200)") + submit(),
+    )
+    project.run(model=model).expect(0, passed=2, xfailed=1)
+    asked = model.seen_by("pilot")[2].partition("The judge needs more:")[2]
+    assert "Check the status too." in asked
+    assert "AC3" not in asked
+
+
+def test_a_single_trial_can_ask_for_more_help_and_begin_a_new_session(project, site, model):
+    site[
+        "/"
+    ] = """<button onclick="localStorage.name = 'Ada'; document.cookie = 'seen=1'; location.reload()">Join</button>
+    <p id=who></p><script>who.textContent = `${localStorage.name ?? 'Nobody'} is ${document.cookie || 'new'}`</script>"""
+    project.configure(url=site.url)
+    project.write("trial.toml", '[[scenario]]\nname = "join"\ncriteria = ["Only her own browser knows her"]')
+    model.will(
+        [*act("click('button \"Join\"')"), ("more_help", {})],
+        fly(
+            *("open(new='tab')", "check(text='Ada is seen')", "open(new='session')", "check(text='Nobody is new')"),
+        ),
+    )
+    model.evaluator = [judge(effect=False)]
+    project.run("--agent-qa-trace=off", model=model).expect(0, passed=1)
+    assert ['open(new="session")' in told for told in model.seen_by("pilot")] == [False, True]
+    assert project.run("--agent-qa-trace=off").expect(0, passed=1).trial["mode"] == "replay"

@@ -12,7 +12,8 @@ from pytest_agentqa.core.receipt import MOST_JUDGED_CHECKS, Receipt, shown_to_ev
 from pytest_agentqa.core.result import Evidence, Judgment
 from pytest_agentqa.engine.redaction import map_strings
 from pytest_agentqa.engine.trial import Trial
-from pytest_agentqa.evaluators.evidence import MAX_CHARACTERS, EvidenceJudge, evidence_text
+from pytest_agentqa.evaluators.evidence import EvidenceJudge
+from pytest_agentqa.evaluators.evidence_text import MAX_CHARACTERS, evidence_text
 from pytest_agentqa.features.ticket_run.pilot import Attempt
 
 _RECEIPT = re.compile(r"\br(\d+)\b")
@@ -122,4 +123,5 @@ def _renumbered(judgment: Judgment, start: int, count: int) -> Judgment:
         )
 
     set_aside = {own(receipt): reason for receipt, reason in judgment.set_aside.items()}
-    return judgment.but(receipt=own(judgment.receipt), reason=own(judgment.reason), set_aside=set_aside)
+    to_do = judgment.to_do and own(judgment.to_do)
+    return judgment.but(receipt=own(judgment.receipt), reason=own(judgment.reason), set_aside=set_aside, to_do=to_do)

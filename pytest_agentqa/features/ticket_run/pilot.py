@@ -1,7 +1,7 @@
 """One conversation that works in a spare browser and in each criterion's own."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ _ACT = tool_schema(
 )
 _MOST_CHANGES = 3
 _KEPT_OF_EVENTS = 900
-_MOST_IMAGES = 4
+_MOST_IMAGES = 3
 _REF = re.compile(r"\s*e\d+\b")
 
 
@@ -46,6 +46,10 @@ class Attempt:
     @property
     def receipts(self) -> list[Receipt]:
         return self.trial.ledger.receipts
+
+    @property
+    def unique(self) -> str:
+        return self.trial.bench.variables["unique"]
 
     @property
     def has_evidence(self) -> bool:
@@ -68,8 +72,23 @@ class TicketPilot(Pilot):
         self._begin = begin
         self._names = [criterion.id for criterion in spare.case.criteria]
         self._seen = SeenLines()
+        self._uniques = {spare.bench.variables["unique"]}
         self._writing_batches = 0
         self._pictures: list[Json] = []
+        self._forgotten: set[str] = set()
+        """The criteria whose steps need no longer be in the conversation."""
+
+    async def look_again(self, missing: Mapping[str, str]) -> None:
+        """The steps of a criterion that had seemed done are told again."""
+        if self._chat:
+            self._chat.forget(self.settled)
+        told = dict(missing)
+        for name in missing.keys() & self._forgotten:
+            attempt = self.attempts[name]
+            steps = (receipt.headline for receipt in attempt.receipts if receipt.by == "pilot")
+            told[name] += attempt.trial.bench.redact(f"\n Its steps so far: {'; '.join(steps)}")
+        self.submit.was_asked = False
+        await super().look_again(told)
 
     async def _act(self, steps: list[Any], arguments: Json) -> str:
         name = str(arguments.get("criterion") or "")
@@ -80,6 +99,8 @@ class TicketPilot(Pilot):
         if name in self.settled:
             raise ToolError(f"{name} is decided.")
         self.submit.unfinished.add(name)
+        self.submit.was_asked = False
+        self._forgotten.discard(name)
         attempt = await self._attempt(name, restart=bool(arguments.get("restart")))
         try:
             if not attempt.steps.offered:
@@ -99,7 +120,7 @@ class TicketPilot(Pilot):
         lines = []
         for number, written in enumerate(steps, 1):
             batch = await self._steps.run([written])
-            self._note("the spare browser's", batch, self._toolbox.ledger.folder)
+            self._note("the spare session's", batch, self._toolbox.ledger.folder)
             for receipt in batch.receipts:
                 lines += await self._explored(receipt)
             if batch.stopped:
@@ -116,7 +137,9 @@ class TicketPilot(Pilot):
         # A ref is of no use in another browser.
         named = f" on {receipt.durable['target']}" if _has_ref(receipt.step) and "target" in receipt.durable else ""
         new = list(filter(None, map(self._seen.new_in, await self._steps.views())))
-        return [receipt.title + named, _events(receipt, with_changes=not new), *new]
+        events = _events(receipt, with_changes=not new).split("\n")
+        told = (line for line in events if not any(line in view.split("\n") for view in new))
+        return [receipt.title + named, *told, *new]
 
     async def _attempt(self, name: str, *, restart: bool) -> Attempt:
         earlier = self.attempts.get(name)
@@ -126,6 +149,7 @@ class TicketPilot(Pilot):
             return earlier
         self.attempts.pop(name, None)  # Its evidence is moved away, even if the next can't begin.
         attempt = self.attempts[name] = Attempt(await self._begin(name))
+        self._uniques.add(attempt.unique)
         attempt.trial.toolbox.on_step = lambda doing: self._toolbox.on_step(f"{name}: {doing}")
         attempt.steps = PilotSteps(attempt.trial.toolbox, partial(self._fit_for, attempt))
         if earlier:
@@ -142,20 +166,22 @@ class TicketPilot(Pilot):
     def _fit_for(self, attempt: Attempt, step: Step, spec: StepSpec) -> Step:
         if _has_ref(step) and not attempt.has_refs:
             raise ToolError("That ref is from another browser. Give the role and name.")
+        if any(unique in str(step.args).lower() for unique in self._uniques - {attempt.unique}):
+            raise ToolError("That names another session's data. Make this criterion's own, with {{unique}}.")
         if attempt.steps.taken >= attempt.trial.case.scenario.max_steps and spec.kind != "check":
             raise ToolError(f"A criterion may take {attempt.steps.taken} steps (max_steps), and this one has.")
         return super()._within_limits(step, spec)
 
     def _within_limits(self, step: Step, spec: StepSpec) -> Step:
         if spec.kind == "check":
-            raise ToolError("A check counts only in a criterion's own browser: act(criterion=ID, steps=[...]).")
+            raise ToolError("A check counts only in a criterion's own session: act(criterion=ID, steps=[...]).")
         return super()._within_limits(step, spec)
 
     def _note(self, name: str, batch: Batch, folder: Callable[[], Path]) -> None:
         self._unseen += batch.receipts
         self._writing_batches += any(receipt.writes or receipt.changes_files for receipt in batch.receipts)
         for receipt in batch.receipts:
-            for shot in receipt.screenshots:
+            for shot in receipt.screenshots if _is_asked_picture(receipt) else ():
                 picture = image_part((folder() / shot.path).read_bytes(), shot.media_type)
                 self._pictures += [text_part(f"The picture of {name} {receipt.id}:"), picture]
 
@@ -166,6 +192,7 @@ class TicketPilot(Pilot):
             if not receipt.ok or receipt.kind == "look" or receipt.url is None:
                 lines += [account_of([receipt]), receipt.view if receipt.kind == "look" else ""]
                 attempt.has_refs |= receipt.kind == "look"
+                self._seen.new_in(receipt.view if receipt.kind == "look" else "")
             elif receipt.check:
                 lines.append(receipt.title)
             elif receipt.captured or receipt is batch.receipts[-1]:
@@ -182,20 +209,44 @@ class TicketPilot(Pilot):
         if not self.attempts:
             for view in filter(None, map(self._seen.new_in, await self._steps.views())):
                 chat.say(self._fit_to_send(view))
-        behind = [name for name, attempt in self.attempts.items() if attempt.writes_seen < self._writing_batches]
+        if self.submit.was_asked:
+            self._forget_those_done(chat)
+        open_to_steps = {name: attempt for name, attempt in self.attempts.items() if name not in self.settled}
+        behind = [name for name, attempt in open_to_steps.items() if attempt.writes_seen < self._writing_batches]
         restart = [f"The app's data has changed, so these can only restart: {', '.join(behind)}"] if behind else []
         chat.mention(*map(text_part, [*restart, *self._nudges()]))
         chat.mention(*self._pictures[-2 * _MOST_IMAGES :])
         self._pictures = []
         self.submit.unfinished.clear()
 
+    def _forget_those_done(self, chat: Chat) -> None:
+        """Those that it has submitted, and that hold no surprise which it has yet to read."""
+        done = [
+            name
+            for name, attempt in self.attempts.items()
+            if name not in self._forgotten | self.settled | self.submit.unfinished
+            and all(
+                receipt.ok and not _is_asked_picture(receipt) for receipt in attempt.receipts if receipt in self._unseen
+            )
+            and not self.submit.doubt_about(name, self._unseen)
+        ]
+        self._forgotten.update(done)
+        chat.forget(done)
+        if done:
+            chat.say(f"Done: {', '.join(done)}")
+
 
 def _events(receipt: Receipt, *, with_changes: bool) -> str:
     """Its messages, writes and errors, and a few of the lines that came and went."""
     lines = list(dict.fromkeys(receipt.news.split("\n")))
     changes = [[line for line in lines if line.startswith(sign)][:_MOST_CHANGES] for sign in ("+ ", "- ")]
-    events = [line for line in lines if not line.startswith(("+ ", "- "))]
+    events = [line for line in lines if not line.startswith(("+ ", "- ", "focus: "))]
     return whole_lines("\n".join([*changes[0], *changes[1], *events] if with_changes else events), _KEPT_OF_EVENTS)
+
+
+def _is_asked_picture(receipt: Receipt) -> bool:
+    """That of a check is for the evaluator."""
+    return bool(receipt.screenshots) and not receipt.to_be_judged
 
 
 def _has_ref(step: Step) -> bool:
@@ -207,11 +258,13 @@ class _SubmitAll(SubmitVerdict):
         super().__init__(spare.case)
         self.unfinished: set[str] = set()
         """The criteria whose steps of this turn did not all run."""
+        self.was_asked = False
         self._attempts = attempts
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
+        self.was_asked = True
         names = [criterion.id for criterion in self._case.criteria]
-        problems = {name: "" if self._reminded else self._doubt(name, unseen) for name in names}
+        problems = {name: "" if self._reminded else self.doubt_about(name, unseen) for name in names}
         problems |= dict.fromkeys(self.unfinished, "not all its steps ran")
         if listed := "; ".join(f"{name}: {problem}" for name, problem in problems.items() if problem):
             self._reminded = True
@@ -221,7 +274,7 @@ class _SubmitAll(SubmitVerdict):
             )
         return self.accept(arguments)
 
-    def _doubt(self, name: str, unseen: Sequence[Receipt]) -> str:
+    def doubt_about(self, name: str, unseen: Sequence[Receipt]) -> str:
         receipts = self._attempts[name].receipts if name in self._attempts else []
         checks = [receipt for receipt in receipts if receipt.check]
         return "no check counts yet, or none shows a change" if needs_more(checks, receipts, unseen) else ""

@@ -11,7 +11,7 @@ from pytest_agentqa.core.context_options import ContextOptions
 from pytest_agentqa.core.data import nearest
 from pytest_agentqa.core.errors import HarnessError, ToolError, UsageError
 from pytest_agentqa.core.toolset import TrialContext
-from pytest_agentqa.tools.browser.chromium import close_tab
+from pytest_agentqa.tools.browser.chromium import clear_cache, close_tab
 from pytest_agentqa.tools.browser.launcher import VIDEO, launcher_for, open_context
 from pytest_agentqa.tools.browser.network.interceptor import GuardedContext
 from pytest_agentqa.tools.browser.network.requests import cause_of
@@ -85,6 +85,14 @@ class Session:
         """A dying browser first looks like tabs that close and steps that fail."""
         if self._crashed or not await self.guarded.is_alive():
             raise HarnessError(_CRASHED)
+
+    async def start_afresh(self) -> None:
+        """Nothing of the last visitor may stay: no tab, no cookie, no storage, no cached page."""
+        old, fresh = list(self.context.pages), await self.context.new_page()
+        for page in old:
+            await close_tab(page)
+        await self.context.set_storage_state({"cookies": [], "origins": []})
+        await clear_cache(fresh)
 
     async def close_empty_tabs(self) -> bool:
         """As a browser with a window does with a tab that was opened only for a download."""

@@ -38,6 +38,7 @@ _ABOUT_CONSENT = re.compile(r"\bcookies? (?:banner|notice|choice|dialog)|\bconse
 class Browser(Toolset):
     name = "browser"
     guide = Path(__file__).with_name("guide.md").read_text(encoding="utf-8")
+    further_guide = Path(__file__).with_name("guide_more.md").read_text(encoding="utf-8")
 
     def __init__(self, bench: TrialContext) -> None:
         super().__init__(bench)
@@ -79,7 +80,9 @@ class Browser(Toolset):
             await self.running.session.guarded.close()
 
     @step(address=True)
-    async def open(self, path: str = "") -> Observation:
+    async def open(self, path: str = "", new: Literal["tab", "session"] | None = None) -> Observation:
+        if new == "session" and self.bench.case.scenario.personas:
+            raise ToolError("In a trial with personas, another session begins with persona.switch.")
         starting = asyncio.ensure_future(self.bench.app_url())  # The app starts while the browser does.
         try:
             driver = await self.driver()
@@ -92,6 +95,11 @@ class Browser(Toolset):
             await session.context.new_page()
 
         async def go() -> None:
+            if new == "tab":
+                await session.context.new_page()
+            elif new == "session":
+                await session.start_afresh()
+                await session.guarded.send_headers({}, app)
             try:
                 await session.page.goto(url, wait_until="commit")
             except Error as error:
@@ -114,7 +122,6 @@ class Browser(Toolset):
         modifiers: Modifier | list[Modifier] | None = None,
         position: Position | None = None,
     ) -> Observation:
-        """position=(0.25, 0.5) is a share of its width and height"""
         driver = await self.driver()
         at = await driver.locator.aim(parse(target), pointer=True, spot=spot_of(position))
         if at.node.attributes.get("href", "").startswith(("file:", "chrome:")):
@@ -141,7 +148,6 @@ class Browser(Toolset):
 
     @step()
     async def type(self, text: str, target: str | None = None) -> Observation:
-        """key by key, after what is there"""
         driver = await self.driver()
         await filling.wait_for_scripts(driver.session, self.bench.settings.wait * _LOADING_WAITS)
         at = await driver.locator.aim(parse(target), pointer=True, focus=True, appending=True) if target else None
@@ -217,7 +223,6 @@ class Browser(Toolset):
 
     @step()
     async def on_dialog(self, accept: bool, text: str | None = None) -> Observation:
-        """before a step that opens a native confirm or prompt"""
         (await self.driver()).session.traffic.next_dialog = accept, text
         return Observation(only_looked=True)
 
@@ -254,7 +259,6 @@ class Browser(Toolset):
 
     @step("look")
     async def screenshot(self, full_page: bool = False) -> Observation:
-        """to see the page"""
         driver = await self.driver()
         picture = await pictures.screenshot(self.bench, driver.session, "screenshot", full_page=full_page)
         comparable = await pictures.comparable_screenshot(self.bench, driver.session, full_page=full_page)
@@ -264,7 +268,6 @@ class Browser(Toolset):
     async def capture(
         self, name: str, target: str | None = None, pattern: str | None = None, every: bool = False
     ) -> Observation:
-        """keeps its text, or a regex's group, as {{name}}; every=True, a list of all matches"""
         driver = await self.driver()
         captured = await driver.capture(Request(name, parse(target) if target else (), pattern, every))
         return await driver.observer.observe(captured)

@@ -14,7 +14,6 @@ from pytest_agentqa.core.errors import AgentQAError, Blocked, HarnessError, Usag
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.core.settings import ANONYMOUS, Persona
 from pytest_agentqa.core.toolset import Toolset, TrialContext, step
-from pytest_agentqa.tools.browser import chromium
 from pytest_agentqa.tools.browser.driver import Driver
 from pytest_agentqa.tools.browser.toolset import Browser
 from pytest_agentqa.tools.personas.logging_in import Proof, log_in, prove
@@ -174,11 +173,5 @@ class Personas(Toolset):
         await session.guarded.send_headers(login.headers, self.bench.guards.app_url)
 
     async def _start_afresh(self, driver: Driver) -> None:
-        """Nothing of the last persona may stay: no tab, no sessionStorage, no cached page."""
-        context = driver.session.context
-        old, fresh = list(context.pages), await context.new_page()
-        for page in old:
-            await chromium.close_tab(page)
-        await context.set_storage_state(Login().state)
-        await chromium.clear_cache(fresh)
+        await driver.session.start_afresh()
         await self.apply_login(driver)

@@ -206,6 +206,15 @@ def address(path: str) -> re.Pattern[str]:
     return re.compile(start + re.escape(path.rstrip("/")).replace(r"\*", "[^/?#]*") + "/?([?#].*)?$")
 
 
+def new_session(page: Page) -> Page:
+    """A tab with none of the cookies and storage of those that it replaces."""
+    earlier, fresh = list(page.context.pages), page.context.new_page()
+    for tab in earlier:
+        tab.close()
+    fresh.context.set_storage_state({"cookies": [], "origins": []})
+    return fresh
+
+
 def reload(page: Page) -> None:
     """A form is not sent again. Its address is opened afresh, or the form's own page if that address takes no GET."""
     shown = page.url.partition("#")[0]

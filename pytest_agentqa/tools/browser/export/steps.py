@@ -17,7 +17,7 @@ _ONLY_LOOK = ("check", "capture", "snapshot", "find", "screenshot")
 _OF_CONTENT = {"target", "text", "absent", "count", "value", "enabled"}
 _CHECKED = _OF_CONTENT | {"url", "that", "focused", "in_viewport", "sent", "message", "gone", "criterion", "where"}
 _EXPORTED = {
-    "open": {"path"},
+    "open": {"path", "new"},
     "click": {"target", "double", "button", "modifiers", "position"},
     "hover": {"target", "position"},
     "fill": {"target", "value"},
@@ -37,6 +37,8 @@ _EXPORTED = {
     "reload": set(),
 }
 """Any other step or argument is refused, so that a new one is never dropped in silence."""
+
+_IN_A_NEW = {"tab": "page = page.context.new_page()\n", "session": "page = new_session(page)\n"}
 
 
 class StepWriter:
@@ -112,7 +114,7 @@ class StepWriter:
             return f"page = logins.become({self._logins.function_for(args['to'])})\npage.goto({start})"
         to_the_end = f'{at}.press("ControlOrMeta+End")\n' if at else ""
         return {
-            "open": f"page.goto({given.get('path', 'base_url')})",
+            "open": f"{_IN_A_NEW.get(args.get('new', ''), '')}page.goto({given.get('path', 'base_url')})",
             "fill": f"fill({at}, {given.get('value')})",
             "type": f"{to_the_end}page.keyboard.type({given.get('text')})",
             "press": f"{at or 'page.keyboard'}.press({given.get('key')})",

@@ -43,6 +43,8 @@ class Outline:
         return self._rows[node.key][1]
 
     def _drawn(self, node: Node) -> list[str]:
+        if self._ref and _is_hidden_twin(node):
+            return []
         if self._is_leaf(node):
             return [self._leaf(node)]
         if self._is_backdrop(node):
@@ -54,6 +56,8 @@ class Outline:
         only_a_control = node.role == "listitem" and len(node.nodes) == 1 and node.nodes[0].role in CONTROLS
         if not head or (only_a_control and node.nodes[0].text == node.text):
             return inner
+        if not inner and self._ref and node.role == "region":
+            return []
         if not inner:
             return [head] if node.role == "iframe" or (node.name and "aside" not in node.attributes) else []
         if len(inner) == 1 or (node.role in _ONE_LINE and sum(map(len, inner)) < _LONGEST_ONE_LINE):
@@ -73,7 +77,7 @@ class Outline:
             elif "label" in child.attributes and self._ref:
                 # The label's words are in its control's name.
                 run += "".join(f" {self._leaf(inner)} " for inner in child.descendants() if inner.role in CONTROLS)
-            elif self._is_leaf(child) and "inline" in child.attributes:
+            elif self._is_leaf(child) and "inline" in child.attributes and not (self._ref and _is_hidden_twin(child)):
                 run += f" {self._leaf(child)} "
             elif "inline" in child.attributes and not self._head(child):
                 run += child.raw_text if not child.nodes else " " + "\n".join(self._inner(child)) + " "
@@ -158,6 +162,13 @@ class Outline:
         if invalid := attributes.get("invalid"):
             states.append("invalid" if invalid is True else f"invalid: {invalid}")
         return [f"[{state}]" for state in states]
+
+
+def _is_hidden_twin(node: Node) -> bool:
+    """The native list that a library keeps beside the one that it draws, for the form's sake."""
+    if not ("aside" in node.attributes and "options" in node.attributes and node.parent):
+        return False
+    return any(other.role == "combobox" and "options" not in other.attributes for other in node.parent.nodes)
 
 
 def _titled(card: Node, lines: list[str]) -> tuple[str, list[str]]:
