@@ -92,7 +92,10 @@ class Settings(Table):
     strict: bool = setting(
         False, "Fail every trial that would xfail, was healed or is flaky.", flag="--agent-qa-strict"
     )
-    update: bool = setting(False, "Accept the values and pictures that replays now find.", flag="--agent-qa-update")
+    update: bool = setting(False, "Accept the values that replays now find.", flag="--agent-qa-update")
+    confirm: tuple[Path, ...] = setting(
+        (), "With update: a changed picture in which you have seen its criterion hold.", flag="--agent-qa-confirm"
+    )
     retries: int = setting(0, "How often a failed replay is run again.", flag="--agent-qa-retries", ge=0, le=10)
     rehearse: bool = setting(True, "Replay each new or healed recording once before it is saved.")
     out: Path | None = setting(None, "This run's folder; .agentqa/runs/<id> by default.", flag="--agent-qa-out")

@@ -1,6 +1,7 @@
-"""--agent-qa-update: accepts the values and pictures that a recording's checks now find, as a snapshot tool does."""
+"""--agent-qa-update: accepts the values that a recording's checks now find, and the pictures that a person confirms."""
 
 import re
+import shlex
 from collections.abc import Generator
 from functools import partial
 from pathlib import Path
@@ -46,6 +47,11 @@ def pytest_configure(config: pytest.Config) -> None:
     runtime = runtime_of(config)
     if runtime.settings.update and is_ci(runtime.environment):
         raise pytest.UsageError("--agent-qa-update accepts whatever it finds, so it does not run where CI is set.")
+    for picture in runtime.settings.confirm:
+        if not runtime.settings.update:
+            raise pytest.UsageError("--agent-qa-confirm needs --agent-qa-update beside it.")
+        if not picture.is_file():
+            raise pytest.UsageError(f"--agent-qa-confirm: there is no picture {picture}. Run the update without it.")
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
@@ -139,7 +145,7 @@ class _Update:
             steps.append(updated)
         draft = Draft(self._recording.but(steps=tuple(steps)), trial.ledger.folder() / "recording.json")
         pictures = self._pictures(trial, draft.file)
-        if self.changes:
+        if self.changes and not self.refusal:
             write_recording(draft.file, draft.recording, pictures)
             self.draft = draft
 
@@ -169,7 +175,7 @@ class _Update:
         volatile = {
             number: parts for criterion in self._recording.criteria for number, parts in criterion.volatile.items()
         }
-        pictures = {}
+        pictures, unconfirmed = {}, {}
         for kept in pictures_of(self._file):
             number = recordings.number_of(kept)
             now = taken.get(number, kept)
@@ -178,7 +184,22 @@ class _Update:
             if changed:
                 before = trial.ledger.folder() / trial.bench.keep(f"recorded-{number}.png", kept.read_bytes()).path
                 self.changes.append(f"Picture {number}: expected {before}, found {now}")
+                seen = (picture for picture in trial.bench.settings.confirm if picture.resolve() != now.resolve())
+                if all(picture_change(picture, now, volatile.get(number, ())) for picture in seen):
+                    unconfirmed[now] = f"{self.changes[-1]}\n  It must show: {self._claims_of(number, trial)}"
+        if unconfirmed:
+            flags = " ".join(shlex.quote(f"--agent-qa-confirm={picture}") for picture in unconfirmed)
+            command = f"If it does, confirm that: {trial.identity.rerun} --agent-qa-update {flags}"
+            self.refusal = "\n".join(
+                ["A criterion rests on a picture that has changed.", *unconfirmed.values(), command]
+            )
         return pictures
+
+    def _claims_of(self, picture: int, trial: Trial) -> str:
+        pictured = [receipt for receipt in trial.ledger.receipts if receipt.screenshots]
+        looks = [str(receipt.step.args.get("looks", "")) for receipt in pictured[picture - 1 : picture]]
+        criteria = [criterion.text for criterion in self._recording.criteria if picture in criterion.pictures]
+        return "; ".join(filter(None, [*looks, *criteria]))
 
 
 def _with(recorded: RecordedStep, arguments: Json) -> RecordedStep:

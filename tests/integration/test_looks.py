@@ -1,5 +1,7 @@
 """A look is judged once, and then replays against its picture, on a machine with other fonts too."""
 
+import re
+
 import pytest
 from PIL import Image
 from support.batches import Change, record_and_replay
@@ -54,6 +56,27 @@ def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
     assert list(change["pictures"]) == ["Before", "After", "Difference"]
     with Image.open(next(tmp_path.glob(f"runs/*/{change['pictures']['Difference']['path']}"))) as marked:
         assert (marked.getpixel((125, 28)), marked.getpixel((280, 28))) == ((224, 24, 45), (255, 255, 255))
+
+
+@pytest.mark.slow
+def test_an_update_takes_a_changed_picture_only_once_a_person_has_seen_it(project, site, model):
+    site["/"] = card()["@/"]
+    project.configure(url=site.url, trace="off")
+    project.write("trial.toml", '[[scenario]]\nname = "a"\ncriteria = ["A paid bill stands out"]\n')
+    project.run(model=model.will(fly("check('article', looks='a green badge')"))).expect(0, passed=1)
+    kept = project.recordings[0].with_suffix(".1.png")
+    recorded = kept.read_bytes()
+
+    site["/"] = card(colour="olive")["@/"]
+    note = project.run("--agent-qa-update").expect(1, failed=1).trial["notes"][-1]
+    assert "It must show: a green badge; A paid bill stands out" in note
+    confirmation = re.search(r"--agent-qa-confirm=\S+", note)[0]
+    site["/"] = card(colour="red")["@/"]
+    project.run("--agent-qa-update", confirmation).expect(1, failed=1)
+    assert kept.read_bytes() == recorded
+    site["/"] = card(colour="olive")["@/"]
+    project.run("--agent-qa-update", confirmation).expect(0, passed=1)
+    assert kept.read_bytes() != recorded
 
 
 def test_a_look_that_no_evaluator_will_judge_is_refused(site, qa_browser):
