@@ -73,7 +73,7 @@ class Capturer:
         if target == (Part("clipboard"),):
             return await self._take_copied(request)
         node = (await self._locator.aim(target, usable=False, continuing=True)).node if target else None
-        snapshot = await self._session.look()
+        snapshot = await self._session.look(recent=True)
         node = node and next((again for again in snapshot.nodes if again.key == node.key), node)
         if not (value := self._value(request, snapshot, node)):
             raise Missing(f"The pattern is not in: {self._views.short(_text_of(snapshot, node))}")
@@ -91,7 +91,7 @@ class Capturer:
         return target
 
     async def _take_copied(self, request: Request) -> Target:
-        snapshot = await self._session.look()
+        snapshot = await self._session.look(recent=True)
         clipboard = next((node for node in snapshot.passing if node.role == "clipboard"), None)
         if not clipboard:
             raise Missing("The latest action copied nothing.")

@@ -52,7 +52,7 @@ class Checker:
         if expected.wants_none and any(part.kind == "ref" for part in expected.target):
             raise ToolError("Name what must be absent by role and name. A ref goes with its element.")
         patience = Patience(self._session, self._bench.settings.wait)
-        snapshot = await self._session.look(settle=expected.about_absence)
+        snapshot = await self._session.look(settle=expected.about_absence, recent=True)
         while True:
             expected = replace(expected, where=self._where_asked(snapshot))
             finding = await self._examiner.examine(expected, snapshot)

@@ -83,7 +83,7 @@ class EventChecker:
 
     async def message(self, kind: MessageKind | None) -> Observation:
         patience = Patience(self._session, self._bench.settings.wait)
-        snapshot = await self._session.look()
+        snapshot = await self._session.look(recent=True)
         while True:
             messages = await self._new_messages(snapshot)
             fitting = [text for text, its_kind in messages.items() if kind in (None, its_kind)]

@@ -124,7 +124,8 @@ async function whyUnseen(element, how) {
 async function aim(element, how) {
   if (how.text) element = holderOf(element, how.text.toLowerCase());
   element = drawingOf(element);
-  const host = !how.hovered && freshly(() => hoverHostOf(element));
+  forgetLayout();
+  const host = !how.hovered && hoverHostOf(element);
   if (host) return aim(host, { pointer: true }).then((spot) => (spot.problem ? spot : { problem: "is hidden", hover: spot }));
   const unseen = how.at || how.dropping ? freshly(() => styleProblem(element, {})) : await whyUnseen(element, how);
   if (unseen) return unseen;

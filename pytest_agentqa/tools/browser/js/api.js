@@ -1,7 +1,9 @@
 // What the host calls. The files before this one share its scope.
 
 const documentId = Math.random().toString(36).slice(2);
+const RECENT_MS = 250;
 let lastTree = "";
+let lastReading = { at: -Infinity, state: "" };
 
 function begin() {
   forgetEarlierWork();
@@ -21,13 +23,17 @@ function stringify(value) {
   return text;
 }
 
-function read({ selectors, holding, lazily, wait }) {
+function read({ selectors, holding, lazily, recent, wait }) {
   try {
     selectors.forEach((selector) => document.createDocumentFragment().querySelector(selector));
   } catch {
     return JSON.stringify({ badSelector: true });
   }
-  const tree = lazily && !changes.dirty && holding === documentId ? lastTree : stringify(readTree(selectors));
+  const state = stringify([activity.ticks, time.skipped, changes.actions, scrolling.lastAt, selectors]);
+  const isRecent = recent && state === lastReading.state && native.now() - lastReading.at < RECENT_MS;
+  const keeps = (lazily || isRecent) && !changes.dirty && holding === documentId;
+  const tree = keeps ? lastTree : stringify(readTree(selectors));
+  if (!keeps) lastReading = { at: native.now(), state };
   const same = tree === lastTree && holding === documentId;
   [lastTree, changes.dirty] = [tree, false];
   const facts = stringify({ document: documentId, title: document.title, url: location.href, scripted: Boolean(document.querySelector("script[src]")), flashes: [...changes.flashes], messages: reportMessages(selectors), focus: focusShown(), answers: takeAnswers(), copied: takeCopied(), timerWrites: timerWrites.splice(0), skipped: time.skipped, restsFor: wait ? restsFor() : 0 });

@@ -5,16 +5,34 @@ const LARGE_PAGE = 3000;
 
 const tagOf = (element) => `<${element.localName}${element.hasAttribute("id") ? ` id="${element.getAttribute("id")}"` : ""}>`;
 
-let solidSheet;
+const SOLID = "{ pointer-events: auto !important }";
+const ALL_SOLID = `@layer { *, ::before, ::after ${SOLID} }`;
+const solidSheets = new Map();
+
+const passingRulesOf = styleRules(({ selector, style }) => /none|var\(/.test(style.pointerEvents) && { selector, insists: Boolean(style.getPropertyPriority("pointer-events")) });
+
+// Restyling the whole page is slow, so where its rules can be read, only those that let the pointer through are overruled.
+function solidRulesFor(root) {
+  const rules = passingRulesOf(root);
+  const isInUse = (selector) => /^[>+~]|:(before|after|host|scope)|::/.test(selector) || root.querySelector(selector);
+  if (!rules.some((rule) => rule === UNREADABLE_SHEET || (rule.insists && isInUse(rule.selector)))) {
+    return ["[style*=pointer-events]", "[pointer-events]", ...rules.map((rule) => rule.selector)].map((selector) => `${selector} ${SOLID}`).join("\n");
+  }
+  const veils = (box) => drawnParts(box).some((part) => part.pointerEvents === "none" && hasBackground(part));
+  const isPlain = elements.size > LARGE_PAGE && !reading.passesPointer && ![...document.querySelectorAll("html, body, body > *, main, main > *, table")].slice(0, 200).some(veils);
+  return isPlain ? "" : ALL_SOLID;
+}
+
+function solidSheetFor(root) {
+  const rules = solidRulesFor(root);
+  if (!solidSheets.has(rules)) solidSheets.set(rules, new CSSStyleSheet()).get(rules).replaceSync(rules);
+  return solidSheets.get(rules);
+}
 
 // Hit tests pass through what has `pointer-events: none`, and eyes do not.
 function withEverythingSolid(work) {
-  // Restyling a large page is slow, and is done only if something on it lets the pointer through.
-  const veils = (box) => drawnParts(box).some((part) => part.pointerEvents === "none" && hasBackground(part));
-  if (elements.size > LARGE_PAGE && !reading.passesPointer && ![...document.querySelectorAll("html, body, body > *, main, main > *, table")].slice(0, 200).some(veils)) return work();
-  if (!solidSheet) (solidSheet = new CSSStyleSheet()).replaceSync("@layer { *, ::before, ::after { pointer-events: auto !important } }");
   const roots = [document, ...reading.shadowRoots];
-  for (const root of roots) root.adoptedStyleSheets.push(solidSheet);
+  roots.map(solidSheetFor).forEach((sheet, at) => roots[at].adoptedStyleSheets.push(sheet));
   try {
     return work();
   } finally {

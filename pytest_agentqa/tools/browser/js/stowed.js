@@ -11,28 +11,8 @@ intercept(IntersectionObserver.prototype, "observe", ([target], proceed) => (tar
 intercept(IntersectionObserver.prototype, "unobserve", ([target], proceed) => (watchedElements.delete(target), proceed()));
 
 // The rules that style one element while the pointer is on another, with selectors that match without it.
-function hoverRulesIn(rules, outer) {
-  return [...rules].flatMap((rule) => {
-    const selector = (outer && rule.selectorText?.replaceAll("&", `:is(${outer})`)) || rule.selectorText || outer;
-    const inner = rule.styleSheet ? hoverRulesOfSheet(rule.styleSheet) : rule.cssRules?.length ? hoverRulesIn(rule.cssRules, selector) : [];
-    if (!rule.style || !/(?<!\\):hover[^\s,]*\s+[^\s,]/.test(selector ?? "")) return inner;
-    return [{ selector: selector.replace(/(?<!\\):hover/g, ":is(*)"), style: rule.style }, ...inner];
-  });
-}
-
-const hoverRulesRead = new WeakMap();
-function hoverRulesOfSheet(sheet) {
-  try {
-    const { length } = sheet.cssRules;
-    if (hoverRulesRead.get(sheet)?.length !== length) hoverRulesRead.set(sheet, { length, rules: hoverRulesIn(sheet.cssRules) });
-    return hoverRulesRead.get(sheet).rules;
-  } catch {
-    return []; // Another origin's sheet can't be read.
-  }
-}
-
-const hoverRulesOf = remembering((root) => [...root.styleSheets, ...root.adoptedStyleSheets].flatMap(hoverRulesOfSheet));
-const hoverStylesOf = (element) => hoverRulesOf(element.getRootNode()).filter(({ selector }) => element.matches(selector)).map(({ style }) => style);
+const hoverRulesOf = styleRules(({ selector, style }) => /(?<!\\):hover[^\s,]*\s+[^\s,]/.test(selector) && { selector: selector.replace(/(?<!\\):hover/g, ":is(*)"), style });
+const hoverStylesOf = (element) => hoverRulesOf(element.getRootNode()).filter((rule) => rule !== UNREADABLE_SHEET && element.matches(rule.selector)).map(({ style }) => style);
 const fadesInOnHover = remembering((element) => !element.style?.opacity && hoverStylesOf(element).some((style) => style.opacity && !(parseFloat(style.opacity) <= FAINTEST)));
 const movesOnHover = remembering((element) => hoverStylesOf(element).some((style) => [...style].some((name) => MOVES.test(name))));
 

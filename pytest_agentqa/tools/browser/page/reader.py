@@ -15,8 +15,20 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.page.tree import BLANK, Message, Node, Snapshot
 
 _FILES = (
-    *("time", "answers", "activity", "waiting", "changes", "icons", "tree", "aim", "clipping", "paint", "cover"),
-    *("stowed", "order", "sight", "inspect", "messages", "virtual", "scrolling", "fields", "clipboard", "pictures"),
+    *("time", "answers", "activity", "waiting", "changes", "icons", "tree", "aim", "clipping", "rules", "paint"),
+    *(
+        "cover",
+        "stowed",
+        "order",
+        "sight",
+        "inspect",
+        "messages",
+        "virtual",
+        "scrolling",
+        "fields",
+        "clipboard",
+        "pictures",
+    ),
     *("states", "fitting", "glimpses", "lettering", "api"),
 )
 _API = 'window[Symbol.for("agentqa")]'
@@ -84,7 +96,8 @@ class Reader:
     ) -> Snapshot:
         """First wait, at most `settle` for quiet or `wait` for a change, which may be `skippable` seconds away.
 
-        `how`: `begin` when an action comes next; `lazily` to keep the last tree if the DOM has not changed since.
+        `how`: `begin` when an action comes next; `lazily` to keep the last tree if the DOM has not changed since;
+        `recent` to keep it only if it was read a moment ago, and nothing at all has happened.
         """
         request: Json = {"selectors": self.selectors, "settle": settle * 1000} | how
         self._messages, self._focus = [], None
