@@ -13,6 +13,7 @@ _COMMANDS_BY_MODULE = {
     "agent": ("next", "answer"),
     "analyze": ("analyze",),
     "demo": ("demo",),
+    "discover": ("discover",),
     "doctor": ("doctor", "install-browser"),
     "evaluate": ("evaluate",),
     "listing": ("list", "inventory"),

@@ -14,7 +14,7 @@ from pytest_agentqa.files import MAX_FILE_BYTES
 from pytest_agentqa.llm.agent import POLL_SECONDS
 from pytest_agentqa.llm.agent.answers import read_answer
 from pytest_agentqa.llm.agent.mailbox import AgentRole, Mailbox, Question
-from pytest_agentqa.reports.runs import StoredRun, find_run, runs_of
+from pytest_agentqa.reports.runs import ENDING, StoredRun, find_run, runs_of
 from pytest_agentqa.reports.wording import needs_attention, title, totals, worst_first
 
 WAIT_OPTION = click.option(
@@ -128,6 +128,8 @@ class AgentClient:
         return "\n\n".join(filter(None, parts))
 
     def _ending(self) -> str:
+        if (ending := self._run.folder / ENDING).exists():
+            return f"The run has ended.\n{ending.read_text(encoding='utf-8')}"
         run = self._run.report()
         if run is None:
             return f"The run has ended with no report. Read pytest's output. Its evidence is in {self._run.folder}"
@@ -146,6 +148,8 @@ class AgentClient:
 
 
 def _form_of_answer(question: Question) -> str:
+    if "trial" in question.tools:
+        return "One Python call a line: steps, where a line act() begins another batch, and tools with named arguments."
     if question.tools:
         return "One Python call a line: steps, each criterion's after act(criterion=ID) in a ticket, then any tools."
     return "Your reply." if question.shape is None else "The JSON, and nothing else."

@@ -41,6 +41,13 @@ def list_command(as_json: bool, paths: tuple[str, ...]) -> None:
             click.echo(printable(line + standing_of(criterion)))
 
 
+def with_url(url: str | None, options: tuple[str, ...]) -> tuple[str, ...]:
+    """pytest's options, with the address that --url gave, or that stands first among them."""
+    if options and not url and origin_of(options[0]):
+        url, options = options[0], options[1:]
+    return (f"--agent-qa-url={url}", *options) if url else options
+
+
 @dataclass(eq=False)
 class _CoverageAlone:
     """A plugin that runs only the coverage trial, and keeps its result."""
@@ -62,12 +69,8 @@ class _CoverageAlone:
 @click.argument("options", metavar="[URL]", nargs=-1, type=click.UNPROCESSED)
 def inventory_command(url: str | None, as_json: bool, options: tuple[str, ...]) -> None:
     """List the app's pages, from its links, sitemap, OpenAPI document and routes. Other options go to pytest."""
-    if options and not url and origin_of(options[0]):
-        url, options = options[0], options[1:]
-    if url:
-        options = (f"--agent-qa-url={url}", *options)
     run = _CoverageAlone()
-    with run_aside(run, ["--agent-qa-coverage", *options]) as (ended, _):
+    with run_aside(run, ["--agent-qa-coverage", *with_url(url, options)]) as (ended, _):
         if not (run.result and (found := run.result.details.get(COVERAGE))):
             raise click.ClickException(run.result.summary if run.result else ended.output or "pytest did not run.")
     pages = [{key: page[key] for key in ("url", "sources", "linked_from")} for page in found["pages"]]

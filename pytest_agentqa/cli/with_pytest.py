@@ -90,9 +90,17 @@ def run_aside(
     The project's own options hold, but for its selection and its workers. `may_reset`: so does "fresh_db".
     """
     with tempfile.TemporaryDirectory() as folder:
-        traceless = [f"--agent-qa-out={folder}", "-o", f"cache_dir={folder}/cache", "-p", "no:agentqa.record_keeper"]
-        unfiltered = ["-k", "", "-m", "", "--maxfail=0"]
-        yield _pytest([*traceless, *unfiltered, *arguments], plugin, _NoWorkers(may_reset)), Path(folder)
+        ended = run_unlisted(
+            plugin, [f"--agent-qa-out={folder}", *arguments], Path(folder, "cache"), may_reset=may_reset
+        )
+        yield ended, Path(folder)
+
+
+def run_unlisted(plugin: object, arguments: Sequence[str], cache: Path, *, may_reset: bool = True) -> PytestExit:
+    """A run that makes no entry among the runs, and leaves pytest's own cache alone."""
+    unlisted = ["-o", f"cache_dir={cache}", "-p", "no:agentqa.record_keeper"]
+    unfiltered = ["-k", "", "-m", "", "--maxfail=0"]
+    return _pytest([*unlisted, *unfiltered, *arguments], plugin, _NoWorkers(may_reset))
 
 
 def _pytest(arguments: Sequence[str], *plugins: object) -> PytestExit:

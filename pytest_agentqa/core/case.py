@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
@@ -18,7 +18,9 @@ from pytest_agentqa.core.opinion_wording import is_opinion
 from pytest_agentqa.core.receipt import Step
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
-CriterionSource = Literal["user_request", "trial", "ticket", "plan", "inferred_from_diff", "dataset", "rule"]
+Basis = Literal["quoted", "expected", "observed"]
+"""Where a criterion of `agentqa discover` came from: the app's description, any such app, or only this app today."""
+CriterionSource = Literal["user_request", "trial", "ticket", "plan", "inferred_from_diff", "dataset", "rule", Basis]
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
@@ -37,6 +39,9 @@ class WrittenCriterion(Data):
     advisory: bool = False
     evaluator: str = "evidence"
     options: Json = Field(default_factory=dict)
+    # These two are left out of the digest, so editing them keeps a recording.
+    source: Basis | None = Field(default=None, exclude=True)
+    quote: str = Field(default="", exclude=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -129,7 +134,7 @@ class Criterion(Data):
 
     @classmethod
     def of(cls, written: WrittenCriterion, number: int, scenario: Scenario) -> Self:
-        criterion = cls(id=str(number), **dict(written))
+        criterion = cls(id=str(number), source=written.source or "trial", **written.model_dump())
         # Whoever gives `advisory` or an evaluator has said how it is to count.
         if scenario.is_deep and written.model_fields_set == {"text"} and is_opinion(written.text):
             return criterion.but(advisory=True, opinion=True)
@@ -137,7 +142,8 @@ class Criterion(Data):
 
     @property
     def as_written(self) -> Self:
-        return self.but(advisory=False, opinion=False) if self.opinion else self
+        plain = self.but(source="trial") if self.source in get_args(Basis) else self
+        return plain.but(advisory=False, opinion=False) if self.opinion else plain
 
 
 class Example(Data):
@@ -181,7 +187,14 @@ class Case(Data):
         written = scenario.criteria + scenario.adoption_criteria
         written = written or tuple(WrittenCriterion(text=task) for task in scenario.tasks)
         criteria = tuple(Criterion.of(criterion, number, scenario) for number, criterion in enumerate(written, 1))
-        return cls(name=scenario.name, path=path, line=line, scenario=scenario, criteria=criteria)
+        case = cls(name=scenario.name, path=path, line=line, scenario=scenario, criteria=criteria)
+        # As a ticket's are, so that one pilot can tell those of several trials apart.
+        return case.but(criteria=(criteria[0].but(id=case.name),)) if case.is_discovered else case
+
+    @property
+    def is_discovered(self) -> bool:
+        """It has one criterion, which says where it came from."""
+        return len(self.criteria) == 1 and self.criteria[0].source in get_args(Basis)
 
     @property
     def digest(self) -> str:

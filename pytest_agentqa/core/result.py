@@ -60,7 +60,9 @@ class CriterionResult(Data):
 
 
 def standing_of(criterion: Criterion | CriterionResult) -> str:
-    """What to write after a criterion that decides no verdict."""
+    """What to write after a criterion that decides no verdict, or that nobody asked for."""
+    if criterion.source == "observed":
+        return " (observed, not a requirement)"
     if criterion.opinion:
         return " (opinion)"
     return " (advisory)" if criterion.advisory else ""

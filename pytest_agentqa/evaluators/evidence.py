@@ -23,12 +23,12 @@ from pytest_agentqa.core.text import clip
 from pytest_agentqa.evaluators.evidence_text import MAX_CHARACTERS, evidence_text, indented
 
 
-def _object(**properties: Json) -> Json:
+def object_schema(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
-_ENTRY = _object(
+_ENTRY = object_schema(
     id=_TEXT,
     reason=_TEXT,
     answer=_TEXT | {"enum": ["supports", "contradicts", "insufficient", "read_more"]},
@@ -38,9 +38,9 @@ _ENTRY = _object(
     effect=_FLAG,
     covered=_FLAG,
     to_do=_TEXT,
-    set_aside={"type": "array", "items": _object(receipt=_TEXT, reason=_TEXT)},
+    set_aside={"type": "array", "items": object_schema(receipt=_TEXT, reason=_TEXT)},
 )
-SCHEMA = _object(criteria={"type": "array", "items": _ENTRY})
+SCHEMA = object_schema(criteria={"type": "array", "items": _ENTRY})
 
 
 class _Entry(BaseModel):

@@ -28,7 +28,9 @@ _CALL = pytest.StashKey[_Call]()
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if runtime_of(config).settings.reproduce:  # A trial may be pending because of the very bug that is reproduced.
+        return
     for item in items:
         if CASE in item.stash and (pending := item.stash[CASE].scenario.pending):
             item.add_marker(pytest.mark.skip(reason=f"pending: {'not built yet' if pending is True else pending}"))

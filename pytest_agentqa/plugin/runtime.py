@@ -145,7 +145,9 @@ class Runtime:
         self.run_id = self.worker.get("agentqa_run") or f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.out = self.settings.out or self.root / ".agentqa" / "runs" / self.run_id
         self.registry = builtins.Registry(config)
-        self.models = RunModels(self.settings, self.environment, self.folder)
+        self.models_folder: Path | None = None
+        """Runs with the same one share their caps and a coding agent's mailbox. By default it is the run's own."""
+        self.models = RunModels(self.settings, self.environment, lambda: self.models_folder or self.folder())
         self.context = RunContext(
             self.settings,
             self.root,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pytest_agentqa.core.data import Data
 from pytest_agentqa.core.errors import UsageError
@@ -15,10 +15,12 @@ from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import Result, Run
 from pytest_agentqa.files import write_whole
 
-DataT = TypeVar("DataT", bound=Data)
+DataT = TypeVar("DataT", bound=BaseModel)
 
 FORMAT = 1
 RECORD = "run.json"
+ENDING = "ending.txt"
+"""How a command of several stages ended, in its own words."""
 INNER_FOLDER = "agentqa-run"
 """Where a run goes when its `out` holds other files."""
 _POINTERS = Path(".agentqa", "elsewhere")

@@ -184,7 +184,7 @@ class FlowRunner:
         own.models.usage += result.usage
         own.recording_writer.written += trial.recording_writer.written
         facts = {"name": flow.name, "phase": phase} | result.model_dump(
-            include={"verdict", "mode", "seconds", "folder"}
+            include={"verdict", "outcome", "mode", "seconds", "folder"}
         )
         own.details.setdefault("flows", []).append(facts)
         if result.verdict == "PASS":

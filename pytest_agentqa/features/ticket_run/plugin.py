@@ -18,8 +18,12 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         return
     groups: dict[object, list[pytest.Item]] = {}
     for item in filter(_can_join, session.items):
-        scenario = item.stash[CASE].scenario
-        groups.setdefault((item.parent, scenario.model_dump_json(exclude={"name"})), []).append(item)
+        case = item.stash[CASE]
+        # Discovered trials are about one app, whichever feature's file they are in.
+        source = tuple(shared_setup(item) or ()) if case.is_discovered else item.parent
+        group = groups.setdefault((source, case.scenario.model_dump_json(exclude={"name", "criteria"})), [])
+        if all(other.stash[CASE].criteria[0].id != case.criteria[0].id for other in group):
+            group.append(item)
     for items in groups.values():
         runs = -(-len(items) // MOST_CRITERIA)
         for number in range(runs):
@@ -47,7 +51,9 @@ def pytest_runtest_call(item: pytest.Item) -> None:
 def _can_join(item: pytest.Item) -> bool:
     """It will run live, and needs nothing that is set up or verified for it alone."""
     case = item.stash.get(CASE, None)
-    if not (case and "ticket" in case.data and [criterion.evaluator for criterion in case.criteria] == ["evidence"]):
+    if not (case and ("ticket" in case.data or case.is_discovered)):
+        return False
+    if [criterion.evaluator for criterion in case.criteria] != ["evidence"]:
         return False
     if case.example or case.scenario.pending or case.scenario.model_extra or case.scenario.is_deep:
         return False

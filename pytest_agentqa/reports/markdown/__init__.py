@@ -9,6 +9,7 @@ from pytest_agentqa.core.extensions import Report
 from pytest_agentqa.core.receipt import Receipt
 from pytest_agentqa.core.result import CriterionResult, Result, Run, standing_of
 from pytest_agentqa.core.text import clip
+from pytest_agentqa.reports.exercised import exercised_in
 from pytest_agentqa.reports.explaining import explanation, failed_first, findings_of, grounds_of
 from pytest_agentqa.reports.markdown.markup import document, fenced, fitting, left_out, opening, table, text, verdict_of
 from pytest_agentqa.reports.runs import receipts_of
@@ -65,6 +66,7 @@ def job_summary(run: Run, folder: Path) -> str:
         _cases([case for result in results for case in result.details.get("mission_cases", ())]),
         _friction(friction.across(results)),
         *(_coverage(result.details["coverage"]) for result in results if "coverage" in result.details),
+        _exercised(exercised_in(folder)),
         _scores(scores_of(run)),
     )
 
@@ -121,6 +123,11 @@ def _coverage(coverage: Json) -> str:
     pages = sorted(coverage["pages"], key=lambda page: not any(map(wrong, page["visits"].values())))
     rows = [[text(page["url"], 200), *(cell(page["visits"].get(name)) for name in personas)] for page in pages]
     return _listed("Coverage", ("Page", *map(text, personas)), rows)
+
+
+def _exercised(rows: Sequence[Json]) -> str:
+    cells = [[text(row["name"], 200), row["kind"], str(len(row["trials"]) or "**none**")] for row in rows]
+    return _listed("What the suite exercises", ("Part of the app", "Kind", "Trials"), cells)
 
 
 def _scores(scores: Sequence[Scores]) -> str:

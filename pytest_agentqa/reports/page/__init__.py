@@ -21,7 +21,11 @@ REPORT_SCRIPTS = ("trial.js", "findings.js", "report.js")
 
 def report_html(run: Run, folder: Path) -> str:
     pictures = Pictures(folder)
-    data: Json = {"run": summary_of(run), "trials": trials_of(run, folder, pictures), "pictures": pictures.embedded}
+    data: Json = {
+        "run": summary_of(run, folder),
+        "trials": trials_of(run, folder, pictures),
+        "pictures": pictures.embedded,
+    }
     return page(title_of(data["run"]), REPORT_SCRIPTS, data, _plain_list(data["trials"]))
 
 

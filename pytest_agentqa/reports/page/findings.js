@@ -1,4 +1,4 @@
-// What is gathered across trials: friction, coverage and scores.
+// What is gathered across trials: friction, coverage, what the suite exercises, and scores.
 
 const SEVERITY_TONES = { high: "failed", medium: "xfailed" };
 const VISIT_TONES = { reached: "passed", missing: "failed", broken: "failed" };
@@ -18,11 +18,12 @@ function frictionRow(finding, cite) {
     finding.evidence && h("blockquote", finding.evidence));
 }
 
+const linkToTrial = (id) => h("a", { href: `#trial=${encodeURIComponent(id)}` }, id.split("::").at(-1));
+
 function frictionSection(rows) {
-  const cite = (id) => h("a", { href: `#trial=${encodeURIComponent(id)}` }, id.split("::").at(-1));
   return rows.length && section("Friction",
     h("p.soft", "What got in the pilot's way. It decides no verdict. What is worth a ticket is under auto_seed in report.json."),
-    h("ul.card.rows", rows.map((finding) => frictionRow(finding, cite))));
+    h("ul.card.rows", rows.map((finding) => frictionRow(finding, linkToTrial))));
 }
 
 function coverageSection(tables) {
@@ -49,6 +50,17 @@ function coverageTable({ personas, pages, counts, skipped }) {
     skipped.length && h("details.note", h("summary.soft", `${plural(skipped.length, "link")} not followed`),
       pairs(skipped.map((entry) => [entry.url, entry.reason]), ".wide")),
   ];
+}
+
+function exercisedSection({ rows, shares }) {
+  const users = (trials) => trials.length
+    ? h("div.line", trials.slice(0, 3).map(linkToTrial), trials.length > 3 && h("span.soft", `and ${trials.length - 3} more`))
+    : badge("not exercised", "xfailed");
+  return rows.length && section("What the suite exercises", h("p.soft", shares),
+    h("div.card.scroll", { tabindex: 0, role: "group", "aria-label": "Pages, forms and write requests" }, h("table",
+      h("thead", h("tr", h("th", "Part of the app"), h("th", "Kind"), h("th", "Trials"))),
+      h("tbody", rows.map(({ kind, name, trials }) =>
+        h("tr", h("th", { scope: "row" }, h("code", name)), h("td", kind), h("td", users(trials))))))));
 }
 
 function scoresSection(scores) {

@@ -11,6 +11,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Artifact, Receipt, without_refs
 from pytest_agentqa.core.result import Result, Run, Usage
 from pytest_agentqa.core.text import clip, plural, printable
+from pytest_agentqa.reports.exercised import exercised_in, shares_of
 from pytest_agentqa.reports.explaining import failed_first, grounds_of, opinion_of, step_in_words
 from pytest_agentqa.reports.page.changes import changes_in
 from pytest_agentqa.reports.runs import receipts_of
@@ -56,8 +57,9 @@ class Pictures:
                         self.embedded[artifact.sha256] = f"data:{artifact.media_type};base64,{content}"
 
 
-def summary_of(run: Run) -> Json:
+def summary_of(run: Run, folder: Path | None = None) -> Json:
     counts, rows = counts_of(run), friction.across(run.trials)
+    exercised = exercised_in(folder) if folder else []
     worst = next((state for state in GROUPS if counts[state]), "skipped")
     return {
         "id": run.id,
@@ -77,6 +79,7 @@ def summary_of(run: Run) -> Json:
         },
         "friction": _with_seeds(rows),
         "coverage": [result.details["coverage"] for result in run.trials if "coverage" in result.details],
+        "exercised": {"rows": exercised, "shares": shares_of(exercised)},
         "scores": [vars(scores) for scores in scores_of(run)],
     }
 

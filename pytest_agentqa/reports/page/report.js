@@ -43,10 +43,11 @@ function drawSummary() {
     shares([...run.groups, { outcome: "not_started", name: "to come", count: run.to_come }]));
   const offered = run.groups.filter((group) => group.count || group.outcome === shown.outcome);
   arrange(chips, [{ outcome: "", name: "all", count: data.trials.length }, ...offered].map(chip));
-  const gathered = JSON.stringify([run.friction, run.coverage, run.scores]);
+  const gathered = JSON.stringify([run.friction, run.coverage, run.exercised, run.scores]);
   if (findings.gathered === gathered) return;
   findings.gathered = gathered;
-  findings.replaceChildren(...[frictionSection(run.friction), coverageSection(run.coverage), scoresSection(run.scores)].filter(Boolean));
+  findings.replaceChildren(...[frictionSection(run.friction), coverageSection(run.coverage),
+    exercisedSection(run.exercised), scoresSection(run.scores)].filter(Boolean));
 }
 
 function chip({ outcome, name, count }) {

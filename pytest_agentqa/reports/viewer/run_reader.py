@@ -30,7 +30,7 @@ class RunReader:
         stored = StoredRun.at(self._folder)
         active = stored.active
         if run := stored.report():
-            return summary_of(run), trials_of(run, self._folder)
+            return summary_of(run, self._folder), trials_of(run, self._folder)
         seen = list(self._trials(stored))
         shown = {result.folder: trial for result, trial in seen}
         running = [result for result, trial in seen if active and trial["verdict"] == "RUNNING"]

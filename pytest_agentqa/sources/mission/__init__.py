@@ -73,7 +73,7 @@ class Contract(Data):
             else:
                 # The evaluator judges the quote too, so a true quote can't lend its weight to another claim.
                 text = claimed.text
-                if _words(claimed.quote) not in _words(text):
+                if not is_in(claimed.quote, text):
                     text += f' (asked for as: "{claimed.quote}")'
                 criterion = criterion.but(text=text, source=claimed.source)
             criteria.append(criterion)
@@ -92,15 +92,19 @@ def read_contract(path: Path) -> Contract:
 def _problem_with_quote(claimed: ContractCriterion, sources: Mapping[str, str]) -> str:
     if not sources.get(claimed.source):
         return _NO_SOURCE[claimed.source]
-    if len(_words(claimed.quote).split()) < FEWEST_QUOTED_WORDS:
+    if len(quoted_words(claimed.quote)) < FEWEST_QUOTED_WORDS:
         return f"it needs a quote of at least {FEWEST_QUOTED_WORDS} words"
-    found = _words(claimed.quote) in _words(sources[claimed.source])
+    found = is_in(claimed.quote, sources[claimed.source])
     return "" if found else f"its quote is not in the {claimed.source.removeprefix('user_')}"
 
 
-def _words(text: str) -> str:
+def quoted_words(text: str) -> list[str]:
     """Wrapping, emphasis and the kind of quotation mark change nothing."""
-    return f" {' '.join(_WORD.findall(text.casefold()))} "
+    return _WORD.findall(text.casefold())
+
+
+def is_in(quote: str, source: str) -> bool:
+    return f" {' '.join(quoted_words(quote))} " in f" {' '.join(quoted_words(source))} "
 
 
 @dataclass
