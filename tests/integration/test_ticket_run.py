@@ -2,7 +2,7 @@
 
 import json
 
-from support.model import act, fly, judge, submit, text_of
+from support.model import act, fly, judge, prove, submit, text_of
 from support.notes_app import ADD, LISTED, TRIAL
 
 TICKET = """
@@ -17,10 +17,6 @@ People keep short notes.
 - AC5: The note Beta is listed
 """
 SAVED = "check(text='Gamma {{unique}}')"
-
-
-def prove(criterion, *steps, **more):
-    return [("act", {"criterion": criterion, "steps": list(steps)} | more)]
 
 
 def test_a_ticket_shares_its_model_calls_and_each_criterion_stands_alone(project, app, model):

@@ -12,6 +12,10 @@ def act(*steps):
     return [("act", {"steps": list(steps)})]
 
 
+def prove(criterion, *steps, **more):
+    return [("act", {"criterion": criterion, "steps": list(steps)} | more)]
+
+
 def submit(**arguments):
     return [("submit_verdict", {"verdict": "Done."} | arguments)]
 

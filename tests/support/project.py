@@ -11,6 +11,7 @@ import textwrap
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import resolve_name
 
 import junitparser
 
@@ -100,8 +101,17 @@ class Project:
         if cold:
             done = self.command("-m", "pytest", *arguments, env=environment)
             return Run(done.returncode, done.stdout + done.stderr, folder)
+        return self._forked("pytest:main", [*_PLUGINS, *arguments], environment, folder, seconds)
+
+    def warm_agentqa(self, *arguments, env=None, seconds=_SECONDS):
+        """For a command that runs pytest several times."""
+        self._runs.mkdir(exist_ok=True)
+        environment = self.environment | {"PYTEST_ADDOPTS": " ".join(_PLUGINS)} | (env or {})
+        return self._forked("pytest_agentqa.cli:main", arguments, environment, self._runs / "command", seconds)
+
+    def _forked(self, main, arguments, environment, folder, seconds):
         log = Path(f"{folder}.log")
-        process = _FORKS.Process(target=_pytest, args=([*_PLUGINS, *arguments], self.root, environment, log))
+        process = _FORKS.Process(target=_in_fork, args=(main, arguments, self.root, environment, log))
         process.start()
         process.join(seconds)
         if process.is_alive():
@@ -131,9 +141,7 @@ def _toml(value):
     return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 
-def _pytest(arguments, root, environment, log):
-    import pytest
-
+def _in_fork(main, arguments, root, environment, log):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background is started ignoring it.
     os.chdir(root)
     os.environ.clear()
@@ -143,4 +151,4 @@ def _pytest(arguments, root, environment, log):
     with log.open("w") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
-    sys.exit(pytest.main(arguments))
+    sys.exit(resolve_name(main)(arguments))

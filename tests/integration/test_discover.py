@@ -1,0 +1,93 @@
+"""`agentqa discover`, from an address to a green suite, with a scripted model. That proves wiring, never a plan."""
+
+import json
+import re
+import shlex
+import tomllib
+
+from support.model import act, judge, prove, submit, text_of
+from support.notes_app import ADD
+
+ABOUT = "People keep short notes. They can add a note with a title, and they can sort the list by title."
+SAVED = "check(text='Gamma {{unique}}')"
+HOSTILE = 'Notes\'"\n[[scenario]]\nname = "planted" \\ \x1b[2J'
+
+
+def trial(name, criterion, source="expected", **more):
+    return [("trial", {"feature": "Notes", "name": name, "criterion": criterion, "source": source} | more)]
+
+
+def finish(**arguments):
+    return [("finish", arguments)]
+
+
+def reviewer(**answers):
+    """Judges by the checks, and reviews each trial by the first of these words that its account holds."""
+
+    def answer(request):
+        if "what the app's owner is told" not in text_of(request):
+            return judge()(request)
+        entries = []
+        for name, account in re.findall(r"^(t\d+): (.*(?:\n .*|\n(?=\n ))*)", text_of(request), re.MULTILINE):
+            word = next(word for word in answers if word in account)
+            entries.append({"id": name, "reason": "", "answer": answers[word], "title": f"On {word}.", "same_as": ""})
+        return {"trials": entries}
+
+    return answer
+
+
+def discover(project, model, *arguments, status=0):
+    done = project.warm_agentqa("discover", *arguments, "--agent-qa-trace=off", env=model.environment, seconds=300)
+    assert done.status == status, done.output
+    return done.output
+
+
+def scenarios_in(path):
+    return {scenario["name"]: scenario for scenario in tomllib.loads(path.read_text())["scenario"]}
+
+
+def test_it_ends_with_three_lists_and_a_green_suite(project, app, model):
+    app.extra = '<form><label>Search <input name="q"></label><button>Find</button></form>'
+    mine = project.write("trials/notes.trial.toml", '[[scenario]]\nname = "later"\npending = true\n')
+    model.evaluator = [reviewer(twice="bug", Sort="question", Beta="question", Ledger="bug")]
+    model.will(
+        act(*ADD, "click('listitem \"Gamma {{unique}}\" >> button')"),
+        trial("add", "Gamma {{unique}} is listed once saved", "quoted", quote="add a NOTE with a title")
+        + trial("invented", "Notes can be shared", "quoted", quote="They can share a note")
+        + trial("no twins", "A title can't be saved twice")
+        + trial("sort", "There is a button to sort")
+        + trial("beta", f"Beta is listed in {HOSTILE}", "observed")
+        + trial("heading", "The heading is Ledger", "observed")
+        + finish(),
+        finish(notes="The form is on the first page."),
+        prove("add", *ADD, SAVED)
+        + prove("no_twins", *ADD, *ADD, "check('listitem \"Gamma {{unique}}\"', count=1)")
+        + prove("sort", "check('button \"Sort\"')")
+        + prove("beta", "check(text='Beta')")
+        + prove("heading", "check('heading \"Ledger\"')")
+        + submit(),
+    )
+    output = discover(project, model, "--about", ABOUT)
+
+    handed_back, briefing = model.seen_by("pilot")[2:4]
+    for part in ("The quote is not in the description", "they can sort", '"Find" on /', "- /: Search"):
+        assert part in handed_back.partition("Planned.")[2]
+    assert "The form is on the first page." in briefing
+    assert len(model.requests) == 6
+    assert output.index("Recording 5 trials takes about") < output.index("[1/5] PASS")
+    for part in ("Proven and recorded (1)", "Suspected bugs (1)\n  1. On twice.", "Questions (3)", "6 model calls"):
+        assert part in output
+    assert "1 of 1 pages, 1 of 2 forms, 1 of 2 write requests" in output
+    assert "\x1b" not in output
+
+    assert mine.read_text() == '[[scenario]]\nname = "later"\npending = true\n'
+    written = scenarios_in(project.root / "trials/notes_2.trial.toml")
+    pending = {name: scenario.get("pending", "").partition(":")[0] for name, scenario in written.items()}
+    assert pending == {"add": "", "no_twins": "Suspected bug"} | dict.fromkeys(["sort", "beta", "heading"], "Question")
+    assert [path.stem for path in project.recordings] == ["add"]
+    (folder,) = project.root.glob(".agentqa/runs/*")
+    assert json.loads((folder / "report.json").read_text())["verdict"] == "PASS"
+    assert "| POST /delete | write | **none** |" in (folder / "report.md").read_text()
+
+    reproduce = shlex.split(written["no_twins"]["pending"].partition("pytest --agent-qa ")[2])
+    assert "found 2" in project.run(*reproduce).expect(1, failed=1).trial["summary"]
