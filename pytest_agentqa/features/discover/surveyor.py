@@ -106,7 +106,9 @@ class Surveyor(TicketPilot):
             secrets=["{{" + name + "}}" for name in secrets_of(bench.settings, bench.environment)],
         )
         rules = (PROMPTS / "survey.md").read_text(encoding="utf-8")
-        steps = "\n".join(manual(type(toolset)) for toolset in self._steps.offered)
+        steps = "\n".join(
+            f"{manual(type(toolset))}\n{toolset.further_guide}".strip() for toolset in self._steps.offered
+        )
         return Chat(rules + steps, self._fit_to_send(briefing))
 
     def _covered(self) -> list[str]:
