@@ -17,6 +17,10 @@ const inner = outer.firstChild.attachShadow({mode: "closed"}); inner.innerHTML =
 inner.lastChild.onclick = () => did(inner.firstChild.value);</script>"""
 CUSTOM_SELECT = """<div role=combobox aria-label=Size tabindex=0 onclick="setTimeout(() => (sizes.hidden = false), 50)">Choose</div>
 <ul role=listbox id=sizes hidden onclick="did(event.target.innerText); this.hidden = true"><li role=option>Small<li role=option>Large</ul>"""
+SHIFTING_LIST = """<div role=combobox aria-label=Size tabindex=0 onclick="sizes.hidden = false">Choose</div>
+<div role=listbox id=sizes hidden onclick="did(event.target.innerText); this.hidden = true"><div id=arrow hidden>^</div>
+<div id=options style="height:100px;overflow:auto" onscroll="arrow.hidden = false"></div></div><script>
+options.innerHTML = Array.from({length: 30}, (_, n) => `<div role=option>Size ${n}</div>`).join("")</script>"""
 VIRTUAL = """<div id=box style="height:200px;overflow:auto;position:relative"><div id=rows style="height:20000px"></div></div><script>
 (box.onscroll = () => { const first = Math.floor(box.scrollTop / 20);
   rows.innerHTML = Array.from({length: 11}, (_, n) => `<button onclick="did(${first + n})"
@@ -37,6 +41,7 @@ CONTROLS = {
         ["on_dialog(True)", "click('button')"],
         "yes",
     ),
+    "list_that_shifts_when_scrolled": (SHIFTING_LIST, ["select('combobox', 'Size 20')"], "Size 20"),
     "confirm_dismissed": ("<button onclick=\"did(confirm('Sure?'))\">Go</button>", ["click('button')"], "false"),
     "prompt": (
         "<button onclick=\"did(prompt('Name?'))\">Go</button>",

@@ -136,6 +136,8 @@ async function aim(element, how) {
     for (const block of ["center", "start", "end"]) {
       if (!tried.problem) break;
       ((candidate.localName === "area" && imageOf(candidate)) || candidate).scrollIntoView({ block, inline: "center", behavior: "instant" });
+      // A list may answer a scroll with an arrow at its edge, which moves every option.
+      if (candidate.closest("[role=listbox], [role=menu]")) await nextFrame().then(nextFrame).then(nextFrame);
       tried = reach(candidate, how);
     }
     if (!found || !tried.problem) found = tried;
