@@ -36,9 +36,17 @@ def card(words="Paid in full", colour="green", above=""):
     }
 
 
+def form(title, hint, kind="text"):
+    field = f"<input type={kind} placeholder='{hint}'>"
+    return {"@/": f"<div role=dialog aria-labelledby=t><h2 id=t>{title}</h2>{field}<button>Save</button></div>"}
+
+
 def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
     bars, badge = ["check('canvas', looks='two bars')"], ["check('article', looks='a green badge')"]
+    field = ["check('dialog', looks='one wide field')"]
     changes = {
+        "reworded_form": Change(field, form("New plan", "Name"), form("Plan ahead", "What is it called?")),
+        "other_field": Change(field, form("New plan", "Name"), form("New plan", "Name", "checkbox")),
         "same_chart": Change(bars, chart(May=40, June=80), chart(May=40, June=80)),
         "lower_bar": Change(bars, chart(May=40, June=80), chart(May=40, June=65)),
         "moved_card": Change(badge, card(), card(above="<p style='height:2000.5px'>News")),
@@ -50,7 +58,7 @@ def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
     fonts = {Picture.read(path).lettering.fonts for path in tmp_path.glob("runs/*/trials/*same_chart*/**/*.png")}
     assert len(fonts - {""}) == 2
     summaries = {name: trial["summary"] for name, trial in trials.items() if trial["verdict"] != "PASS"}
-    assert summaries.keys() == {"lower_bar", "other_colour", "other_words"}, summaries
+    assert summaries.keys() == {"lower_bar", "other_colour", "other_field", "other_words"}, summaries
     assert 'expected "full", but found "part"' in summaries["other_words"]
     (change,) = trial_of(Result.model_validate(trials["lower_bar"]), ())["changes"]
     assert list(change["pictures"]) == ["Before", "After", "Difference"]

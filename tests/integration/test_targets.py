@@ -91,6 +91,11 @@ def titled(old, new, outcome, more="", **details):
     )
 
 
+def in_a_list(old, new, outcome, criterion):
+    pages = (f"<ul><li>{'<li>'.join(names.split())}</ul>{button('Go')}" for names in (old, new))
+    return Case([f"check('list', text={old!r})", *click("button")], *pages, "list", outcome, criterion)
+
+
 CASES = {
     "a_card_known_by_its_number": Case(
         fill('group "2" >> textbox'),
@@ -111,6 +116,23 @@ CASES = {
         numbered("", "", "", right=""),
         "textbox >> nth=2",
         "refused",
+    ),
+    "a_check_of_a_card_by_its_place": Case(
+        ["check('group >> nth=1', text='High')", *click("e2")],
+        MILK + EGGS,
+        card("Tea").replace("High", "Low") + MILK + EGGS,
+        'group "Milk"',
+    ),
+    "a_check_of_which_card_leads": Case(
+        ["check('group >> nth=1', text='Milk')"], MILK + EGGS, EGGS + MILK, "group >> nth=1", "failed"
+    ),
+    "a_check_of_a_place_in_an_order": Case(
+        ["check('group >> nth=1', text='High')"],
+        MILK + EGGS,
+        EGGS.replace("High", "Low") + MILK,
+        "group >> nth=1",
+        "failed",
+        "The cards are sorted",
     ),
     "a_dialog_with_another_title": Case(
         [*click('dialog "New plan" >> button "Create"'), "check('dialog \"New plan\"', absent=True)"],
@@ -334,6 +356,15 @@ CASES = {
         MILK.replace("</h3>", "</h3><button>Share</button>") + EGGS,
         "main",
     ),
+    "a_badge_in_a_long_run_of_text": Case(
+        ["check('group \"Milk\"', text='High Milk Some words')", *click("e2")],
+        MILK,
+        MILK.replace("</h3>", "</h3><p>Organic</p>"),
+        'group "Milk"',
+    ),
+    "a_row_in_an_ordered_run_of_text": in_a_list("Ann Bo Cy", "Ann Bea Bo Cy", "same", "Names are sorted"),
+    "a_run_of_text_out_of_order": in_a_list("Ann Bo Cy", "Ann Cy Bea Bo", "failed", "Names are sorted"),
+    "a_row_in_a_filtered_run_of_text": in_a_list("Ann Bo Cy", "Ann Bea Bo Cy", "failed", "Only staff are listed"),
     "a_word_in_a_run_of_text": Case(
         ["check(text='Milk Some words')"], MILK, MILK.replace("</h3>", "</h3><p>Sold out</p>"), "main", "failed"
     ),

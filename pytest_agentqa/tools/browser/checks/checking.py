@@ -17,6 +17,7 @@ from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.disabling import what_still_works
 from pytest_agentqa.tools.browser.checks.examining import Examiner
 from pytest_agentqa.tools.browser.checks.expectation import PRESSABLE, Expectation, Finding, is_no_page
+from pytest_agentqa.tools.browser.checks.gaps import gaps_in_a_replay
 from pytest_agentqa.tools.browser.checks.listing import rows_around
 from pytest_agentqa.tools.browser.checks.mismatch import Mismatch, mismatch_in
 from pytest_agentqa.tools.browser.checks.pictures import fingerprint_of, same_image
@@ -49,6 +50,8 @@ class Checker:
 
     async def check(self, expected: Expectation) -> Observation:
         self._locator.use_selectors(expected.target)
+        if self._bench.actor == "replay" and expected.text:
+            expected = replace(expected, gaps=gaps_in_a_replay(self._bench.asked()))
         if expected.wants_none and any(part.kind == "ref" for part in expected.target):
             raise ToolError("Name what must be absent by role and name. A ref goes with its element.")
         patience = Patience(self._session, self._bench.settings.wait)
@@ -121,7 +124,7 @@ class Checker:
         if not finding.held:
             return replace(expected, target=namer.as_said(target))
         if target:
-            tightened = replace(expected, target=namer.as_said(target))
+            tightened = replace(expected, target=namer.without_position(namer.as_said(target), expected.text))
         elif expected.text and expected.count is None and not expected.absent:
             tightened = replace(expected, target=namer.for_text(finding.nodes))
         else:

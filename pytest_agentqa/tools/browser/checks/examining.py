@@ -9,6 +9,7 @@ from playwright.async_api import Error
 from pytest_agentqa.core.text import plural
 from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.checks.expectation import Expectation, Finding
+from pytest_agentqa.tools.browser.checks.gaps import in_the_gaps
 from pytest_agentqa.tools.browser.checks.sight import Sight
 from pytest_agentqa.tools.browser.checks.sweeping import Swept, refuse_if_rows_are_missing, sweep
 from pytest_agentqa.tools.browser.checks.toasts import Expiry
@@ -150,24 +151,8 @@ def _names_an_option(expected: Expectation) -> bool:
 
 
 def _offering(expected: Expectation, snapshot: Snapshot) -> Snapshot:
-    snapshot = without(snapshot, _buttons_between(expected, snapshot))
+    snapshot = without(snapshot, in_the_gaps(expected, snapshot))
     return with_options(snapshot) if _names_an_option(expected) else snapshot
-
-
-def _buttons_between(expected: Expectation, snapshot: Snapshot) -> list[Node]:
-    """Words that run over several elements are split where those end, and a button may stand in a gap.
-
-    Not if the words are themselves a row of buttons, where one more is a difference.
-    """
-    words, wanted = expected.text or "", expected.wanted
-    if not wanted or " " not in words or expected.about_absence or wanted.search(snapshot.root.raw_text):
-        return []
-    buttons = [node for node in snapshot.nodes if node.role == "button" and node.text]
-    mentioned = {node.text for node in buttons if node.text in words}
-    if set(words.split()) <= {"|", *" ".join(mentioned).split()}:
-        return []
-    others = [node for node in buttons if node.text not in mentioned]
-    return others if others and wanted.search(without(snapshot, others).root.raw_text) else []
 
 
 def _opened(expected: Expectation, snapshot: Snapshot) -> Snapshot:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from pytest_agentqa.checks.places import Where, has_its_breaks
@@ -11,6 +12,8 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.checks.places import places_in
 from pytest_agentqa.tools.browser.page.targets import Finder, Target, holders_of
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, Node, Snapshot, squeeze
+
+Gaps = Literal["", "a line", "rows"]
 
 PRESSABLE = frozenset({"button", "link", "menuitem"})
 _YES_OR_NO = {"true": True, "checked": True, "on": True, "false": False, "unchecked": False, "off": False}
@@ -38,6 +41,8 @@ class Expectation:
     where: Where = Where()
     ignoring_typing: bool = False
     """Ask of the values that the page itself had put in its fields."""
+    gaps: Gaps = ""
+    """What, beside buttons, may stand between the pieces of its text."""
 
     def __post_init__(self) -> None:
         if any(isinstance(words, str) and not words.strip() for words in (self.text, self.absent, self.url)):

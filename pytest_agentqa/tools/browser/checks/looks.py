@@ -4,7 +4,7 @@ import asyncio
 import base64
 import io
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
@@ -29,8 +29,13 @@ _MOVING_SECONDS = 3
 _MOST_PIXELS = 8_000_000
 
 
-async def picture_of(bench: TrialContext, session: Session, node: Node) -> tuple[tuple[Artifact, ...], Picture]:
-    """Of the window, if the node is the page itself. The secrets must have been marked."""
+async def picture_of(
+    bench: TrialContext, session: Session, node: Node, unworded: Sequence[Node] | None = None
+) -> tuple[tuple[Artifact, ...], Picture]:
+    """Of the window, if the node is the page itself. The secrets must have been marked.
+
+    `unworded`: titles whose words are not to be compared. With them, nor are the placeholders'.
+    """
     frames = [frame for frame in session.page.frames if frame.url]
     own_frame, varying = session.reader.frame_of(node), varying_text(bench)
     element = await session.reader.handle(node) if node.id else None
@@ -45,6 +50,8 @@ async def picture_of(bench: TrialContext, session: Session, node: Node) -> tuple
         for frame in frames:
             await call(frame, "steady", varying)
             await call(frame, "drawAsBars", _bar_font())
+        if unworded is not None:
+            await call(own_frame, "unword", [title.id for title in unworded])
         as_bars = await _once_still(shoot)
         box = await element.bounding_box() if element else None
         lettering = await _lettering(bench, session, node, varying)

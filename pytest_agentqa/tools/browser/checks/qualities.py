@@ -1,11 +1,13 @@
 """Checks of how an element or the page is: its state, its layout and its accessibility."""
 
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from playwright.async_api import Error
 
+from pytest_agentqa.checks.places import is_named
 from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.core.receipt import PICTURE_TAKEN, Check, Observation
 from pytest_agentqa.core.text import some_of
@@ -22,6 +24,9 @@ from pytest_agentqa.tools.browser.page.views import Views, heading_of
 from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
 
+_ABOUT_WORDING = re.compile(
+    r"placeholder|hint|example|guid|instruct|heading|titled|wording|translat|language|truncat|cut off", re.IGNORECASE
+)
 _MOST_MATCHES = 30
 
 
@@ -64,7 +69,7 @@ class QualityChecker:
             lines += [self._views.focus(self._session.snapshot)] if qualities.states.focused else []
             return there.but(observed="\n".join(filter(None, lines)), check=Check(held=False))
         if qualities.looks:
-            there, as_before = await self._pictured(nodes, expected, there)
+            there, as_before = await self._pictured(nodes, expected, there, qualities.looks)
             answers.append(Answer("", PICTURE_TAKEN, held=True, held_before=as_before))
         changed = not all(answer.held_before for answer in answers)
         check = marks.but(
@@ -118,7 +123,7 @@ class QualityChecker:
         return node, by_node[node]
 
     async def _pictured(
-        self, nodes: list[Node], expected: Expectation | None, there: Observation
+        self, nodes: list[Node], expected: Expectation | None, there: Observation, claim: str
     ) -> tuple[Observation, bool]:
         """With its pictures, and whether it may have looked so before the latest action."""
         from pytest_agentqa.checks.pictures import difference
@@ -134,8 +139,13 @@ class QualityChecker:
         old = next((old for old in (before.root, *before.nodes) if old.key == node.key), node)
         as_before = old.raw == node.raw and not await self.restyled(node)
         await mark_secrets(self._bench, session)
+        titles = self._locator.titles(session.snapshot).of_dialogs_in(node)
+        if self._bench.actor != "pilot":
+            is_unworded = any("unpictured" in facts for facts in self._bench.facts.values())
+        elif is_unworded := bool(expected and expected.target) and self._has_idle_wording(node, titles, claim):
+            there = there.but(facts=there.facts | {"unpictured": "placeholders and a dialog's title"})
         async with at_rest(session, node):
-            artifacts, picture = await picture_of(self._bench, session, node)
+            artifacts, picture = await picture_of(self._bench, session, node, titles if is_unworded else None)
         key = (
             "picture",
             session.snapshot.path,
@@ -144,6 +154,12 @@ class QualityChecker:
         if earlier := timeline.note(key, picture).earlier():
             as_before = not any(difference(one, picture) for one in earlier)
         return there.but(artifacts=artifacts), as_before or not timeline.actions
+
+    def _has_idle_wording(self, node: Node, titles: list[Node], claim: str) -> bool:
+        """Placeholders or titles, of which neither the look nor the trial speaks."""
+        hints = [inner.attributes["hint"] for inner in (node, *node.descendants()) if "hint" in inner.attributes]
+        wording, said = [*hints, *(title.text for title in titles)], f"{claim}\n{self._bench.asked()}"
+        return bool(wording) and not _ABOUT_WORDING.search(said) and not any(is_named(words, said) for words in wording)
 
     async def _of_fit(self, nodes: list[Node]) -> Answer:
         found = [await call(self._session.reader.frame_of(node), "misfits", node.id) for node in nodes]

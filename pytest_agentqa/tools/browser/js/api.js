@@ -107,6 +107,7 @@ const api = {
   sweepOn,
   steady,
   unsteady,
+  unword,
   fingerprint,
   mark,
   unmark: () => unmark(),

@@ -22,6 +22,25 @@ function steady(pattern) {
   observer.takeRecords();
 }
 
+// The same in place of each placeholder and of these titles, whose wording the look is not about. It follows `steady`.
+function unword(titles) {
+  const undo = [restoreText];
+  for (const field of inAllRoots("input[placeholder]:not([placeholder='']), textarea[placeholder]:not([placeholder=''])")) {
+    const own = field.placeholder;
+    field.placeholder = "xxxxx";
+    undo.unshift(() => (field.placeholder = own));
+  }
+  for (const holder of [...titles.map((id) => elements.get(id)).filter(Boolean), ...inAllRoots("[role=combobox][data-placeholder]")]) {
+    for (const [at, text] of textNodesOf(holder).filter((node) => node.data.trim()).entries()) {
+      const own = text.data;
+      text.data = at ? "" : "xxxxx";
+      undo.unshift(() => (text.data = own));
+    }
+  }
+  restoreText = () => undo.forEach((step) => step());
+  observer.takeRecords();
+}
+
 function unsteady() {
   restoreText();
   observer.takeRecords();

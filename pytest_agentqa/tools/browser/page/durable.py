@@ -34,6 +34,12 @@ _ORDINALS = {
     "5": "fifth|5th",
     "-1": "last|bottom|final",
 }
+_ABOUT_ORDER = re.compile(
+    r"sort|order|first|last|top|bottom|above|below|before|after|next|previous|rank|position|sequen|chrono|alphab|\bpin"
+    r"|mov(?:e|ing)|drag|arrang|swap|recent|priorit|pag(?:es|in)|\w{2}est\b|most|least|scending",
+    re.IGNORECASE,
+)
+_IN_ENGLISH = re.compile(r"\b(?:the|should|must|can|with|its?|and)\b", re.IGNORECASE)
 _NAME_OR_ID = re.compile(r"[^\W\d_]|^\d+$")
 _NUMBERED = re.compile(r"(?P<word>[^\W\d_]+ )?#?\d\d?[.):]?")
 _DAYS_OF_A_MONTH = 28
@@ -87,6 +93,24 @@ class Namer:
         for part in asked:
             said += (self._loose_if_need_be(said, part),)
         return said
+
+    def without_position(self, target: Target, text: str | None) -> Target:
+        """For a check. A field is named by its label, and a row by its title, unless its place may be the claim."""
+        at = next((at for at, part in enumerate(target) if part.kind == "nth"), None)
+        if at is None or _ABOUT_ORDER.search(self._trial_words) or not _IN_ENGLISH.search(self._trial_words):
+            return target
+        for node in self._exact.find(target[: at + 1]):
+            is_a_row = node.role in ITEMS or is_card(node)
+            if not (is_a_row or node.role in FIELDS):
+                continue
+            named = self._worked_out(node, ())
+            # "The first row is Al's" says something that "Al's row is Al's" does not.
+            key = named[-1].name or ""
+            claimed = " ".join(filter(None, [text, *(part.name for part in target[at + 1 :])]))
+            says_which = is_a_row and (not claimed or is_named(key, claimed) or is_named(claimed, key))
+            if key and not (says_which or named[-1].by == "showing" or any(part.kind == "nth" for part in named)):
+                return (*named, *target[at + 1 :])
+        return target
 
     def for_text(self, holders: Sequence[Node]) -> Target:
         """Where text was found, so that the same words elsewhere, as in a footer, won't do on a later run."""

@@ -66,6 +66,16 @@ class Titles:
                 return (*bare, *target[at + 1 :])
         return target
 
+    def of_dialogs_in(self, scope: Node) -> list[Node]:
+        """The incidental titles of the forms and questions that it holds."""
+        dialogs = (node for node in (scope, *scope.descendants()) if node.role in _DIALOGS and _asks_something(node))
+        return [
+            node
+            for dialog in dialogs
+            for node in dialog.descendants()
+            if node.role == "heading" and node.text == dialog.name and self._is_incidental(node.text, node)
+        ]
+
     def facts_about(
         self, target: Target, text: str | None = None, *, is_all_that_is_checked: bool = False
     ) -> dict[str, str]:
