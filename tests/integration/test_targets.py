@@ -123,6 +123,13 @@ CASES = {
         card("Tea").replace("High", "Low") + MILK + EGGS,
         'group "Milk"',
     ),
+    "cards_in_wrappers_with_no_box": Case(
+        ["check('main', text='High')", *click("e2")],
+        MILK + EGGS,
+        "".join(f"<div style='display: contents'>{each}</div>" for each in (MILK, EGGS)),
+        "main",
+        criterion="Milk is urgent",
+    ),
     "a_check_of_which_card_leads": Case(
         ["check('group >> nth=1', text='Milk')"], MILK + EGGS, EGGS + MILK, "group >> nth=1", "failed"
     ),

@@ -310,8 +310,8 @@ function readTree(selectors) {
       if (inline || /^t(head|body|foot)$/.test(tag) || !solid.length || (solid.length === 1 && typeof solid[0] !== "string" && !solid[0][2].inline)) {
         const gap = !inline ? "\n" : display === "contents" || (display === "inline" && !isSpaced(style)) ? "" : " ";
         // What a wrapper is, the one block in it now stands for.
-        const only = !inline && solid.length === 1 && !solid[0][0] && solid[0][2];
-        if (only && isBoxed(style)) only.boxed = true;
+        const only = (!inline || display === "contents") && solid.length === 1 && typeof solid[0] !== "string" && !solid[0][0] && !solid[0][2].inline && solid[0][2];
+        if (only && !inline && isBoxed(style)) only.boxed = true;
         if (only && repeats(element)) only.repeats = true;
         for (const child of [gap, ...children, gap]) append(out, child);
         return;
