@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
+from pytest_agentqa.core.action_words import names_an_action
 from pytest_agentqa.core.errors import Blocked, HeldBack
 from pytest_agentqa.core.receipt import Write
 from pytest_agentqa.core.settings import Settings
@@ -16,6 +17,8 @@ _PORTS = {"http": 80, "https": 443}
 HELD_BACK = "was held back for the audit."
 _LOGIN_PATH = re.compile(r"/((log|sign)[-_]?(in|out)|sessions?|token|authenticate)/?$", re.IGNORECASE)
 _GRAPHQL_MUTATION = re.compile(r"(?:^|[^\w]|\\[nrt])mutation\b")
+# As development servers send on their sockets.
+_HEARTBEAT = re.compile(r'p[io]ng$|\{\s*"(type|event)":\s*"p[io]ng"')
 
 
 def origin_of(url: str) -> str:
@@ -59,6 +62,10 @@ class Guards:
     """How many writes of each kind the app has been sent."""
     write_quota: Counter[str] | None = None
     """While healing: how many writes of each kind the recording makes."""
+    beside_others: bool = False
+    """Other replays are running, so whatever may change the app is held back."""
+    first_write: str = ""
+    """The first thing that it sent, or tried to send, which may change the app."""
 
     def allows(self, url: str) -> bool:
         origin = origin_of(url)
@@ -74,14 +81,31 @@ class Guards:
     def is_write(self, method: str, url: str, body: str = "") -> bool:
         if method.upper() in READING_METHODS:
             return False
+        return not self._is_listed_as_reading(method, url) or bool(_GRAPHQL_MUTATION.search(body))
+
+    def _is_listed_as_reading(self, method: str, url: str) -> bool:
         address = url.partition("?")[0]
         spellings = [
             f"{prefix}{spelling}" for prefix in ("", f"{method.upper()} ") for spelling in (address, urlsplit(url).path)
         ]
-        listed = any(
+        return any(
             fnmatchcase(spelling, pattern) for spelling in spellings for pattern in self.settings.read_only_requests
         )
-        return not listed or bool(_GRAPHQL_MUTATION.search(body))
+
+    def may_change_the_app(self, method: str, url: str, body: str = "") -> bool:
+        """Wider than what a recording counts as its writes: to any host, on a socket, or by a GET such as /logout."""
+        if self.logging_in or (method == "WS" and _HEARTBEAT.match(body)):
+            return False
+        if method.upper() not in READING_METHODS:
+            return self.is_write(method, url, body) and not self.is_read_only(url)
+        parts = urlsplit(url)
+        is_an_action = names_an_action(unquote(f"{parts.path}?{parts.query}"))
+        return is_an_action and self.belongs_to_app(url) and not self._is_listed_as_reading(method, url)
+
+    def note_request(self, method: str, url: str, body: str = "") -> None:
+        """Call it only for this trial's own."""
+        if not self.first_write and self.may_change_the_app(method, url, body):
+            self.first_write = f"{method.upper()} {urlsplit(url).path}"
 
     def is_read_only(self, url: str) -> bool:
         allowed = self.settings.allow_writes
@@ -94,6 +118,8 @@ class Guards:
             raise Blocked(f'{origin_of(url)} is not the app\'s origin. To allow it, add it to "allowed_origins".')
 
     def check_write(self, method: str, url: str, body: str = "") -> None:
+        if self.beside_others and self.may_change_the_app(method, url, body):
+            raise Blocked(f"{method.upper()} {urlsplit(url).path} was not sent: other replays were running.")
         if self.logging_in or not self.is_write(method, url, body):
             return
         write = Write(method=method.upper(), path=urlsplit(url).path)

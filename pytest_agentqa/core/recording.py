@@ -99,6 +99,8 @@ class Recording(Data):
     """The same for 4xx answers and files that did not load."""
     background: tuple[str, ...] = ()
     """Kinds of write that came between the recorded steps, with no action."""
+    may_write: bool = False
+    """No step sends a write, yet it may change the app: on a socket, at another host, or by a GET such as /logout."""
     needs_fresh_data: bool = False
     """It uses up the data that it starts from."""
     reproduction: bool = False

@@ -218,7 +218,9 @@ class Settings(Table):
 
     # Datasets, and how many things run at once
     datasets: tuple[str, ...] = setting((), "Globs of datasets to collect.")
-    jobs: int = setting(1, "Trials that run at once. They share the app.", flag="--agent-qa-jobs", gt=0)
+    jobs: int | None = setting(
+        None, "Trials that run at once. By default, only replays that send no write do.", flag="--agent-qa-jobs", gt=0
+    )
     eval_jobs: int = setting(16, "Entries of a dataset that run at once.", flag="--agent-qa-eval-jobs", gt=0)
     eval_timeout: float = setting(120, "Seconds for one entry's run of the app, or one of your evaluators.", gt=0)
     judge_cache: Path | None = setting(None, "Where judges' answers are kept; .agentqa/judgments by default.")

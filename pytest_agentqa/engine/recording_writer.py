@@ -101,7 +101,7 @@ class RecordingWriter:
             for criterion in result.criteria
             if criterion.verdict == "PASS" or (criterion.verdict == "FAIL" and not criterion.advisory)
         }
-        return record(
+        recording, pictures = record(
             self._bench.case,
             self._identity.id,
             self._ledger.receipts,
@@ -109,6 +109,8 @@ class RecordingWriter:
             self._bench.variables,
             reproduction=result.verdict == "FAIL",
         )
+        shows_writes = recording.background or any(step.sends for step in recording.steps)
+        return recording.but(may_write=bool(self._bench.guards.first_write) and not shows_writes), pictures
 
     def save(self, draft: Draft) -> list[str]:
         """Returns what to tell the user."""

@@ -109,7 +109,8 @@ class Trial:
                 "The failure did not recur. To prove the trial, run it without --agent-qa-reproduce."
             )
         elif recording and current and settings.mode != "live":
-            await self.runner.replay(recording, file, SharedRepairs(self._run.run_folder))
+            repairs = None if self.bench.guards.beside_others else SharedRepairs(self._run.run_folder)
+            await self.runner.replay(recording, file, repairs)
             if recording.needs_fresh_data and not settings.fresh_db and not self.passes:
                 self.notes.append("This trial uses up its starting data. Restore that before you suspect the app.")
         elif models.has("pilot") or settings.mode == "live":

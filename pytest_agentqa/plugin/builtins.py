@@ -58,6 +58,7 @@ RUN_PLUGINS = (
     "pytest_agentqa.plugin.missions",
     "pytest_agentqa.plugin.run_record",
     "pytest_agentqa.plugin.running",
+    "pytest_agentqa.plugin.second_attempts",
     "pytest_agentqa.plugin.run_again",
     "pytest_agentqa.features.data.rows",
     "pytest_agentqa.plugin.rehearsal",

@@ -10,6 +10,8 @@ from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE, is_dataset_entry, ru
 
 _SHARES = pytest.StashKey[list[object] | None]()
 _MARKS_READ_AT_SETUP = {"skip", "skipif", "xfail", "django_db"}
+_KNOWN_PLUGINS = {"_pytest", "pytest_agentqa", "pytest_django", "pytest_playwright"}
+"""Their autouse fixtures leave the app alone."""
 
 
 def shared_setup(item: pytest.Item) -> list[object] | None:
@@ -43,7 +45,7 @@ def _shared_fixtures(item: pytest.Item) -> list[object] | None:
 
 
 def _is_needed(config: pytest.Config, fixture: object, asked: bool) -> bool:
-    package = getattr(fixture, "__module__", "").partition(".")[0]
+    package = _package_of(fixture)
     return package != "pytest_agentqa" and (asked or package not in _installed_plugins(config))
 
 
@@ -54,8 +56,36 @@ def _installed_plugins(config: pytest.Config) -> set[str]:
     return {"_pytest"} | {getattr(plugin, "__name__", "").partition(".")[0] for plugin, _ in plugins}
 
 
+def has_plugins_fixture(item: pytest.Item) -> bool:
+    """One that an installed plugin makes for each item, and that may do anything."""
+    own = [fixture for fixture in fixtures_used_by(item).values() if fixture.scope in ("function", "class")]
+    return any(_package_of(fixture.func) not in _KNOWN_PLUGINS for fixture in own)
+
+
+def has_trial_hooks(item: pytest.Item) -> bool:
+    """Code that is not ours prepares or verifies its trial."""
+    hooks = (item.ihook.pytest_agentqa_before_trial, item.ihook.pytest_agentqa_after_trial)
+    return any(not hook.plugin_name.startswith("agentqa.") for caller in hooks for hook in caller.get_hookimpls())
+
+
+def has_phase_hooks(item: pytest.Item) -> bool:
+    """The project's own code runs in its turn, and may do what a fixture would."""
+    names = ("runtest_protocol", "runtest_setup", "runtest_call", "pyfunc_call", "runtest_teardown")
+    hooks = (hook for name in names for hook in getattr(item.ihook, f"pytest_{name}").get_hookimpls())
+    return any(_package_of(hook.function) not in {"pytest_agentqa", *_installed_plugins(item.config)} for hook in hooks)
+
+
+def _package_of(function: object) -> str:
+    return str(getattr(function, "__module__", "")).partition(".")[0]
+
+
 def kind_of(item: pytest.Item) -> str:
     return "entry" if is_dataset_entry(item.stash[CASE]) else "trial"
+
+
+def personas_of(item: pytest.Item) -> set[str]:
+    scenario = item.stash[CASE].scenario
+    return set(filter(None, [scenario.login_persona, *scenario.personas]))
 
 
 def _must_run_alone(item: pytest.Item) -> bool:
@@ -68,7 +98,7 @@ def _must_run_alone(item: pytest.Item) -> bool:
     if kind_of(item) == "entry":
         return False
     scenario, settings = item.stash[CASE].scenario, runtime_of(item.config).settings
-    personas = (settings.personas.get(name or "") for name in (scenario.login_persona, *scenario.personas))
+    personas = map(settings.personas.get, personas_of(item))
     reads_mail = "inbox" in scenario.model_dump_json(exclude_defaults=True).casefold()
     logs_in_by_fixture = any(persona and persona.fixture for persona in personas)
     return settings.fresh_db or reads_mail or logs_in_by_fixture or RUNS_ALONE in item.stash

@@ -1,6 +1,11 @@
-"""Entries of datasets, and trials under --agent-qa-jobs, start ahead of their turn and are reported in order."""
+"""Entries of datasets, replays that only read, and trials under --agent-qa-jobs start ahead of their turn.
+
+They are reported in order, and none starts ahead of an item that runs alone, so each sees what it would have in turn.
+"""
 
 import asyncio
+import math
+import shutil
 import threading
 import time
 from collections.abc import Generator
@@ -11,15 +16,20 @@ from functools import partial
 
 import pytest
 
+from pytest_agentqa.core.settings import ANONYMOUS
 from pytest_agentqa.engine.trial import Trial
+from pytest_agentqa.plugin import second_attempts
 from pytest_agentqa.plugin.collection import CaseFile
 from pytest_agentqa.plugin.handles import trial_for
-from pytest_agentqa.plugin.item_setup import kind_of, shared_setup
+from pytest_agentqa.plugin.item_setup import kind_of, personas_of, shared_setup
 from pytest_agentqa.plugin.printed import OutputRouter, Printed
+from pytest_agentqa.plugin.reading_replays import default_jobs, only_reads
 from pytest_agentqa.plugin.runtime import CASE, IN_TICKET_RUN, RUNS_ALONE, TRIAL, runtime_of
 
 # How many may be started ahead for each job. Fewer trials, since one that has ended still holds its pages.
 _AHEAD_PER_JOB = {"entry": 16, "trial": 2}
+# Each costs the work that was started, so after this many the rest of the replays run one at a time.
+_MOST_SECOND_ATTEMPTS = 3
 
 
 @dataclass
@@ -72,8 +82,12 @@ class Lookahead:
         self._next = 0
         self._unprepared: pytest.Item | None = None
         self._current: pytest.Item | None = None
+        self._second_attempts = 0
+        self._logged_in = {ANONYMOUS}
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:
+        if CASE in item.stash:
+            self._logged_in |= personas_of(item)
         if (jobs := self._jobs(item)) == 1 or RUNS_ALONE in item.stash or IN_TICKET_RUN in item.stash:
             return
         self._current = item
@@ -82,11 +96,20 @@ class Lookahead:
                 return
             self._places = self._places or {other: at for at, other in enumerate(item.session.items)}
             self._next = self._places.get(item, len(self._places)) + 1
+            if self._is_by_default(item) and not self._next_to_start(item):
+                return
             self._router.connect()
             self._start(item)
         while len(self._started) < _AHEAD_PER_JOB[kind_of(item)] * jobs and self._start_next(item):
             self._next += 1
         self._started[item].wait()
+        if self._is_by_default(item) and second_attempts.needs_another(item.stash[TRIAL]):
+            self._make_way_for(item)
+            second_attempts.begin_again(item)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if getattr(report, "agentqa", {}).get("flaky"):  # No later failure gets a second attempt unasked.
+            self._second_attempts = _MOST_SECOND_ATTEMPTS
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(
@@ -119,19 +142,32 @@ class Lookahead:
             return 1
         if kind_of(item) == "entry":
             return settings.eval_jobs
-        return settings.jobs
+        if settings.jobs:
+            return settings.jobs
+        is_in_time = item in self._started or self._second_attempts < _MOST_SECOND_ATTEMPTS
+        return default_jobs() if is_in_time and only_reads(item) else 1
 
-    def _start_next(self, current: pytest.Item) -> bool:
-        """Starts the next item, if all that it needs is set up for the current one."""
+    def _is_by_default(self, item: pytest.Item) -> bool:
+        """Nobody has said that trials may share the app."""
+        return kind_of(item) == "trial" and not self._runtime.settings.jobs
+
+    def _next_to_start(self, current: pytest.Item) -> pytest.Item | None:
+        """The next item, if all that it needs is set up for the current one."""
         items = current.session.items
         if self._next >= len(items) or (item := items[self._next]) is self._unprepared:
+            return None
+        if self._jobs(item) == 1 or IN_TICKET_RUN in item.stash or kind_of(item) != kind_of(current):
+            return None
+        if self._is_by_default(item) and not personas_of(item) <= self._logged_in:  # A login is a write.
+            return None
+        shares = shared_setup(item)
+        return item if shares is not None and shares == shared_setup(current) else None
+
+    def _start_next(self, current: pytest.Item) -> bool:
+        if not (item := self._next_to_start(current)):
             return False
         if item in self._started:  # The current one is being run again.
             return True
-        if not isinstance(item.parent, CaseFile) or IN_TICKET_RUN in item.stash or kind_of(item) != kind_of(current):
-            return False
-        if (shares := shared_setup(item)) is None or shares != shared_setup(current):
-            return False
         trial = item.stash[TRIAL] = trial_for(item, item.stash[CASE], current)
         try:
             item.ihook.pytest_agentqa_before_trial(item=item, trial=trial)
@@ -145,10 +181,29 @@ class Lookahead:
 
     def _start(self, item: pytest.Item) -> None:
         started = self._started[item] = _Started(item.stash[TRIAL])
+        started.trial.bench.guards.beside_others = self._is_by_default(item)
         jobs = self._jobs(item)
         proving = self._runtime.start(partial(started.prove, self._slots.setdefault(jobs, asyncio.Semaphore(jobs))))
         self._proving.add(proving)  # The loop keeps only a weak reference to a task.
         proving.add_done_callback(self._proving.discard)
+
+    def _make_way_for(self, current: pytest.Item) -> None:
+        """Those after it start over, since it may yet write. A failure among them is kept, unless it surely will."""
+        self._second_attempts += 1
+        ahead, self._started = self._started, {}
+        for started in ahead.values():
+            started.abandoned = True
+        ended = {item for item, started in ahead.items() if started.over.is_set() and started.trial.ended < math.inf}
+        will_write = current.stash[TRIAL].bench.guards.first_write
+        for item, started in ahead.items():
+            if item is current:
+                second_attempts.set_aside(item)
+            elif item in ended and not will_write and second_attempts.needs_another(started.trial):
+                second_attempts.set_aside(item)
+                del item.stash[TRIAL]
+            else:
+                self._close(item)
+                shutil.rmtree(started.trial.ledger.folder(), ignore_errors=True)
 
     def _abandon(self, items: list[pytest.Item], current: pytest.Item | None) -> None:
         for item in items:  # All of them first, or a freed slot would start the next.

@@ -67,6 +67,11 @@ def tear_down_own_fixtures(item: pytest.Item) -> None:
     item.session._setupstate.teardown_exact(item.parent)  # type: ignore[arg-type]
 
 
+def has_time_limit(item: pytest.Item) -> bool:
+    """By pytest-timeout, which keeps the run's limit on the config, whichever way it was given."""
+    return bool(item.get_closest_marker("timeout") or getattr(item.config, "_env_timeout", None))
+
+
 def is_of_subtest(report: pytest.TestReport) -> bool:
     """By name: before pytest 9 the class is pytest-subtests' own."""
     return type(report).__name__ in ("SubtestReport", "SubTestReport")

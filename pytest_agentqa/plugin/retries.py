@@ -45,7 +45,8 @@ class _Retries:
         last: pytest.TestReport = item.ihook.pytest_runtest_makereport(item=item, call=call)
         if not hasattr(last, "agentqa") or last.skipped:
             return report
-        vars(last)["agentqa_earlier"] = [failed, *getattr(last, "agentqa_earlier", ())]
+        before, after = (getattr(attempt, "agentqa_earlier", ()) for attempt in (report, last))
+        vars(last)["agentqa_earlier"] = [*before, failed, *after]
         result = Result.model_validate(vars(last)["agentqa"])
         if result.verdict == "PASS" and not result.flaky:
             result = result.but(flaky=True, summary=f"{_FLAKY} {result.summary}", notes=(_FLAKY, *result.notes))

@@ -66,7 +66,8 @@ class Project:
         self.root = root / "project"
         self._runs = root / "runs"
         self._count = 0
-        self._settings = {"wait": 0.5, "rehearse": False}
+        # Many apps here answer each visit differently, so a second attempt would meet another app.
+        self._settings = {"wait": 0.5, "rehearse": False, "jobs": 1}
         # Under tox, TOX_ENV_DIR would give all projects one pytest cache.
         ours = ("AGENTQA_", "PYTEST_", "OPENAI_", "ANTHROPIC_", "TOX_")
         self.environment = {key: value for key, value in os.environ.items() if key != "CI" and not key.startswith(ours)}

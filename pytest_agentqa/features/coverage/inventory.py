@@ -7,15 +7,10 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from urllib.parse import parse_qsl, quote, unquote, urljoin, urlsplit
 
+from pytest_agentqa.core.action_words import LOGOUT_WORDS, WRITE_WORDS
 from pytest_agentqa.core.guards import origin_of
 from pytest_agentqa.features.coverage.settings import CoverageSettings
-from pytest_agentqa.tools.personas.words import LOGOUT_WORDS
 
-_VERBS = (
-    "delete|destroy|remove|purge|clear|cancel|revoke|unsubscribe|deactivate|disable|toggle|approve|reject|impersonate"
-    "|l(?:ö|oe|%C3%B6)schen|entfernen|stornieren|supprimer|annuler|eliminar|borrar|cancelar|excluir|elimina|verwijderen"
-)
-_WRITES = re.compile(rf"(?<![a-z])({_VERBS})(?![a-z])|/reset\b", re.IGNORECASE)
 _TEMPLATE = re.compile(r"[{<*]|/:\w")
 _ID = re.compile(r"(?<![^/=])(?=[\w-]*\d)(?:[\da-fA-F-]{8,}|\w{16,})(?![^/&])|\d+")
 _REPEATED = re.compile(r"((?:/[^/]+){1,4}?)\1+(?=/|$)")
@@ -132,6 +127,6 @@ class Inventory:
         if source in ("openapi", "route") and _TEMPLATE.search(address):
             return "it needs a parameter"
         wanted = source in ("start", "declared") or matches(address, self._settings.coverage_safe)
-        if not wanted and (_WRITES.search(unquote(address)) or _WRITES.match(words)):
+        if not wanted and (WRITE_WORDS.search(unquote(address)) or WRITE_WORDS.match(words)):
             return 'it may change something; if not, add it to "coverage_safe"'
         return ""

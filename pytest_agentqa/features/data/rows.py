@@ -13,6 +13,7 @@ from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.features import shared_recordings
 from pytest_agentqa.features.data import sharing
 from pytest_agentqa.features.data.items import ROWS
+from pytest_agentqa.plugin.reading_replays import BORROWED_RECORDING
 from pytest_agentqa.plugin.run_again import run_again
 from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE, SUBFOLDER, runtime_of
 
@@ -25,6 +26,8 @@ def pytest_itemcollected(item: pytest.Item) -> None:
     """A row may have to wait for another's recording."""
     if ROWS in item.stash and runtime_of(item.config).models.has("pilot"):
         item.stash[RUNS_ALONE] = True
+    elif ROWS in item.stash:
+        item.stash[BORROWED_RECORDING] = lambda: found[1] if (found := _recording_to_share(item)) else None
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.plugin.item_setup import shared_setup
+from pytest_agentqa.plugin.item_setup import has_trial_hooks, shared_setup
 from pytest_agentqa.plugin.runtime import CASE, IN_TICKET_RUN, TRIAL, runtime_of
 
 MOST_CRITERIA = 25
@@ -57,10 +57,7 @@ def _can_join(item: pytest.Item) -> bool:
         return False
     if case.example or case.scenario.pending or case.scenario.model_extra or case.scenario.is_deep:
         return False
-    hooks = (item.ihook.pytest_agentqa_before_trial, item.ihook.pytest_agentqa_after_trial)
-    if any(not hook.plugin_name.startswith("agentqa.") for caller in hooks for hook in caller.get_hookimpls()):
-        return False
-    return shared_setup(item) is not None and _runs_live(item)
+    return not has_trial_hooks(item) and shared_setup(item) is not None and _runs_live(item)
 
 
 def _runs_live(item: pytest.Item) -> bool:

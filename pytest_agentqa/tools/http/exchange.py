@@ -137,7 +137,9 @@ class Sender:
 
     def _guard(self, request: httpx.Request) -> None:
         self._bench.guards.check_origin(str(request.url))
-        self._bench.guards.check_write(_method_of(request), str(request.url), request.content.decode(errors="replace"))
+        sent = _method_of(request), str(request.url), request.content.decode(errors="replace")
+        self._bench.guards.note_request(*sent)
+        self._bench.guards.check_write(*sent)
 
     def _signed(self, request: httpx.Request, jar: CookieJar, options: Json, *, anonymous: bool) -> httpx.Request:
         url = str(request.url)

@@ -10,6 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import APIRequestContext, Error, Page
 
+from pytest_agentqa.core.action_words import LOGOUT_WORDS
 from pytest_agentqa.core.errors import Blocked, ToolError
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.toolset import TrialContext
@@ -21,7 +22,7 @@ from pytest_agentqa.tools.browser.network.requests import cause_of
 from pytest_agentqa.tools.browser.session import SETTLE_SECONDS
 from pytest_agentqa.tools.connection import connection_options, headers_of_context
 from pytest_agentqa.tools.personas.login import Login
-from pytest_agentqa.tools.personas.words import LOGIN_WORDS, LOGOUT_WORDS, SAYS_DENIED, SAYS_MISSING
+from pytest_agentqa.tools.personas.words import LOGIN_WORDS, SAYS_DENIED, SAYS_MISSING
 
 _SURVEY = Path(__file__).with_name("survey.js")
 _MOST_HOPS = 10

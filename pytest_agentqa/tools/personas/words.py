@@ -1,4 +1,4 @@
-"""The words by which an app asks for a login, logs out, or says that a page is denied or missing."""
+"""The words by which an app asks for a login, or says that a page is denied or missing."""
 
 import re
 
@@ -17,11 +17,6 @@ def _whole_heading(codes: str, *patterns: str) -> re.Pattern[str]:
 LOGIN_WORDS = _anywhere(
     "(log|sign)[-_ ]?(in|on)|sessions?/new|oauth2?|authorize|sso|saml",
     "anmelden|einloggen|inloggen|connexion|se[-_ ]connecter|iniciar[-_ ]sesi[oó]n|accedi",
-)
-LOGOUT_WORDS = re.compile(
-    r"(?<![a-z])((log|sign)[-_ ]?(me[-_ ]?)?(out|off)|end[-_]?session"
-    r"|abmelden|ausloggen|uitloggen|d[eé]connexion|d[eé]connecter|cerrar[-_ ]sesi[oó]n)",
-    re.I,
 )
 # A single-page app answers 200 to everything, and says the rest in its heading.
 SAYS_DENIED = _whole_heading(

@@ -51,7 +51,7 @@ class GuardedContext:
         """
         if self.guards.app_url and not self._sockets_guarded:
             self._sockets_guarded = True
-            if self.guards.is_read_only(self.guards.app_url):
+            if self.guards.beside_others or self.guards.is_read_only(self.guards.app_url):
                 await self.context.route_web_socket(lambda url: True, self._relay)
 
     def report(self, url: str, blocked: Blocked, *, matters: bool) -> None:
@@ -69,6 +69,7 @@ class GuardedContext:
         server, url = socket.connect_to_server(), "http" + socket.url.removeprefix("ws")
 
         def forward(message: str | bytes) -> None:
+            self.guards.note_request("WS", url, str(message))
             try:
                 self.guards.check_write("WS", url, str(message))
             except Blocked as blocked:
@@ -109,6 +110,7 @@ class RequestInterceptor:
         for owner in owners:
             if objection := _objection(owner.guards, request, top_level=top_level):
                 blocked = objection
+                owner.guards.note_request(request.method, request.url, request.body)
                 matters = top_level or (request.kind != "ping" and owner.guards.belongs_to_app(request.url))
                 owner.report(request.url, objection, matters=matters)
         return blocked

@@ -7,7 +7,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from urllib.parse import urldefrag, urlsplit
 
-from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, Request, Response, WebError
+from playwright.async_api import (
+    BrowserContext,
+    Dialog,
+    Download,
+    Error,
+    Frame,
+    Page,
+    Request,
+    Response,
+    WebError,
+    WebSocket,
+)
 
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.receipt import Write
@@ -23,7 +34,7 @@ from pytest_agentqa.tools.browser.network.requests import (
     tab_of,
     was_aborted,
 )
-from pytest_agentqa.tools.browser.network.writes import Writes, is_write
+from pytest_agentqa.tools.browser.network.writes import Writes, body_for, is_write
 
 _SECONDS_TO_WAIT = {"page": 30.0, "write": 10.0, "other": 3.0}
 
@@ -160,6 +171,8 @@ class Traffic:
         if kind not in ("document", "script", "ping", *DATA_KINDS) or request.url in self._shared_workers:
             return
         self.log.note(request, to_the_app=self._guards.belongs_to_app(request.url))
+        if kind != "script":
+            self._guards.note_request(request.method, request.url, body_for(request, self._guards))
         self.happened.began_a_page |= kind == "document"
         wait = "other" if kind in ("document", "script") else None
         if writes := is_write(request, self._guards):
@@ -246,9 +259,14 @@ class Traffic:
         page.on("framenavigated", self._on_navigated)
         sockets = self.sockets[page] = []
         page.on("websocket", lambda socket: sockets.append(Socket(socket)))
+        page.on("websocket", self._on_socket)
         page.on("download", self._on_download)
         page.on("close", self._on_close)
         self._show(page, [request for request in self._pages_awaited() if tab_of(request) in (page, None)])
+
+    def _on_socket(self, socket: WebSocket) -> None:
+        url = "http" + socket.url.removeprefix("ws")
+        socket.on("framesent", lambda message: self._guards.note_request("WS", url, str(message)))
 
     def _on_navigated(self, frame: Frame) -> None:
         """It may be a jump within the page, which ends the wait neither for the next page nor for another tab."""

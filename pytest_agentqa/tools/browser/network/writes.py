@@ -13,8 +13,13 @@ _ABANDONED = 0
 _KEEP_THE_METHOD = (307, 308)
 
 
+def body_for(request: Request, guards: Guards) -> str:
+    """As far as the guards need it."""
+    return (request.post_data_buffer or b"").decode(errors="replace") if guards.settings.read_only_requests else ""
+
+
 def is_write(request: Request, guards: Guards) -> bool:
-    body = (request.post_data_buffer or b"").decode(errors="replace") if guards.settings.read_only_requests else ""
+    body = body_for(request, guards)
     return guards.is_write(request.method, request.url, body) and guards.belongs_to_app(request.url)
 
 
