@@ -1,9 +1,13 @@
 """By default, replays that only read run at once, and that never changes what the app is sent or what a trial proves."""
 
 import json
+import os
 import re
+import signal
 import threading
+import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -33,7 +37,7 @@ def attempts(trial):
     return 1 + len(trial["details"].get("earlier_attempts", ()))
 
 
-def record(project, site, model, steps, keys=None, **outcomes):
+def record(project, site, model, steps, keys=None, passed=None):
     """`steps` and `keys` are by trial. Each begins at the page of its own name."""
     project.configure(url=site.url, trace="off", jobs=None)
     project.write("conftest.py", NOTE_EARLY_STARTS)
@@ -45,7 +49,7 @@ def record(project, site, model, steps, keys=None, **outcomes):
             return submit()
         return fly(*steps[re.search(r"case-(\w+)", text_of(request))[1]])
 
-    run = project.run(model=model.will(*[pilot] * 2 * len(steps))).expect(0, passed=len(steps))
+    run = project.run(model=model.will(*[pilot] * 2 * len(steps))).expect(0, passed=passed or len(steps))
     assert not started_early(run)
     site.requests.clear()
 
@@ -175,3 +179,97 @@ def test_what_may_depend_on_its_turn_runs_alone(project, site, model):
     project.write("conftest.py", NOTE_EARLY_STARTS)
     project.write("test_between.py", "def test_between(): pass")
     assert not started_early(project.run("trial.toml::t1", "test_between.py", "trial.toml::t2").expect(0, passed=3))
+
+
+@pytest.mark.slow
+def test_workers_that_outlive_their_page_are_held_back_too(project, site, model):
+    site["/t1"] = site["/t2"] = "<h1>Hello</h1>"
+    record(project, site, model, {name: [GREETS] for name in ("t1", "t2")})
+
+    project.configure(wait=5)
+    script = {"Content-Type": "text/javascript"}
+    post = "fetch('/from-{}', {{method: 'POST'}}).catch(() => {{}})"
+    site["/shared.js"] = Response(
+        f"onconnect = ({{ports}}) => {post.format('shared')}.then(() => ports[0].postMessage(''))", headers=script
+    )
+    site["/service.js"] = Response(f"oninstall = (event) => event.waitUntil({post.format('service')})", headers=script)
+    site["/t1"] = """<h1></h1><script>
+        navigator.serviceWorker.register("/service.js");
+        const shared = new Promise((answered) => (new SharedWorker("/shared.js").port.onmessage = answered));
+        Promise.all([shared, navigator.serviceWorker.ready]).then(() => (document.querySelector("h1").textContent = "Hello"));
+    </script>"""
+    run = project.run().expect(0, passed=2)
+    assert sorted(request.path for request in site.writes) == ["/from-service", "/from-shared"]
+    assert attempts(results(run)["t1"]) == 2
+
+
+@pytest.mark.slow
+def test_a_trial_that_comes_to_log_out_does_not_end_the_session_of_others(project, site, model):
+    sessions = set()
+
+    def log_in(request):
+        sessions.add(session := f"session={len(site.requests)}-of-ada-lovelace")
+        return Response(headers={"Set-Cookie": session})
+
+    def private(page):
+        return lambda request: page if request.headers.get("Cookie") in sessions else Response("Who?", 401)
+
+    site["POST /login"] = log_in
+    site["/logout"] = lambda request: (sessions.clear(), {})[1]
+    site["/"] = site["/t1"] = site["/t2"] = site["/t3"] = private("<h1>Hello</h1>")
+    project.configure(personas={"ada": {"request": "POST /login"}})
+    names = ("t1", "t2", "t3")
+    record(project, site, model, {name: [GREETS] for name in names}, dict.fromkeys(names, 'login_persona = "ada"'))
+
+    site["/t1"] = private("<h1>Hello</h1><script>fetch('/logout')</script>")
+    run = project.run().expect(0, passed=3)
+    assert [(attempts(trial), trial["flaky"]) for trial in results(run).values()] == [
+        (2, False),
+        (1, False),
+        (1, False),
+    ]
+    assert [request.path for request in site.requests if "log" in request.path] == ["/login", "/logout", "/login"]
+
+
+def test_rows_run_at_once(project, site, model):
+    site["/word"] = lambda request: {"word": request.query["is"]}
+    steps = ["http.request('GET', '/word?is={{word}}')", "http.check(json={'word': '{{word}}'})"]
+    keys = 'tools = ["http"]\ntasks = ["Ask for {{word}}"]\nexamples = [{word = "alpha"}, {word = "bravo"}]'
+    record(project, site, model, {"row": steps}, {"row": keys}, passed=2)
+
+    together = threading.Barrier(2, timeout=30)
+    site["/word"] = lambda request: (together.wait(), {"word": request.query["is"]})[1]
+    project.run().expect(0, passed=2)
+
+
+@pytest.mark.slow
+def test_a_failure_that_ended_ahead_of_its_turn_is_kept_too(project, site, model):
+    record_requests(project, site, model, ["t1", "t2"])
+    runs = project.root.parent / "runs"
+
+    def second_fails_first(request):
+        if any(runs.glob("2/trials/*-attempt-2")):
+            return {"name": request.path[1:]}
+        while request.path == "/t1" and "failed" not in "".join(map(Path.read_text, runs.glob("2/*/*t2*/*.jsonl"))):
+            time.sleep(0.05)
+        return {"name": "wrong"}
+
+    site["/t1"] = site["/t2"] = second_fails_first
+    run = project.run().expect(0, passed=2)
+    assert [(attempts(trial), trial["flaky"]) for trial in results(run).values()] == [(2, True)] * 2
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_those_that_began_early(project, site, model):
+    record_requests(project, site, model, ["t1", "t2", "t3"])
+    project.write("conftest.py", "import os\nopen('../pid', 'w').write(str(os.getpid()))")
+    ended = threading.Event()
+
+    def interrupt(request):
+        os.kill(int((project.root.parent / "pid").read_text()), signal.SIGINT)
+        ended.wait(60)
+
+    site["/t1"], site["/t2"] = lambda request: ended.wait(60), interrupt
+    run = project.run()
+    ended.set()
+    assert (run.status, run.trial["stopped"], len(run.report["not_started"])) == (2, True, 2), run.output
