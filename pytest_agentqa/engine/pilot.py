@@ -50,16 +50,13 @@ class Pilot:
     TURNS_OF_SECOND_LOOK = 2
 
     def __init__(self, toolbox: Toolbox, model: Model, pilot_tools: Sequence[PilotTool]) -> None:
-        case = toolbox.bench.case
-        # Only a trial of one criterion may well do without the further rules, so only it has to ask for them.
-        self._has_all_rules = len(case.criteria) != 1 or case.scenario.is_deep
         self._toolbox = toolbox
         self._bench = toolbox.bench
         self._receipts = toolbox.ledger.receipts
         self._model = model
         self._pilot_tools = {tool.schema["function"]["name"]: tool for tool in pilot_tools}
         self._tools = [ACT, *(tool.schema for tool in pilot_tools)]
-        self._tools += [] if self._has_all_rules else [MORE_HELP]
+        self._has_all_rules = True
         self._steps = PilotSteps(toolbox, self._within_limits)
         self._unseen: list[Receipt] = []
         self._call_failed = False
@@ -74,6 +71,11 @@ class Pilot:
         self._started = time.monotonic()
 
     async def run(self, orders: str = "", *, opening: bool = True) -> Ending:
+        case = self._bench.case
+        if len(case.criteria) == 1 and not (case.scenario.is_deep or orders):
+            # It may well do without the further rules, which would be sent with every turn.
+            self._has_all_rules = False
+            self._tools.append(MORE_HELP)
         task = asyncio.ensure_future(asyncio.to_thread(briefing, self._bench))  # Drawn up while the first page loads.
         await (self._steps.open() if opening else self._steps.offer())
         chat = self._chat = self._new_chat(await task, orders)

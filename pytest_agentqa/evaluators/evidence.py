@@ -121,7 +121,8 @@ def _uncut(wanted: dict[str, Receipt]) -> str:
 
 def _request(criteria: Sequence[Criterion], evidence: Evidence, context: EvaluatorContext) -> list[Json]:
     today = f"Today is {today_of(context.bench.variables):%A %Y-%m-%d}."
-    text = "\n".join([today, *_terms_in(evidence), evidence_text(criteria, evidence)])
+    told = evidence_text(criteria, evidence)
+    text = "\n".join([today, *_terms_in(told), told])
     shots = [
         (receipt.id, shot)
         for receipt in shown_to_evaluator(evidence.receipts)
@@ -137,12 +138,10 @@ def _request(criteria: Sequence[Criterion], evidence: Evidence, context: Evaluat
     return [{"role": "system", "content": prompt}, {"role": "user", "content": parts if shots else text}]
 
 
-def _terms_in(evidence: Evidence) -> list[str]:
-    """What the arguments and marks that these receipts have mean."""
-    used = {f"{key}=" for receipt in evidence.receipts for key in receipt.step.args}
-    used |= {word.strip("(,)") for receipt in evidence.receipts for word in receipt.outcome.split()}
+def _terms_in(text: str) -> list[str]:
+    """The meaning of each argument and mark that it has. A line of the file begins with its term."""
     terms = Path(__file__).with_name("evidence_terms.md").read_text(encoding="utf-8").splitlines()
-    return [term for term in terms if term.split()[0] in used]
+    return [term for term in terms if term.split()[0] in text]
 
 
 def _entries(text: str) -> tuple[list[_Entry], list[str]]:

@@ -15,7 +15,8 @@ MAX_CHARACTERS = 48_000
 _ROOM = {"act": 450, "look": 5000, "check": 1500}
 _SCALES = (1, 0.5, 0.25, 0.1, 0.03)
 _ROOM_PASSING_THROUGH = 250
-_ROOM_OF_EXPECTED_VIEW = 900
+_ROOM_OF_EXPECTED_VIEW = 700
+_MOST_GONE = 6
 _ROOM_WITHOUT_PAGE = 4000
 _ALWAYS_MATTERS = re.compile(
     r"error|fail|exception|denied|invalid|^\s*(heading|alert|status|message|sent )", re.IGNORECASE
@@ -58,8 +59,7 @@ def _entries(receipts: Sequence[Receipt], teller: "_Teller") -> Iterator[str]:
     for at, (receipt, following) in enumerate(zip_longest(receipts, receipts[1:])):
         if at and not receipt.previous:
             yield "--- Another criterion's run, in a fresh session ---"
-        leads_on = bool(following and following.previous) and receipt.kind == following.kind == "act"
-        yield teller.entry(receipt, leads_on=leads_on)
+        yield teller.entry(receipt, following if following and following.previous else None)
 
 
 class _Teller:
@@ -76,8 +76,8 @@ class _Teller:
         """The latest of each page."""
         self._told_of_views: set[str] = set()
 
-    def entry(self, receipt: Receipt, *, leads_on: bool) -> str:
-        """`leads_on`: it is an action, and another follows with no check between."""
+    def entry(self, receipt: Receipt, following: Receipt | None) -> str:
+        leads_on = following is not None and receipt.kind == following.kind == "act"
         view, news = without_refs(receipt.view), without_refs(receipt.news)
         if receipt.url and receipt.step.name != "press" and "focused" not in receipt.step.args:
             view, news = _FOCUS.sub("", view), _FOCUS.sub("", news)
@@ -87,15 +87,15 @@ class _Teller:
         elif leads_on:
             parts = [self._in_passing(news), self._in_passing(view)]
         else:
-            told = self._cut(_without_closed_dialog(news), _ROOM[receipt.kind], set())
-            parts = [told, self._view(receipt, view, _room_for_view(receipt, told))]
+            told = self._cut(_with_less_of_what_went(news), _ROOM[receipt.kind], set())
+            parts = [told, self._view(receipt, view, _room_for_view(receipt, following, told))]
         args = {key: value for key, value in receipt.step.args.items() if key != "criterion"} | _named_target(receipt)
         shown = receipt.but(step=receipt.step.but(args=args))
         belongs = f" [criterion {', '.join(receipt.criteria)}]" if receipt.criteria else ""
         return "\n".join([clip(shown.headline, 600) + belongs, *(indented(part) for part in parts if part)])
 
     def _in_passing(self, text: str) -> str:
-        lines = _without_closed_dialog(text).split("\n")
+        lines = _with_less_of_what_went(text).split("\n")
         general = [UNIQUE_VALUE.sub("", line) for line in lines]
         new = [
             line
@@ -129,9 +129,9 @@ class _Teller:
         return _cut(text, self._keywords, int(room * self._scale), seen)
 
 
-def _room_for_view(receipt: Receipt, news: str) -> int:
+def _room_for_view(receipt: Receipt, following: Receipt | None, news: str) -> int:
     """A check that held has shown its target, and the page around it is only the setting."""
-    if receipt.kind == "look" or not receipt.ok:
+    if receipt.kind == "look" or not receipt.ok or not (following is None or following.ok):
         return max(_ROOM[receipt.kind], _ROOM["check"])
     return max(_ROOM_OF_EXPECTED_VIEW - len(news), _ROOM_PASSING_THROUGH)
 
@@ -145,9 +145,10 @@ def _as_before(lines: Sequence[str]) -> str:
     return f"{indent}[{len(lines)} lines as in its last view{parts}]"
 
 
-def _without_closed_dialog(news: str) -> str:
-    """That it went is enough, without each of its fields."""
-    return re.sub(r"^(- dialog\b.*)(?:\n- .*)+", rf"\1{_CUT}", news, flags=re.MULTILINE)
+def _with_less_of_what_went(news: str) -> str:
+    """Its first few lines, and of a dialog only the name."""
+    kept = rf"- dialog\b.*|(?:- .*\n){{{_MOST_GONE - 1}}}- .*"
+    return re.sub(rf"^({kept})(?:\n- .*)+", rf"\1{_CUT}", news, flags=re.MULTILINE)
 
 
 def _named_target(receipt: Receipt) -> dict[str, str]:

@@ -27,7 +27,7 @@ def test_a_ticket_shares_its_model_calls_and_each_criterion_stands_alone(project
         "check('list', text='Alpha', absent='Gamma {{unique}}')",
     ]
     model.will(
-        act("snapshot()", "check(text='Notes')"),
+        act("snapshot()", "fill('heading', 'Nothing', optional=True)", "check(text='Notes')"),
         prove("AC4", *ADD, "click('button \"Remove\"')")
         + prove("AC1", *ADD, SAVED)
         + prove("AC2", "click('e1')")

@@ -75,6 +75,7 @@ class TicketPilot(Pilot):
         self._uniques = {spare.bench.variables["unique"]}
         self._writing_batches = 0
         self._pictures: list[Json] = []
+        self._to_look_at_again: set[str] = set()
         self._forgotten: set[str] = set()
         """The criteria whose steps need no longer be in the conversation."""
 
@@ -87,7 +88,7 @@ class TicketPilot(Pilot):
             attempt = self.attempts[name]
             steps = (receipt.headline for receipt in attempt.receipts if receipt.by == "pilot")
             told[name] += attempt.trial.bench.redact(f"\n Its steps so far: {'; '.join(steps)}")
-        self.submit.was_asked = False
+        self._to_look_at_again = set(missing)
         await super().look_again(told)
 
     async def _act(self, steps: list[Any], arguments: Json) -> str:
@@ -123,7 +124,7 @@ class TicketPilot(Pilot):
             self._note("the spare session's", batch, self._toolbox.ledger.folder)
             for receipt in batch.receipts:
                 lines += await self._explored(receipt)
-            if batch.stopped:
+            if batch.stopped and not any(map(_was_only_a_guess, batch.receipts)):
                 lines += [batch.remark, later_steps(len(steps) - number)]
                 break
         return "\n".join(filter(None, lines)) or 'Give "steps", a list of calls.'
@@ -138,7 +139,7 @@ class TicketPilot(Pilot):
         named = f" on {receipt.durable['target']}" if _has_ref(receipt.step) and "target" in receipt.durable else ""
         new = list(filter(None, map(self._seen.new_in, await self._steps.views())))
         events = _events(receipt, with_changes=not new).split("\n")
-        told = (line for line in events if not any(line in view.split("\n") for view in new))
+        told = (line for line in events if not any(view.startswith(line) for view in new))
         return [receipt.title + named, *told, *new]
 
     async def _attempt(self, name: str, *, restart: bool) -> Attempt:
@@ -152,6 +153,8 @@ class TicketPilot(Pilot):
         self._uniques.add(attempt.unique)
         attempt.trial.toolbox.on_step = lambda doing: self._toolbox.on_step(f"{name}: {doing}")
         attempt.steps = PilotSteps(attempt.trial.toolbox, partial(self._fit_for, attempt))
+        if earlier and self._chat:
+            self._chat.forget([name])
         if earlier:
             known = earlier.trial.inputs.circumstances()
             attempt.trial.inputs.record_failure(known.failure)
@@ -209,8 +212,7 @@ class TicketPilot(Pilot):
         if not self.attempts:
             for view in filter(None, map(self._seen.new_in, await self._steps.views())):
                 chat.say(self._fit_to_send(view))
-        if self.submit.was_asked:
-            self._forget_those_done(chat)
+        self._forget_those_done(chat)
         open_to_steps = {name: attempt for name, attempt in self.attempts.items() if name not in self.settled}
         behind = [name for name, attempt in open_to_steps.items() if attempt.writes_seen < self._writing_batches]
         restart = [f"The app's data has changed, so these can only restart: {', '.join(behind)}"] if behind else []
@@ -220,20 +222,21 @@ class TicketPilot(Pilot):
         self.submit.unfinished.clear()
 
     def _forget_those_done(self, chat: Chat) -> None:
-        """Those that it has submitted, and that hold no surprise which it has yet to read."""
-        done = [
-            name
-            for name, attempt in self.attempts.items()
-            if name not in self._forgotten | self.settled | self.submit.unfinished
-            and all(
-                receipt.ok and not _is_asked_picture(receipt) for receipt in attempt.receipts if receipt in self._unseen
-            )
-            and not self.submit.doubt_about(name, self._unseen)
-        ]
-        self._forgotten.update(done)
-        chat.forget(done)
-        if done:
+        left = self.attempts.keys() - self._forgotten - self.settled - self.submit.unfinished
+        if done := [name for name in self._names if name in left and self._is_done(name)]:
+            self._forgotten.update(done)
+            chat.forget(done)
             chat.say(f"Done: {', '.join(done)}")
+
+    def _is_done(self, name: str) -> bool:
+        """The pilot has submitted it with no surprise still to read, or has read that its checks held and moved on."""
+        receipts = self.attempts[name].receipts
+        unread = [receipt for receipt in receipts if receipt in self._unseen]
+        if name in self._to_look_at_again or self.submit.doubt_about(name, self._unseen):
+            return False
+        if self.submit.was_asked:
+            return all(receipt.ok and not _is_asked_picture(receipt) for receipt in unread)
+        return not unread and bool(receipts[-1].check) and all(receipt.ok for receipt in receipts)
 
 
 def _events(receipt: Receipt, *, with_changes: bool) -> str:
@@ -242,6 +245,11 @@ def _events(receipt: Receipt, *, with_changes: bool) -> str:
     changes = [[line for line in lines if line.startswith(sign)][:_MOST_CHANGES] for sign in ("+ ", "- ")]
     events = [line for line in lines if not line.startswith(("+ ", "- ", "focus: "))]
     return whole_lines("\n".join([*changes[0], *changes[1], *events] if with_changes else events), _KEPT_OF_EVENTS)
+
+
+def _was_only_a_guess(receipt: Receipt) -> bool:
+    """In exploring, optional=True covers a control that is there and can't be used."""
+    return receipt.status == "refused" and bool(receipt.step.args.get("optional"))
 
 
 def _is_asked_picture(receipt: Receipt) -> bool:

@@ -25,24 +25,26 @@ class SeenLines:
         bare = [_PASSING_STATE.sub("", without_refs(line)).strip() for line in lines]
         # The same words are news in another place: a form's "Email" is not another form's.
         keys = [(bare[above[0]] if above else "", line) for above, line in zip(parents, bare, strict=True)]
-        new = {at for at, key in enumerate(keys) if key not in self._seen}
+        blocks = {parent for above in parents for parent in above}
+        new = {at for at, key in enumerate(keys) if key not in self._seen and (at not in blocks or '"' in bare[at])}
         self._seen.update(keys)
         is_small = len(new) <= _SMALL_CHANGE
         around = {parent for at in new for parent in (parents[at][:1] if is_small else parents[at])}
         kept = new | around | {title for parent in around for title in _title_of(parent, bare, parents)}
         shown: list[str] = []
         left_out: list[str] = []
-        for at, line in enumerate(lines):
-            if at not in kept:
+        for at, line in enumerate([*lines, ""]):
+            if line and at not in kept:
                 left_out.append(line)
                 continue
-            if shown and left_out and (is_small or len(left_out) > _LONGEST_RUN_SHOWN):
+            is_short = len(left_out) <= _LONGEST_RUN_SHOWN and not any(text.endswith(":") for text in left_out)
+            if shown and is_short and not is_small:
+                shown += map(_shortened, left_out)
+            elif shown and left_out:
                 shown[-1] += _AS_SEEN
-            elif shown:
-                shown += left_out
-            shown.append(line)
+            shown += [_shortened(line)] if line else []
             left_out = []
-        return "\n".join(map(_shortened, shown))
+        return "\n".join(shown)
 
 
 def _shortened(line: str) -> str:
