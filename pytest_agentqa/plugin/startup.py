@@ -18,8 +18,12 @@ def pytest_configure(config: pytest.Config) -> None:
         shutil.rmtree(Mailbox(runtime.out).folder, ignore_errors=True)
     runs_here = not (option.collectonly or getattr(option, "numprocesses", None) or getattr(option, "tx", None))
     named = [argument.partition("::")[0] for argument in option.file_or_dir]
-    has_trial_file = any(path.endswith(".toml") for path in named) if named else (runtime.root / "trial.toml").exists()
-    if runs_here and has_trial_file and not (runtime.settings.commands or runtime.settings.headed):
+    has_trial_file = any(path.endswith(".toml") for path in named) if named else any(runtime.root.glob("*trial.toml"))
+    if (
+        runs_here
+        and (has_trial_file or (runtime.settings.tickets and not named))
+        and not (runtime.settings.commands or runtime.settings.headed)
+    ):
         _launch_browser(runtime)
 
 

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Browser, Error, Playwright, async_playwright
+from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
 
 from pytest_agentqa.core.context_options import DEFAULT_LOCALE, DEFAULT_ZONE
+from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, UsageError
 from pytest_agentqa.core.guards import Guards
 from pytest_agentqa.core.settings import Settings
@@ -32,6 +33,8 @@ class Launcher:
         self._settings = settings
         self._running: tuple[Browser, RequestInterceptor] | None = None
         self._starting = asyncio.Lock()
+        self._last_asked: object = None
+        self._spare: asyncio.Task[BrowserContext] | None = None
 
     async def browser(self) -> tuple[Browser, RequestInterceptor]:
         """Started again if it has crashed, and so is Playwright, since its driver may be what died."""
@@ -44,8 +47,28 @@ class Launcher:
                 self._running = browser, await RequestInterceptor.attach(browser)
             return self._running
 
+    async def context(self, browser: Browser, options: Json, script: str, *, with_spare: bool) -> BrowserContext:
+        """Once two trials have asked for the same kind, the next is opened in advance, with an empty tab."""
+        if not with_spare:
+            return await _new_context(browser, options, script)
+        asked = browser, options, script
+        spare, is_as_before = self._spare, asked == self._last_asked
+        self._last_asked, self._spare = asked, None
+        if is_as_before:
+            self._spare = asyncio.create_task(_new_context(browser, options, script, with_tab=True))
+        with suppress(Error):
+            if spare and is_as_before:
+                return await spare
+            if spare:
+                await (await spare).close()
+        return await _new_context(browser, options, script)
+
     async def close(self) -> None:
         running, self._running = self._running, None
+        spare, self._spare = self._spare, None
+        if spare:
+            spare.cancel()
+            await asyncio.gather(spare, return_exceptions=True)
         try:
             # With a dead driver, closing would never end.
             if running and await running[1].devtools.is_alive():
@@ -68,6 +91,14 @@ class Launcher:
         raise NoBrowser(f"{' '.join(problems) or 'No browser was found.'} {advice}")
 
 
+async def _new_context(browser: Browser, options: Json, script: str, *, with_tab: bool = False) -> BrowserContext:
+    context = await browser.new_context(**options)
+    await context.add_init_script(script)
+    if with_tab:
+        await context.new_page()
+    return context
+
+
 @asynccontextmanager
 async def launching(settings: Settings) -> AsyncIterator[Launcher]:
     launcher = Launcher(await async_playwright().start(), settings)
@@ -82,7 +113,7 @@ async def launcher_for(bench: TrialContext) -> Launcher:
 
 
 async def open_context(bench: TrialContext, guards: Guards, *, script: str = "", **options: Any) -> GuardedContext:
-    """It has no page yet. `script` runs in every document, after our own. `options` beat the trial's own."""
+    """Get its first tab from `new_page`. `script` runs in every document, after ours. `options` beat the trial's."""
     launcher = await launcher_for(bench)
     browser, interceptor = await launcher.browser()
     usual = {"locale": DEFAULT_LOCALE, "timezone_id": DEFAULT_ZONE}
@@ -90,13 +121,13 @@ async def open_context(bench: TrialContext, guards: Guards, *, script: str = "",
     options = usual | own | await connection_options(bench) | options
     # Playwright would send them to third parties too.
     headers = options.pop("extra_http_headers", {})
+    is_watched = bench.settings.headed or "record_video_dir" in options
+    pace = KEEP_REAL_TIME if bench.settings.real_time or is_watched else ""
+    scripts = f"{page_script()}\n{pace}\n{script}"
     try:
-        context = await browser.new_context(**options)
+        context = await launcher.context(browser, options, scripts, with_spare=not (script or is_watched))
     except (Error, TypeError) as error:
         if not browser.is_connected():
             raise
         raise UsageError(f'The browser refused its "context": {str(error).splitlines()[0]}') from None
-    is_watched = bench.settings.headed or "record_video_dir" in options
-    pace = KEEP_REAL_TIME if bench.settings.real_time or is_watched else ""
-    await context.add_init_script(f"{page_script()}\n{pace}\n{script}")
     return GuardedContext(context, guards, interceptor, headers)

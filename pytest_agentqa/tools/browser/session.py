@@ -44,6 +44,8 @@ class Session:
         """It was given credentials, a password was typed, or a session cookie set."""
         self._crashed = False
         self.context.on("page", self._on_page)
+        for page in self.context.pages:
+            self._on_page(page)
         guarded.on_blocked = self.traffic.on_blocked
         guarded.on_shared_worker = self.traffic.on_shared_worker
 

@@ -43,7 +43,7 @@ function read({ selectors, holding, lazily, recent, wait }) {
 const api = {
   // Only text crosses, both ways: it is quicker, and a page's globals can't spoil it.
   async call(name, argument) {
-    const answer = await api[name](JSON.parse(argument));
+    const answer = await whileAwake(() => api[name](JSON.parse(argument)));
     return typeof answer === "string" ? answer : stringify(answer ?? null);
   },
 

@@ -67,7 +67,8 @@ function restart(timer) {
 const awaitedFrames = new Set();
 intercept(window, "requestAnimationFrame", ([callback], proceed) => {
   if (typeof callback !== "function") return proceed();
-  const id = proceed([(at) => (awaitedFrames.delete(id), callback(at + time.skipped))]);
+  const run = (at) => awaitedFrames.delete(id) && callback(at + time.skipped);
+  const id = proceed([(at) => inFrameOrLater(run, at)]);
   awaitedFrames.add(id);
   return id;
 });

@@ -35,7 +35,8 @@ class GuardedContext:
 
     async def new_page(self) -> Page:
         """The first page must be opened here, since only a page can tell the id by which requests are matched."""
-        page = await self.context.new_page()
+        is_ready = not self.id and self.context.pages
+        page = self.context.pages[0] if is_ready else await self.context.new_page()
         self.id = self.id or await chromium.context_id(page)
         return page
 

@@ -95,6 +95,8 @@ class Traffic:
         context.on("weberror", self._on_error)
         context.on("dialog", self._on_dialog)
         context.on("page", self._on_page)
+        for page in context.pages:
+            self._on_page(page)
 
     def take(self) -> StepEvents:
         happened, self.happened = self.happened, StepEvents()

@@ -15,21 +15,9 @@ from pytest_agentqa.core.errors import ToolError
 from pytest_agentqa.tools.browser.page.tree import BLANK, Message, Node, Snapshot
 
 _FILES = (
-    *("time", "answers", "activity", "waiting", "changes", "icons", "tree", "aim", "clipping", "rules", "paint"),
-    *(
-        "cover",
-        "stowed",
-        "order",
-        "sight",
-        "inspect",
-        "messages",
-        "virtual",
-        "scrolling",
-        "fields",
-        "clipboard",
-        "pictures",
-    ),
-    *("states", "fitting", "glimpses", "lettering", "api"),
+    *("time", "idling", "answers", "activity", "waiting", "changes", "icons", "tree", "aim", "clipping"),
+    *("rules", "paint", "cover", "stowed", "order", "sight", "inspect", "messages", "virtual", "scrolling"),
+    *("fields", "clipboard", "pictures", "states", "fitting", "glimpses", "lettering", "api"),
 )
 _API = 'window[Symbol.for("agentqa")]'
 KEEP_REAL_TIME = f"{_API}.keepRealTime();"
