@@ -35,6 +35,7 @@ from pytest_agentqa.plugin.configuration import read_environment, read_settings
 from pytest_agentqa.plugin.runtime import CASE
 from pytest_agentqa.reports.runs import receipts_of
 from pytest_agentqa.tools.browser.launcher import NoBrowser, launching
+from pytest_agentqa.tools.shell.sandbox import why_unavailable
 
 _COLOURS = {"ok": "green", "note": "yellow", "FAIL": "red"}
 _FILE = "agentqa-doctor"
@@ -88,6 +89,7 @@ def _findings(model: str | None, no_model: bool) -> Iterator[Finding]:
     yield Finding("settings", "ok", f"Read for {root}")
     yield from _check_secrets(settings, environment)
     yield from _check_dotenv(root)
+    yield from _check_commands(settings)
     yield (browser := asyncio.run(_check_browser(settings)))
     yield from check_app(settings, browser=browser.state == "ok")
     redact = redactor_for(settings, environment).text
@@ -107,6 +109,17 @@ def _check_dotenv(root: Path) -> Iterator[Finding]:
         asked = subprocess.run(["git", "check-ignore", "--quiet", ".env"], cwd=root, capture_output=True, check=False)
         if asked.returncode == 1:
             yield Finding("secrets", "note", "git does not ignore .env. Add it to .gitignore before you commit.")
+
+
+def _check_commands(settings: Settings) -> Iterator[Finding]:
+    if not settings.commands:
+        return
+    confined = settings.sandbox != "off"
+    if confined and (problem := why_unavailable(shutil.which("bwrap"))):
+        yield Finding("commands", "FAIL" if settings.sandbox == "on" else "note", f"They can't be confined: {problem}")
+    else:
+        where = "in a sandbox" if confined else "with no sandbox"
+        yield Finding("commands", "ok", f"The pilot may run {', '.join(settings.commands)}, {where}.")
 
 
 async def _check_browser(settings: Settings) -> Finding:
@@ -188,7 +201,8 @@ def _about_visit(result: Result, folder: Path) -> Finding:
     if opened.faults:
         advice = 'Fix that, or if it is known noise, list it in "ignore_errors".'
         return Finding(subject, "FAIL", f"It opens with errors: {clip('; '.join(opened.faults), 500)}. {advice}")
-    landing = clip(opened.observed.partition("\n")[0], 200)
+    pages = (line for line in opened.observed.splitlines() if line.startswith("page "))
+    landing = clip(next(pages, opened.url or ""), 200)
     if subject == "app" and re.search(r"\(HTTP 4\d\d\)", landing):
         return Finding(subject, "note", f'It answers, but with {landing}. Give each trial a "starting_url".')
     return Finding(subject, "ok", f"It opens: {landing}" if subject == "app" else f"Logged in: {landing}")
