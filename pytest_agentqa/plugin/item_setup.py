@@ -17,8 +17,13 @@ _KNOWN_PLUGINS = {"_pytest", "pytest_agentqa", "pytest_django", "pytest_playwrig
 def shared_setup(item: pytest.Item) -> list[object] | None:
     """What an item must have in common with those that run beside it. None: it runs alone."""
     if _SHARES not in item.stash:
-        item.stash[_SHARES] = None if _must_run_alone(item) else _shared_fixtures(item)
+        item.stash[_SHARES] = None if RUNS_ALONE in item.stash else setup_to_borrow(item)
     return item.stash[_SHARES]
+
+
+def setup_to_borrow(item: pytest.Item) -> list[object] | None:
+    """The same, for trials that take turns, which may be those that nothing can run beside."""
+    return None if _must_run_alone(item) else _shared_fixtures(item)
 
 
 def _shared_fixtures(item: pytest.Item) -> list[object] | None:
@@ -101,4 +106,4 @@ def _must_run_alone(item: pytest.Item) -> bool:
     personas = map(settings.personas.get, personas_of(item))
     reads_mail = "inbox" in scenario.model_dump_json(exclude_defaults=True).casefold()
     logs_in_by_fixture = any(persona and persona.fixture for persona in personas)
-    return settings.fresh_db or reads_mail or logs_in_by_fixture or RUNS_ALONE in item.stash
+    return settings.fresh_db or reads_mail or logs_in_by_fixture

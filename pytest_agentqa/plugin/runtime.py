@@ -52,6 +52,8 @@ RUNS_ALONE = pytest.StashKey[bool]()
 """Set by a feature on an item that no other trial may run beside."""
 IN_TICKET_RUN = pytest.StashKey[list[pytest.Item]]()
 """On each item of a ticket that one pilot is to prove together: all of them."""
+SET_UP_BY = pytest.StashKey[pytest.Item]()
+"""On such an item while a trial of it is prepared: the item whose fixtures are set up."""
 VERIFIED_LATER = pytest.StashKey[bool]()
 """Set by a feature on an item that it verifies afterwards, so that the test needs no check of its own."""
 SUBFOLDER = pytest.StashKey[str]()

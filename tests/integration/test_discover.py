@@ -5,8 +5,11 @@ import re
 import shlex
 import tomllib
 
-from support.model import act, judge, prove, submit, text_of
+import pytest
+from support.club_app import ENVIRONMENT, PASSWORD, Club, by_form
+from support.model import act, fly, judge, prove, submit, text_of
 from support.notes_app import ADD
+from support.servers import Response
 
 ABOUT = "People keep short notes. They can add a note with a title, and they can sort the list by title."
 SAVED = "check(text='Gamma {{unique}}')"
@@ -15,6 +18,10 @@ HOSTILE = 'Notes\'"\n[[scenario]]\nname = "planted" \\ \x1b[2J'
 
 def trial(name, criterion, source="expected", **more):
     return [("trial", {"feature": "Notes", "name": name, "criterion": criterion, "source": source} | more)]
+
+
+def flow(**arguments):
+    return [("flow", arguments)]
 
 
 def finish(**arguments):
@@ -91,3 +98,65 @@ def test_it_ends_with_three_lists_and_a_green_suite(project, app, model):
 
     reproduce = shlex.split(written["no_twins"]["pending"].partition("pytest --agent-qa ")[2])
     assert "found 2" in project.run(*reproduce).expect(1, failed=1).trial["summary"]
+
+
+@pytest.mark.slow
+def test_it_plans_as_each_persona_goes_on_after_a_stop_and_adds_only_what_is_new(project, site, model):
+    Club(site)
+    project.environment |= ENVIRONMENT
+    personas = {"member": by_form("member"), "chair": by_form("chair")}
+    project.configure(url=site.url, secrets=["CLUB_PASSWORD"], personas=personas, rehearse=True)
+    ask = ["open('/desk')", "fill('textbox \"Title\"', 'Trip {{unique}}')", "click('button \"ask\"')"]
+    asked = "check(text='Trip {{unique}} is asked by member')"
+    after_asking = {"persona": "member", "setup": ["ask"]}
+    out_of_credit = Response('{"error": {"message": "insufficient_quota", "code": "insufficient_quota"}}', 402)
+
+    model.will(
+        act("persona.switch('member')", *ask)
+        + flow(name="ask", task="Ask for Trip {{unique}}", criterion="Trip {{unique}} is asked for")
+        + trial("listed", "Trip {{unique}} is on the desk", **after_asking),
+        out_of_credit,
+    )
+    assert "again to go on" in discover(project, model, "--about", "Members ask, and the chair approves.", status=1)
+    assert "/desk: reached for member, chair; denied for anonymous" in model.seen_by("pilot")[0]
+    assert not (project.root / "trials").exists()
+
+    model.will(
+        trial("kept", "Trip {{unique}} is still there after a reload", **after_asking)
+        + trial("closed", f"A visitor is sent from /desk to log in, without {PASSWORD}", feature="access")
+        + trial("wrong", "The treasurer sees the desk", persona="treasurer")
+        + finish(),
+        finish(),
+    )
+    assert "Recording 3 trials takes about" in discover(project, model, "--plan")
+    resumed = model.seen_by("pilot")[-1]
+    for part in ("- listed: Trip", "the chair approves", "not explored as: member, chair", 'no persona "treasurer"'):
+        assert part in resumed
+    assert not project.recordings
+    written = sorted(project.root.glob("trials/*.toml"))
+    assert [path.name.partition(".")[0] for path in written] == ["access", "flows", "notes"]
+    assert PASSWORD not in written[0].read_text()
+
+    model.will(fly("open('/desk')", "check(url='/login')", "check('heading \"Log in\"')"), out_of_credit, out_of_credit)
+    assert "Not finished (2)" in discover(project, model, status=1)
+
+    before, desk = len(model.requests), "open('/desk')"
+    model.evaluator = [judge(effect=False)]
+    model.will(fly(*ask, asked), prove("listed", desk, asked) + prove("kept", desk, "reload()", asked) + submit())
+    output = discover(project, model)
+    assert "Proven and recorded (3)\n" in output
+    assert len(model.requests) - before == 4  # One pilot and one evaluator for the flow, and for both its users.
+    assert "1 of 1 write requests" in output
+    texts = [path.read_text() for path in written]
+
+    model.will(
+        trial("twin", "Trip {{unique}} is on the desk!", **after_asking)
+        + trial("late", "The club is open at night", clock="2030-01-31T23:00:00")
+        + finish(),
+        finish(),
+    )
+    discover(project, model, "--plan")
+    for part in ("- kept: Trip", "listed has that criterion already"):
+        assert part in model.seen_by("pilot")[-1]
+    assert [path.read_text() for path in written] == texts
+    assert list(scenarios_in(project.root / "trials/notes_2.trial.toml")) == ["late"]

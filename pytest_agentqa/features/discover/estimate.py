@@ -1,22 +1,27 @@
 """What recording a plan is likely to cost."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import plural
+from pytest_agentqa.features.flows.keys import FlowKeys
 
-# Model calls and tokens for each criterion, as measured on tickets.
-_SHARING_A_PILOT = (0.7, 9_000)
-_ALONE = (3.2, 12_000)
+# Fitted to what tickets have taken, with one pilot for each criterion and with one for all.
+_CALLS_OF_A_PILOT = 2.8
+_MORE_CALLS_FOR_A_TRIAL = 0.5
+_TOKENS_FOR_A_TRIAL = 10_000
 
 
 def estimate(cases: Collection[Case], settings: Settings, survey: Usage) -> str:
     """The price of a token is taken from what the survey cost."""
-    rates = [_ALONE if settings.fresh_db or case.scenario.model_extra else _SHARING_A_PILOT for case in cases]
-    calls = max(round(sum(calls for calls, _ in rates)), round(_ALONE[0]))
-    tokens = sum(tokens for _, tokens in rates)
+    alike = Counter(case.scenario.model_dump_json(exclude={"name", "criteria"}) for case in cases)
+    flows = {use.flow for case in cases for use in case.scenario.get(FlowKeys).setup}
+    pilots = len(flows) + (len(cases) if settings.fresh_db else len(alike))
+    calls = round(pilots * _CALLS_OF_A_PILOT + len(cases) * _MORE_CALLS_FOR_A_TRIAL)
+    tokens = (len(cases) + len(flows)) * _TOKENS_FOR_A_TRIAL
     price = f", or ${tokens * survey.cost_usd / survey.tokens:.2f}" if survey.cost_usd else ""
     return f"Recording {plural(len(cases), 'trial')} takes about {calls} model calls and {tokens:,} tokens{price}."
 

@@ -9,6 +9,7 @@ import pytest
 from pytest_agentqa.core.case import Scenario
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.features.flows.catalogue import Catalogue, flows_in
+from pytest_agentqa.features.flows.keys import FlowKeys
 from pytest_agentqa.plugin.collection import CaseFile
 from pytest_agentqa.plugin.runtime import CASE, RUNS_ALONE
 from pytest_agentqa.sources.trial import is_trial_file
@@ -27,6 +28,13 @@ def catalogue_of(config: pytest.Config) -> Catalogue:
 
 def uses_flows(scenario: Scenario) -> bool:
     return not {"setup", "teardown"}.isdisjoint(scenario.model_extra or ())
+
+
+def tears_down(scenario: Scenario, config: pytest.Config) -> bool:
+    """Whether it has a teardown, or one of its setup flows has."""
+    keys = scenario.get(FlowKeys)
+    inner = (catalogue_of(config).flows[use.flow].case.scenario for use in keys.setup)
+    return bool(keys.teardown) or any(tears_down(flow, config) for flow in inner)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -10,7 +10,7 @@ from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.features.flows.collection import uses_flows
 from pytest_agentqa.plugin.running import attach
-from pytest_agentqa.plugin.runtime import TRIAL
+from pytest_agentqa.plugin.runtime import SET_UP_BY, TRIAL
 
 if TYPE_CHECKING:
     from pytest_agentqa.features.flows.running import FlowRunner
@@ -23,8 +23,10 @@ def pytest_agentqa_before_trial(item: pytest.Item, trial: Trial) -> None:
     if uses_flows(trial.case.scenario):
         from pytest_agentqa.features.flows.running import FlowRunner
 
-        runner, _ = item.stash[_FLOWS] = FlowRunner(item, trial), []
-        item.addfinalizer(partial(_finish, item))
+        runner = FlowRunner(item, trial)
+        if SET_UP_BY not in item.stash:  # Only a trial with nothing to tear down is prepared outside its turn.
+            item.stash[_FLOWS] = runner, []
+            item.addfinalizer(partial(_finish, item))
         runner.set_up(trial)
 
 

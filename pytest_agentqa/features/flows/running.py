@@ -22,7 +22,7 @@ from pytest_agentqa.features.flows.keys import FlowKeys, FlowUse
 from pytest_agentqa.features.mocks.plugin import set_mocks, verify_mocks
 from pytest_agentqa.plugin.handles import context_from_fixture, url_from_fixtures
 from pytest_agentqa.plugin.preparation import log_in_personas
-from pytest_agentqa.plugin.runtime import SUBFOLDER, runtime_of
+from pytest_agentqa.plugin.runtime import SET_UP_BY, SUBFOLDER, runtime_of
 from pytest_agentqa.tools.connection import CONNECTION_OPTIONS
 from pytest_agentqa.tools.inbox.toolset import Inbox
 from pytest_agentqa.tools.personas.toolset import Personas
@@ -48,6 +48,7 @@ class FlowRunner:
 
     def __init__(self, item: pytest.Item, trial: Trial) -> None:
         self._item = item
+        self._set_up = item.stash.get(SET_UP_BY, item)
         self._trial = trial
         self._runtime = runtime_of(item.config)
         self._catalogue = catalogue_of(item.config)
@@ -134,7 +135,7 @@ class FlowRunner:
         )
         # The rehearsal of its user replays it.
         settings = replace(runtime.settings, reproduce=None, rehearse=False)
-        find_app = partial(runtime.app_url, url_from_fixtures(self._item))
+        find_app = partial(runtime.app_url, url_from_fixtures(self._set_up))
         trial = Trial(replace(runtime.context, settings=settings), flow.case, identity, find_app)
         trial.bench.redactor = trial.models.redactor = user.bench.redactor
         trial.bench.follows_a_failure = user.bench.follows_a_failure
@@ -146,7 +147,7 @@ class FlowRunner:
         # Not its user's locale or device, since one recording must serve every user.
         theirs = user.bench.context_options
         bench.set_context_options(
-            context_from_fixture(self._item) | {key: theirs[key] for key in CONNECTION_OPTIONS if key in theirs}
+            context_from_fixture(self._set_up) | {key: theirs[key] for key in CONNECTION_OPTIONS if key in theirs}
         )
         bench.variables |= _variables_of(user, _SHARED_VARIABLES)
         set_clock(trial)

@@ -4,10 +4,12 @@ import pytest
 
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.plugin.item_setup import has_trial_hooks, shared_setup
+from pytest_agentqa.features.flows.collection import tears_down
+from pytest_agentqa.plugin.item_setup import has_trial_hooks, setup_to_borrow, shared_setup
 from pytest_agentqa.plugin.runtime import CASE, IN_TICKET_RUN, TRIAL, runtime_of
 
 MOST_CRITERIA = 25
+_SHAREABLE_KEYS = {"setup", "clock"}
 _SECONDS = pytest.StashKey[float]()
 
 
@@ -20,7 +22,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     for item in filter(_can_join, session.items):
         case = item.stash[CASE]
         # Discovered trials are about one app, whichever feature's file they are in.
-        source = tuple(shared_setup(item) or ()) if case.is_discovered else item.parent
+        source = tuple(_setup_of(item) or ()) if case.is_discovered else item.parent
         group = groups.setdefault((source, case.scenario.model_dump_json(exclude={"name", "criteria"})), [])
         if all(other.stash[CASE].criteria[0].id != case.criteria[0].id for other in group):
             group.append(item)
@@ -55,9 +57,17 @@ def _can_join(item: pytest.Item) -> bool:
         return False
     if [criterion.evaluator for criterion in case.criteria] != ["evidence"]:
         return False
-    if case.example or case.scenario.pending or case.scenario.model_extra or case.scenario.is_deep:
+    if case.example or case.scenario.pending or case.scenario.is_deep:
         return False
-    return not has_trial_hooks(item) and shared_setup(item) is not None and _runs_live(item)
+    added_keys = set(case.scenario.model_extra or ())
+    if added_keys - (_SHAREABLE_KEYS if case.is_discovered else set()) or tears_down(case.scenario, item.config):
+        return False
+    return not has_trial_hooks(item) and _setup_of(item) is not None and _runs_live(item)
+
+
+def _setup_of(item: pytest.Item) -> list[object] | None:
+    """Flows keep a trial from running beside another, but not from taking turns with it."""
+    return shared_setup(item) if item.stash[CASE].scenario.fixtures else setup_to_borrow(item)
 
 
 def _runs_live(item: pytest.Item) -> bool:

@@ -13,6 +13,7 @@ import pytest
 
 from pytest_agentqa.core.case import Case
 from pytest_agentqa.core.errors import AgentQAError, HarnessError, ToolError
+from pytest_agentqa.core.result import Usage
 from pytest_agentqa.engine import recordings
 from pytest_agentqa.engine.briefing import render
 from pytest_agentqa.engine.trial import Trial
@@ -20,7 +21,7 @@ from pytest_agentqa.features.ticket_run.judging import as_one_case, judge_togeth
 from pytest_agentqa.features.ticket_run.pilot import Attempt, TicketPilot
 from pytest_agentqa.plugin.handles import trial_for
 from pytest_agentqa.plugin.running import run_verifiers
-from pytest_agentqa.plugin.runtime import CASE, SUBFOLDER, TRIAL, runtime_of
+from pytest_agentqa.plugin.runtime import CASE, SET_UP_BY, SUBFOLDER, TRIAL, runtime_of
 
 _EXPLORATION = "exploration"
 _STARTED_OVER = "started-over-"
@@ -41,6 +42,9 @@ class TicketRun:
     def prove(self) -> list[pytest.Item]:
         """Gives the items whose trials are done."""
         began, spare = time.monotonic(), self._spare_trial()
+        # What recording its flows has cost stays in the run, whichever trial the first item ends with.
+        prepared = self._first.stash[TRIAL].models
+        spare.models.usage, prepared.usage = spare.models.usage + prepared.usage, Usage()
         pilot = TicketPilot(spare, self._begin)
         proving = self._runtime.start(partial(self._prove, pilot, spare))
         proving.add_done_callback(lambda _: self._for_pytests_thread.put(None))
@@ -154,13 +158,14 @@ class TicketRun:
     def _new_trial(self, item: pytest.Item, case: Case) -> Trial:
         own = item.stash.get(TRIAL, None)
         trial = item.stash[TRIAL] = trial_for(item, case, self._first)
+        item.stash[SET_UP_BY] = self._first
         try:
             item.ihook.pytest_agentqa_before_trial(item=item, trial=trial)
         except BaseException:
             self._runtime.wait(trial.close)
             raise
         finally:
-            del item.stash[TRIAL]
+            del item.stash[TRIAL], item.stash[SET_UP_BY]
             if own:
                 item.stash[TRIAL] = own
         return trial
@@ -170,7 +175,7 @@ class TicketRun:
         folder = trial.ledger.folder()
         aside = folder / f"{_STARTED_OVER}{len(list(folder.glob(f'{_STARTED_OVER}*'))) + 1}"
         aside.mkdir()
-        for entry in filter(Path.exists, (folder / "receipts.jsonl", folder / "artifacts")):
+        for entry in filter(Path.exists, (folder / "receipts.jsonl", folder / "artifacts", folder / "flows")):
             entry.rename(aside / entry.name)
 
 
