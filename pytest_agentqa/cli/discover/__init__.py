@@ -1,6 +1,7 @@
 """`agentqa discover`: its options. discovery.py takes it through its stages."""
 
 import os
+import signal
 
 import click
 
@@ -27,6 +28,7 @@ def discover_command(
 ) -> None:
     """Survey the app, write trials for it and record them. Other options go to pytest."""
     options = (*with_url(url, options), *([f"--agent-qa-model={model}"] if model else []))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # For `agentqa cancel`, between two stages too.
     # pytest takes the standard output while a stage runs, so keep the real one.
     with os.fdopen(os.dup(1), "w", errors="backslashreplace") as output:
         discovery = Discovery(read_about(about), options, lambda text: click.echo(printable(text), output))

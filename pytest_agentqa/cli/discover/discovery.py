@@ -101,7 +101,7 @@ class Discovery:
             self._say("Model requests wait for your coding agent. Leave this running, and have it run `agentqa next`.")
         if state.stage == "done":
             state.usage, state.tried, state.findings = Usage(), {}, {}
-        if state.stage == "surveying" or not (self._unrecorded() or state.tried):
+        if state.stage == "surveying" or not (self._unrecorded() or self._tried()):
             self._survey(most)
         else:
             self._say("Going on with the trials that are planned already.")
@@ -147,6 +147,7 @@ class Discovery:
         def work(item: pytest.Item, trial: Trial) -> None:
             state.about = trial.bench.clean(state.about)
             flows = {name: flow.case for name, flow in catalogue_of(item.config).flows.items()}
+            state.flows = [flow for flow in state.flows if flow.name not in flows]
             plan = Plan(state, trial.bench, list(self._project.cases.values()), flows, most)
             routes = [path for paths in item.config.hook.pytest_agentqa_routes(config=item.config) for path in paths]
             runtime_of(item.config).wait(partial(survey, trial, plan, routes))
@@ -203,6 +204,7 @@ class Discovery:
             if (result.outcome == "error" and not is_stuck) or result.verdict in ("STALE", "SKIPPED"):
                 self._unfinished[result.id] = result.summary
             else:
+                state.findings.pop(result.id, None)  # Its owner has taken it up again.
                 state.tried[result.id] = Tried(result=result, digest=case.digest, run_folder=folder)
             state.save(self._root)
 
@@ -219,6 +221,8 @@ class Discovery:
         opinions = self._review({item: tried[item] for item in (*recurring, *observed)})
         for item, attempt in tried.items():
             case = cases[item]
+            if item in self._unfinished:
+                continue
             if item in recurring:
                 command = self._keep_reproduction(case, attempt)
                 self._set_aside(case, findings.of_failure(case, attempt, opinions[item], command))
@@ -242,6 +246,9 @@ class Discovery:
         files = {item: _reproduction_of(tried) for item, tried in failed.items()}
         stage = stages.Reproducing(discovery=self._folder, folder=self._folder / "reproduce", items=files, files=files)
         self._run(stage, _NO_MODEL)
+        self._unfinished |= {
+            item: result.summary for item, result in stage.results.items() if result.outcome == "error"
+        }
         return [item for item, result in stage.results.items() if result.verdict == "FAIL"]
 
     def _review(self, trials: dict[str, Tried]) -> dict[str, Opinion]:
@@ -295,10 +302,11 @@ class Discovery:
         return suite.rows
 
     def _ending(self, rows: list[Json]) -> str:
-        state, found = self._state, list(self._state.findings.values())
+        state = self._state
+        found = [finding for item, finding in state.findings.items() if item in self._project.cases]
         settled = [item for item in self._tried() if item not in (*state.findings, *self._unfinished)]
         lists = {"proven": settled} | {
-            f"{kind}s": [each.model_dump(exclude={"kind"}) for each in found if each.kind == kind]
+            f"{kind}s": [finding.model_dump(exclude={"kind"}) for finding in found if finding.kind == kind]
             for kind in ("bug", "question")
         }
         facts = {"schema_version": 1, **lists, "unfinished": self._unfinished, "usage": state.usage.model_dump()}

@@ -10,11 +10,13 @@ from pytest_agentqa.core.text import printable
 
 _NEXT = """
 Next:
-  1. Write a scenario in trial.toml, and check the setup with: agentqa doctor
-  2. Record it once, in either way:
-       with an API key:        pytest --agent-qa --agent-qa-model=anthropic/claude-sonnet-4-6
-       as your coding agent:   pytest --agent-qa --agent-qa-model=agent > qa.log 2>&1 &   then   agentqa next
-  3. Commit __recordings__/. From then on `pytest --agent-qa` replays it with no model."""
+  1. Check the setup with: agentqa doctor
+  2. Get trials and record them, in either way:
+       have them written for you:   agentqa discover --about README.md --model MODEL
+       write one in trial.toml:     pytest --agent-qa --agent-qa-model=MODEL
+     With an API key, MODEL is one such as anthropic/claude-sonnet-4-6. With none, it is `agent`: leave the command
+     running in the background, and have your coding agent run `agentqa next`.
+  3. Commit the trials and __recordings__/. From then on `pytest --agent-qa` replays them with no model."""
 
 
 @click.command()

@@ -83,6 +83,9 @@ class Plan:
         self.state.save(self._bench.root)
         return ""
 
+    def set_notes(self, notes: str) -> None:
+        self.state.notes = clip(self._lasting(notes), _LONGEST_NOTES)
+
     def _read(self, shape: type[DataT], arguments: Json) -> DataT:
         given = {key: value for key, value in arguments.items() if value not in (None, "")}
         try:
@@ -96,8 +99,11 @@ class Plan:
         for name in names_in(text):
             if problem := misspelling(name, self._bench.variables):
                 raise ToolError(problem)
-        own = {name: self._bench.variables[name] for name in ("unique", "url")}
-        return templated(self._bench.clean(" ".join(text.split())), own)
+        return self._lasting(" ".join(text.split()))
+
+    def _lasting(self, text: str) -> str:
+        """With no secret, and no value that was only this survey's."""
+        return templated(self._bench.clean(text), {name: self._bench.variables[name] for name in ("unique", "url")})
 
     def _problem_with(self, trial: PlannedTrial, others: Sequence[PlannedTrial]) -> str:
         if len(others) >= self._most:
@@ -176,15 +182,14 @@ class Finish(_PlanningTool):
     )
     ends = True
 
-    def __init__(self, plan: Plan, gaps: Callable[[], str], clean: Callable[[str], str]) -> None:
+    def __init__(self, plan: Plan, gaps: Callable[[], str]) -> None:
         """`gaps` gives the reason to hand it back, if there is one."""
         super().__init__(plan)
         self._gaps = gaps
-        self._clean = clean
 
     def use(self, arguments: Json, receipts: Sequence[Receipt], unseen: Sequence[Receipt]) -> str:
         if notes := arguments.get("notes"):
-            self._plan.state.notes = clip(self._clean(str(notes)), _LONGEST_NOTES)
+            self._plan.set_notes(str(notes))
         if gaps := self._gaps():
             raise ToolError(gaps)
         return "Finished."

@@ -34,6 +34,7 @@ MOST_STEPS = 200
 _MOST_PAGES = 80
 _MOST_LISTED = 30
 _ROOM_FOR_EXISTING = 40_000
+_FILES = (".rss", ".atom", ".xml", ".json", ".txt", ".zip", ".gz", ".png", ".jpg", ".svg")
 _OPENERS = ("button", "tab", "menuitem")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(PROMPTS), undefined=jinja2.StrictUndefined, trim_blocks=True
@@ -49,13 +50,18 @@ async def survey(trial: Trial, plan: Plan, routes: Iterable[str]) -> None:
     bench.settings = replace(usual, **brief)
     table = await crawl(bench, list(dict.fromkeys([*usual.personas, ANONYMOUS])), routes, trial.toolbox.on_step)
     bench.settings = usual
-    pages = bench.redactor.deep(table.as_json()["pages"])
+    pages = [page for page in bench.redactor.deep(table.as_json()["pages"]) if not _is_a_sound_file(page)]
     for page in pages:
         if any(visit["status"] == "reached" and not visit["detail"] for visit in page["visits"].values()):
             plan.state.surface.pages.add(page_of(page["url"]))
     ending = await Surveyor(trial, plan, list(map(_line_for, pages))).run()
     if ending.unusable or (ending.why and not plan.state.planned):
         raise HarnessError(ending.why)
+
+
+def _is_a_sound_file(page: Json) -> bool:
+    statuses = {visit["status"] for visit in page["visits"].values()}
+    return statuses == {"reached"} and page["url"].partition("?")[0].lower().endswith(_FILES)
 
 
 def _line_for(page: Json) -> str:
@@ -78,7 +84,7 @@ class Surveyor(TicketPilot):
 
     def __init__(self, trial: Trial, plan: Plan, pages: list[str]) -> None:
         super().__init__(trial, _no_criterion)
-        tools = [PlanTrial(plan), PlanFlow(plan), Finish(plan, self._gaps, trial.bench.clean)]
+        tools = [PlanTrial(plan), PlanFlow(plan), Finish(plan, self._gaps)]
         self._pilot_tools = {tool.schema["function"]["name"]: tool for tool in tools}
         self._reserved = list(self._pilot_tools)
         self._tools = [ACT, *(tool.schema for tool in tools)]
