@@ -81,6 +81,11 @@ JOURNEYS = {
         {"do": "click", "target": 'text "Tip"', "button": "right", "position": [0.01, 0.5]},
         {"do": "check", "text": "Tip", "gone": True},
     ],
+    "late_relation": [
+        {"do": "capture", "name": "names", "target": "listitem", "every": True},
+        {"do": "check", "that": "names == ['Bo']"},
+        {"do": "check", "target": "list", "looks": "one\nname"},
+    ],
     "late_row": [{"do": "check", "target": "list", "absent": "Ann"}],
 }
 
@@ -157,8 +162,8 @@ def test_exported_tests_pass_on_a_good_app_and_each_fails_on_a_broken_one(projec
     done = project.agentqa("export", "trial.toml", "-o", "test_exported.py", env=ENVIRONMENT)
     assert "refused can't be exported, since Playwright has nothing like accessible=" in done.stderr
     source = (project.root / "test_exported.py").read_text()
-    assert not any(word in source for word in ("agentqa", *ENVIRONMENT.values()))
-    project.write("test_exported.py", source.replace("timeout=15_000", "timeout=500"))
+    assert not any(word in source for word in ("agentqa", "wait_for_timeout", *ENVIRONMENT.values()))
+    project.write("test_exported.py", source.replace("timeout=15_000", "timeout=500").replace("() + 5", "() + 1"))
     project.write("conftest.py", LAUNCH % (shutil.which("chromium-headless-shell") or shutil.which("chromium")))
     alone = ["-p", "no:agentqa", "-p", "playwright", f"--base-url={site.url}", "--tb=short"]
     run = project.run(*alone, flag=False, cold=True, env=ENVIRONMENT)

@@ -3,8 +3,8 @@
 import json
 import re
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
@@ -118,6 +118,30 @@ def mentioning(found: Locator, unwanted: str) -> Locator:
     return query(shown(found), "mentioning", words(unwanted, any_case=True))
 
 
+def drawn(page: Page) -> None:
+    """Until the page has drawn what it has been given."""
+    with suppress(Error):  # It is on its way to another address.
+        page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def attempts(page: Page) -> Iterator[AbstractContextManager[None]]:
+    """Runs a block again until its asserts hold, as Playwright's `toPass` does in JavaScript."""
+    deadline, passed = time.monotonic() + 5, []
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            yield
+            passed.append(True)
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+            drawn(page)
+
+    while not passed:
+        yield attempt()
+
+
 def spot(target: Locator, across: float, down: float) -> Any:
     box = target.bounding_box()
     assert box, "It is not on the screen."
@@ -153,7 +177,7 @@ def choose(field: Locator, *options: str) -> None:
             page.keyboard.insert_text(option)
         choice.click()
         if len(options) > 1:
-            page.wait_for_timeout(300)
+            drawn(page)
 
 
 def set_checked(box: Locator, on: bool) -> None:
@@ -183,7 +207,7 @@ def drag(source: Locator, target: Locator, across: float = 0.5, down: float = 0.
     mouse.move(start["x"] + start["width"] / 2 + 8, start["y"] + start["height"] / 2 + 8, steps=2)
     for _ in range(2):
         mouse.move(end["x"] + end["width"] * across, end["y"] + end["height"] * down, steps=5)
-        source.page.wait_for_timeout(200)
+        drawn(source.page)
     mouse.up()
 
 
@@ -195,7 +219,7 @@ def scroll(region: Locator, across: int, down: int, until: Locator | None = None
         query(region, "scroller").evaluate(
             "(box, [x, y]) => box.scrollBy(x * 0.9 * box.clientWidth, y * 0.9 * box.clientHeight)", [across, down]
         )
-        region.page.wait_for_timeout(100)
+        drawn(region.page)
         if not until:
             return
     raise AssertionError("Scrolling did not bring it.")
@@ -260,13 +284,18 @@ class Watch:
     def answer(self, accept: bool, typed: str | None = None) -> None:
         self._answer = accept, typed
 
-    def settle(self) -> None:
-        """Everything is absent from a page that is still loading."""
+    def settle(self, *, just_loaded: bool = False) -> None:
+        """Everything is absent from a page that is still loading. `just_loaded`: it may not have asked for its data."""
         deadline = time.monotonic() + 5
         page = self._page.context.pages[-1]
-        page.wait_for_timeout(300)
-        while self._under_way and time.monotonic() < deadline:
-            page.wait_for_timeout(200)
+        if just_loaded:
+            with suppress(Error):  # A page that polls is never idle.
+                page.wait_for_load_state("networkidle", timeout=5000)
+        while True:
+            was_busy = bool(self._under_way)
+            drawn(page)
+            if not (was_busy or self._under_way) or time.monotonic() > deadline:
+                return
 
     def said(self, message: str = "") -> bool:
         return any(not message or words(message).search(dialog) for dialog in self.dialogs)
@@ -305,7 +334,7 @@ def capture(found: Locator, pattern: str = ".+", before: str = "") -> str:
     deadline = time.monotonic() + 5
     while not (match := re.search(pattern, " ".join(" ".join([before, *texts(found)]).split()))):
         assert time.monotonic() < deadline, f"{pattern} is not in {texts(found)}"
-        found.page.wait_for_timeout(100)
+        drawn(found.page)
     return match[match.lastindex or 0]
 
 

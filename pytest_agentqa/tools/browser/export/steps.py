@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from pytest_agentqa.core.recording import RecordedStep, Recording
+from pytest_agentqa.core.text import printable
 from pytest_agentqa.tools.browser.export.code import Code, Unexportable, inside, literal
 from pytest_agentqa.tools.browser.export.personas import LoginWriter
 from pytest_agentqa.tools.browser.export.relations import relation_lines
@@ -16,6 +17,7 @@ _BODY = 'page.locator("body")'
 _ONLY_LOOK = ("check", "capture", "snapshot", "find", "screenshot")
 _OF_CONTENT = {"target", "text", "absent", "count", "value", "enabled"}
 _CHECKED = _OF_CONTENT | {"url", "that", "focused", "in_viewport", "sent", "message", "gone", "criterion", "where"}
+_CHECKED |= {"looks"}
 _EXPORTED = {
     "open": {"path", "new"},
     "click": {"target", "double", "button", "modifiers", "position"},
@@ -52,6 +54,8 @@ class StepWriter:
             raise Unexportable("a capture's name is not one word")
         self._code = Code(self._captures, given)
         self._settled = False
+        self._just_loaded = False
+        """No check has yet shown anything of the page that was opened."""
 
     def lines(self) -> Iterator[str]:
         for at, recorded in enumerate(self._steps):
@@ -62,13 +66,28 @@ class StepWriter:
                 raise Unexportable(f"Playwright has nothing like its step {recorded.do}")
             if unknown := sorted(args.keys() - _EXPORTED[recorded.do] - {"optional"}):
                 raise Unexportable(f"Playwright has nothing like {unknown[0]}= in its step {recorded.do}")
-            if recorded.do == "check":
+            if recorded.do == "capture":
+                yield from self._settle()
+                yield from () if self._is_related_next(at) else self._capture(args)
+            elif "that" in args:
+                yield from self._relation(args["that"], at)
+            elif recorded.do == "check":
                 yield from self._check(args, at)
-            elif recorded.do == "capture":
-                yield from self._capture(args)
             else:
+                self._just_loaded = recorded.do in ("open", "reload", "persona.switch")
                 yield from self._before_action(at)
                 yield from self._wrapped(recorded)
+
+    def _is_related_next(self, at: int) -> bool:
+        following = next((step for step in self._steps[at:] if step.do != "capture"), None)
+        return bool(following and "that" in following.step.args)
+
+    def _relation(self, relation: str, at: int) -> list[str]:
+        """With the captures just before it, which are taken again until it holds."""
+        captures = list(takewhile(lambda step: step.do == "capture", reversed(self._steps[:at])))[::-1]
+        lines = [line for step in captures for line in self._capture(step.step.args)]
+        lines += relation_lines(relation, self._captures, self._code)
+        return ["for attempt in attempts(page):", *inside(["with attempt:", *inside(lines)])] if captures else lines
 
     def _before_action(self, at: int) -> Iterator[str]:
         self._settled = False
@@ -91,7 +110,7 @@ class StepWriter:
         elif recorded.opens == "download":
             lines = ["with page.expect_download() as download:", *inside(lines)]
         if args.get("optional") and "target" in args:
-            lines = ["watch.settle()", f"if {self._usable(args['target'])}.count():", *inside(lines)]
+            lines = ["watch.settle(just_loaded=True)", f"if {self._usable(args['target'])}.count():", *inside(lines)]
         return lines
 
     def _action(self, name: str, args: Arguments) -> str:
@@ -147,10 +166,9 @@ class StepWriter:
     def _settle(self) -> Iterator[str]:
         if not self._settled:
             self._settled = True
-            yield "watch.settle()"
+            yield "watch.settle(just_loaded=True)" if self._just_loaded else "watch.settle()"
 
     def _capture(self, args: Arguments) -> Iterator[str]:
-        yield from self._settle()
         at = self._code.locator(args["target"]) if "target" in args else _BODY
         last = parse(args["target"])[-1] if "target" in args else None
         pattern = [self._code.value(args["pattern"])] if "pattern" in args else []
@@ -165,9 +183,9 @@ class StepWriter:
         given = {key: self._code.value(value) for key, value in args.items()}
         if "url" in args:
             yield f"expect(page).to_have_url(address({given['url']}))"
-        if "that" in args:
-            yield from relation_lines(args["that"], self._captures, self._code)
-        elif "sent" in args:
+        if "looks" in args:
+            yield f"# Only a model can judge this, so it is not checked: {printable(' '.join(args['looks'].split()))}"
+        if "sent" in args:
             counted = f", in_all=True) == {given['count']}" if "count" in args else ")"
             yield f"assert watch.sent({given['sent']}{counted}"
         elif "message" in args:
@@ -201,13 +219,14 @@ class StepWriter:
 
     def _check_of_content(self, args: Arguments) -> Iterator[str]:
         absent, matches = args.get("absent"), self._matches(args)
-        if absent or "count" in args:
-            yield from self._settle()
         if absent is True or "count" in args:
+            yield from self._settle()
             yield f"expect({matches}).to_have_count({int(args.get('count', 0))})"
         elif args.keys() & {"target", "text"}:
             yield f"expect({matches}).not_to_have_count(0)"
+            self._just_loaded = self._just_loaded and not ("text" in args or '"' in args["target"])
         if isinstance(absent, str):
+            yield from self._settle()
             scope = matches if "target" in args else _BODY
             yield f"expect(mentioning({scope}, {self._code.value(absent)})).to_have_count(0)"
         if "focused" in args:
