@@ -181,7 +181,11 @@ def _changed_pixels(kept: Picture, now: Picture, volatile: Sequence[Region]) -> 
         for chart in kept.lettering.charts:
             changed.paste(_beyond_shift(one.crop(chart), other.crop(chart), _CHART_SHIFT), chart[:2])
     painted = (words.box for picture in (kept, now) for words in picture.lettering.words if words.painted)
-    _fill(changed, [*painted, *volatile], 0)
+    # A box that stands between pixels is rounded either way, and its border is then cut from the larger picture.
+    width, height = changed.size
+    edges = (width - 1, 0, width, height), (0, height - 1, width, height)
+    cut = (edge for edge, one, other in zip(edges, kept.pixels.size, now.pixels.size, strict=True) if one != other)
+    _fill(changed, [*painted, *volatile, *cut], 0)
     return changed
 
 

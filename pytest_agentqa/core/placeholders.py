@@ -42,6 +42,11 @@ def names_in(text: str) -> list[str]:
     return PLACEHOLDER.findall(text)
 
 
+def days_in(text: str) -> set[int]:
+    """Those that its placeholders name, counted from today."""
+    return {when[0] for when in map(date_in, names_in(text)) if when}
+
+
 def fill(text: str, values: Mapping[str, str], *, quoted: bool = False) -> str:
     """What is no known placeholder stays as it is. `quoted`: values land between quotes, as in a target."""
 

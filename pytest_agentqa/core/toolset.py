@@ -34,6 +34,8 @@ class TrialContext(Protocol):
     variables: dict[str, str]
     numbers: set[str]
     """The values of variables that were numbers, and so equal a number in JSON."""
+    days_named: set[int]
+    """Counted from today: 0, and the days that steps have given as {{today+7}} or the like."""
     remarks: list[str]
     """What a feature adds to the pilot's briefing."""
     outputs: list[tuple[str, Any]]

@@ -20,7 +20,7 @@ from pytest_agentqa.core.errors import Blocked, HarnessError, ToolError, UsageEr
 from pytest_agentqa.core.extensions import Evaluator
 from pytest_agentqa.core.guards import Guards, origin_of
 from pytest_agentqa.core.model import CutOff, Embeddings, Model, Models, Reply, Role
-from pytest_agentqa.core.placeholders import NOW, PLACEHOLDER, fill, fresh_variables, names_in
+from pytest_agentqa.core.placeholders import NOW, PLACEHOLDER, days_in, fill, fresh_variables, names_in
 from pytest_agentqa.core.receipt import Actor, Artifact
 from pytest_agentqa.core.result import Usage
 from pytest_agentqa.core.settings import Settings
@@ -88,6 +88,7 @@ class TrialResources:
         self.guards = Guards(run.settings)
         self.variables = fresh_variables()
         self.numbers: set[str] = set()
+        self.days_named = {0}
         self.remarks: list[str] = []
         self.outputs: list[tuple[str, Any]] = []
         self.actor: Actor = "test"
@@ -154,6 +155,7 @@ class TrialResources:
             self.redactor.note_sent(text)
         if "{{" not in text:
             return text
+        self.days_named |= days_in(text)
         secrets = secrets_of(self.settings, self.environment)
         for name in names_in(text):
             if name.startswith("secrets.") and name.replace("secrets.", "secret.") in secrets:

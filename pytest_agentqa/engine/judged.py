@@ -4,11 +4,12 @@ import hashlib
 import io
 import re
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 
 from pytest_agentqa.checks.text import VOLATILE, plain
 from pytest_agentqa.core.dates import ways_to_write
-from pytest_agentqa.core.placeholders import UNIQUE_VALUE, templated, today_of
+from pytest_agentqa.core.placeholders import UNIQUE_VALUE, days_in, templated, today_of
 from pytest_agentqa.core.receipt import Receipt, shown_to_evaluator, without_refs
 from pytest_agentqa.core.recording import RecordedCriterion, Recording, Region, picture_path
 from pytest_agentqa.core.result import Judgment
@@ -16,16 +17,18 @@ from pytest_agentqa.core.result import Judgment
 _ID_OF_OWN_ROW = re.compile(r"^(?:row: )?\d+(?= .*\{\{unique)")
 
 
-def text_digest(receipt: Receipt, quote: str, variables: Mapping[str, str]) -> str:
-    """Of what the step ended on, less the ids, times and rows that each run has its own of."""
+def text_digest(receipt: Receipt, quote: str, variables: Mapping[str, str], receipts: Sequence[Receipt]) -> str:
+    """Of what the step ended on, less the ids, dates, times and rows that each run has its own of."""
     lines = (receipt.content() if receipt.content else receipt.observed).split("\n")
     # The quote may be from outside the main part of a page.
     told = [*lines, *without_refs(f"{receipt.view}\n{receipt.observed}").split("\n")]
     quoted = next((line for line in told if plain(without_refs(quote)) in plain(line)), "")
     lines = [line for line in lines if variables["unique"] in line.lower() or not UNIQUE_VALUE.search(line)]
     text = templated("\n".join([*lines, quoted.lstrip(" +")]), variables)
-    for today in sorted(filter(text.__contains__, ways_to_write(today_of(variables))), key=len, reverse=True):
-        text = templated(text, {"today": today})
+    for days in sorted({0} | days_in(str([other.step.args for other in receipts]))):
+        spellings = ways_to_write(today_of(variables) + timedelta(days=days))
+        for written in sorted(filter(text.__contains__, spellings), key=len, reverse=True):
+            text = templated(text, {f"today{days:+}" if days else "today": written})
     steady = "\n".join(_ID_OF_OWN_ROW.sub("#", VOLATILE.sub("#", plain(line))) for line in text.split("\n"))
     return hashlib.sha256(steady.encode(errors="replace")).hexdigest()[:16]
 

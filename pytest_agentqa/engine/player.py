@@ -161,7 +161,7 @@ class Player:
         same = [
             receipt
             for receipt in quoting
-            if not criterion.saw or text_digest(receipt, quote, bench.variables) == criterion.saw
+            if not criterion.saw or text_digest(receipt, quote, bench.variables, self._receipts) == criterion.saw
         ]
         if not quoting:
             change = f'what the evaluator quoted, "{quote}", was not seen again'

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from pytest_agentqa.checks.breakage import is_analytics
 from pytest_agentqa.core.case import Case, Criterion
-from pytest_agentqa.core.dates import date_in, dates_in
-from pytest_agentqa.core.placeholders import CLOCK_START, UNIQUE_VALUE, fill, names_in, templated, today_of
+from pytest_agentqa.core.dates import dates_in
+from pytest_agentqa.core.placeholders import CLOCK_START, UNIQUE_VALUE, days_in, fill, templated, today_of
 from pytest_agentqa.core.receipt import PICTURE_TAKEN, Artifact, Receipt, Step, Write, general_path, writes_by_step
 from pytest_agentqa.core.recording import FORMAT, RecordedCriterion, RecordedStep, Recording
 from pytest_agentqa.core.result import Judgment
@@ -73,9 +73,8 @@ def record(
         values |= {name: value for name, value in receipt.captured.items() if value not in asked}
     numbers = {receipt.id: number for number, receipt in enumerate(kept, 1)}
     # A replay takes again the screenshots that are kept, and those of the test's own code.
-    retaken = [
-        receipt.id for receipt in receipts if receipt.screenshots and (receipt.id in numbers or receipt.by in _OWN_CODE)
-    ]
+    replayed = [receipt for receipt in receipts if receipt.id in numbers or receipt.by in _OWN_CODE]
+    retaken = [receipt.id for receipt in replayed if receipt.screenshots]
     criteria = []
     for criterion in case.criteria:
         recorded = _recorded_criterion(criterion, judgments.get(criterion.id))
@@ -85,7 +84,7 @@ def record(
                 proof="judgment" if judgment.answer == "supports" else "contradiction",
                 quote=templated(judgment.quote, values | _dates(cited, receipts, asked, variables, judgment.quote)),
                 step=numbers.get(cited.id),
-                saw="" if cited.screenshots else text_digest(cited, judgment.quote, variables),
+                saw="" if cited.screenshots else text_digest(cited, judgment.quote, variables, replayed),
                 pictures=tuple(retaken.index(shot.id) + 1 for shot in shots[criterion.id]),
             )
         criteria.append(recorded)
@@ -120,8 +119,7 @@ def _dates(
         return {}
     today = today_of(variables)
     so_far = receipts[: receipts.index(receipt) + 1]
-    named = (date_in(name) for name in names_in(f"{asked} {[earlier.step.args for earlier in so_far]}"))
-    offsets = {when[0] for when in named if when}
+    offsets = days_in(f"{asked} {[earlier.step.args for earlier in so_far]}")
     made_something = any(earlier.writes or earlier.step.name == "fill" for earlier in so_far)
     was_there = (
         receipt.check and receipt.check.held_before and not any(map(_is_own, (receipt.step.args, receipt.durable)))

@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from support.batches import Change, record_and_replay
 from support.model import fly, judge
 
 from pytest_agentqa import StepFailed
-from pytest_agentqa.checks.pictures import Picture
+from pytest_agentqa.checks.pictures import Lettering, Picture, png_of
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.engine.judged import picture_change, volatile_regions
 from pytest_agentqa.reports.page.payload import trial_of
@@ -44,7 +44,9 @@ def form(title, hint, kind="text"):
 def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
     bars, badge = ["check('canvas', looks='two bars')"], ["check('article', looks='a green badge')"]
     field = ["check('dialog', looks='one wide field')"]
+    due = ["fill('textbox', '{{today+7:%b %-d}}')", "check('paragraph', looks='a plain date')"]
     changes = {
+        "due_date": Change(due, {"@/": "<input oninput='due.textContent = `Due ${value}`'><p id=due>"}, {}),
         "reworded_form": Change(field, form("New plan", "Name"), form("Plan ahead", "What is it called?")),
         "other_field": Change(field, form("New plan", "Name"), form("New plan", "Name", "checkbox")),
         "same_chart": Change(bars, chart(May=40, June=80), chart(May=40, June=80)),
@@ -57,6 +59,8 @@ def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
     trials = record_and_replay(tmp_path, changes, replay_env={"FONTCONFIG_FILE": str(tmp_path / "fonts.conf")})
     fonts = {Picture.read(path).lettering.fonts for path in tmp_path.glob("runs/*/trials/*same_chart*/**/*.png")}
     assert len(fonts - {""}) == 2
+    (dated,) = (Picture.read(path).lettering.words for path in tmp_path.glob("*/__recordings__/*/due_date.1.png"))
+    assert [words.text for words in dated] == ["Due", "xxxxx"]
     summaries = {name: trial["summary"] for name, trial in trials.items() if trial["verdict"] != "PASS"}
     assert summaries.keys() == {"lower_bar", "other_colour", "other_field", "other_words"}, summaries
     assert 'expected "full", but found "part"' in summaries["other_words"]
@@ -92,6 +96,13 @@ def test_a_look_that_no_evaluator_will_judge_is_refused(site, qa_browser):
     qa_browser.open()
     with pytest.raises(StepFailed, match="needs criterion="):
         qa_browser.check("heading", looks="calm")
+
+
+def test_a_border_that_rounding_moved_by_a_pixel_is_no_change(tmp_path):
+    for height in (40, 41):
+        box = ImageOps.expand(Image.new("RGB", (100, height), "white"), 1, "black")
+        (tmp_path / f"{height}.png").write_bytes(Picture(box, Lettering()).as_png(png_of(box)))
+    assert not picture_change(tmp_path / "40.png", tmp_path / "41.png")
 
 
 def test_only_a_small_part_of_a_picture_can_be_volatile(tmp_path):

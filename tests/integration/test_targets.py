@@ -190,6 +190,16 @@ CASES = {
         'textbox "Describe your story"',
         "relocated",
     ),
+    "a_field_under_other_peoples_words": Case(
+        fill("e2"),
+        *(
+            field(f"placeholder='{search} tasks'", "wrong")
+            + f"<div><div>{f'<p>{sender}<p>Some words about the plan' * 5}</div>{field(f'placeholder={hint}')}</div>"
+            for search, sender, hint in (("Search", "Ann", "Message"), ("Find", "Bo", "Write"))
+        ),
+        'textbox "Message"',
+        "relocated",
+    ),
     "fields_that_changed_places": Case(
         fill("e2"),
         field("placeholder='First name'", "wrong") + field("placeholder='Last name'"),

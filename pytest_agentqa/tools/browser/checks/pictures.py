@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 from itertools import groupby
 from pathlib import Path
 
@@ -70,7 +71,8 @@ async def marked_screenshot(bench: TrialContext, session: Session, name: str, no
 def varying_text(bench: TrialContext) -> str:
     """A pattern for the values that each run has its own of."""
     own = [value for name, value in bench.variables.items() if len(value) > 2 and not name.startswith("hidden.")]
-    values = sorted([*own, *ways_to_write(today_of(bench.variables))], key=len, reverse=True)
+    days = (today_of(bench.variables) + timedelta(days=days) for days in bench.days_named)
+    values = sorted([*own, *(written for day in days for written in ways_to_write(day))], key=len, reverse=True)
     return "|".join(
         [
             UNIQUE_VALUE.pattern,

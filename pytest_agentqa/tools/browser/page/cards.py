@@ -9,6 +9,7 @@ from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, FIELDS, ITEM
 LONGEST_CARD = 600
 LONGEST_TITLE = 80
 _LONGEST_CAPTION = 50
+_LONGEST_LABEL = 100
 _CAPTION_DEPTH = 3
 _SIBLINGS_COMPARED = 12
 _WORDY = re.compile(r"[^\W\d_]{2}")
@@ -79,8 +80,11 @@ def card_around(node: Node) -> Node | None:
     return None
 
 
-def caption_of(control: Node) -> str:
-    """The words that stand by a field as its label would, though nothing ties them to it."""
+def caption_of(control: Node, *, only_a_label: bool = False) -> str:
+    """The words that stand by a field as its label would, though nothing ties them to it.
+
+    `only_a_label`: not the first words of a long text or a list, which other data would change.
+    """
     node = control
     for around in islice(control.ancestors(), _CAPTION_DEPTH):
         at = around.children.index(node)
@@ -88,8 +92,10 @@ def caption_of(control: Node) -> str:
         shared = any(other.role in FIELDS | TOGGLES and other is not control for other in _controls_in(around))
         sides = [before, after] if not shared else [after if control.role in TOGGLES else before]
         for side in sides:
-            if caption := _first_caption(control, side):
-                return caption if len(caption) <= _LONGEST_CAPTION else ""
+            caption, whole = _first_caption(control, side)
+            if caption:
+                is_too_long = len(caption) > _LONGEST_CAPTION or (only_a_label and len(whole) > _LONGEST_LABEL)
+                return "" if is_too_long else caption
         if around.role in CELLS:
             return _header_of(around)
         if shared or around.role in ITEMS | {"form", "dialog", "main"}:
@@ -107,19 +113,20 @@ def _header_of(cell: Node) -> str:
     return header.text if header.role == "columnheader" else ""
 
 
-def _first_caption(control: Node, neighbours: list[Node | str]) -> str:
+def _first_caption(control: Node, neighbours: list[Node | str]) -> tuple[str, str]:
+    """With all the text of what holds it."""
     # A switch may have a heading for its label. Above a field, one is the title of the page or section.
     barriers = CONTROLS | {"heading"} if control.role in FIELDS else CONTROLS
     for neighbour in neighbours:
         if isinstance(neighbour, str):
             words = squeeze(neighbour)
         elif any(inner.role in barriers for inner in (neighbour, *neighbour.descendants())):
-            return ""
+            break
         else:
             words = title_of(neighbour)
         if _WORDY.search(words):
-            return words
-    return ""
+            return words, words if isinstance(neighbour, str) else neighbour.text
+    return "", ""
 
 
 def _stands_apart(node: Node) -> bool:

@@ -243,7 +243,7 @@ def _marks(node: Node) -> dict[str, str]:
     marks = {name: mark for name, mark in marks.items() if not any(map(str.isdigit, mark))}
     marks |= {"icon": attributes.get("icon", ""), "submits": "its form" if "submits" in attributes else ""}
     if node.role in FIELDS | TOGGLES and _is_named_in_passing(node):
-        marks["beside"] = without_numbers(caption_of(node)).rstrip(":* ")
+        marks["beside"] = without_numbers(caption_of(node, only_a_label=True)).rstrip(":* ")
     if node.role in FIELDS:
         kind = "multiline" if "multiline" in attributes else attributes.get("type", "")
         marks["type"] = kind if _is_named_in_passing(node) or kind not in ("text", "multiline") else ""
@@ -282,7 +282,7 @@ def _fields_beside(field: Node, family: Sequence[Node], finder: Finder) -> list[
 
 def _in_brief(field: Node) -> str:
     kind = "multiline" if "multiline" in field.attributes else field.attributes.get("type", field.role)
-    words = (_is_named_in_passing(field) and caption_of(field)) or field.name or field.text
+    words = (_is_named_in_passing(field) and caption_of(field, only_a_label=True)) or field.name or field.text
     return f"{kind}: {without_numbers(words).replace('|', '')[:_LONGEST_BRIEF]}"
 
 
