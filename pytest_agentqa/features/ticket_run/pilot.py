@@ -74,7 +74,7 @@ class TicketPilot(Pilot):
         self._seen = SeenLines()
         self._uniques = {spare.bench.variables["unique"]}
         self._writing_batches = 0
-        self._pictures: list[Json] = []
+        self._pictures: list[tuple[str, Json]] = []
         self._to_look_at_again: set[str] = set()
         self._forgotten: set[str] = set()
         """The criteria whose steps need no longer be in the conversation."""
@@ -186,7 +186,7 @@ class TicketPilot(Pilot):
         for receipt in batch.receipts:
             for shot in receipt.screenshots if _is_asked_picture(receipt) else ():
                 picture = image_part((folder() / shot.path).read_bytes(), shot.media_type)
-                self._pictures += [text_part(f"The picture of {name} {receipt.id}:"), picture]
+                self._pictures.append((f"{name} {receipt.id}", picture))
 
     async def _account(self, attempt: Attempt, batch: Batch) -> str:
         """Steps that went as planned are told in brief."""
@@ -217,7 +217,8 @@ class TicketPilot(Pilot):
         behind = [name for name, attempt in open_to_steps.items() if attempt.writes_seen < self._writing_batches]
         restart = [f"The app's data has changed, so these can only restart: {', '.join(behind)}"] if behind else []
         chat.mention(*map(text_part, [*restart, *self._nudges()]))
-        chat.mention(*self._pictures[-2 * _MOST_IMAGES :])
+        if shown := dict(self._pictures[-_MOST_IMAGES:]):
+            chat.mention(text_part(f"The pictures, in order: {', '.join(shown)}"), *shown.values())
         self._pictures = []
         self.submit.unfinished.clear()
 

@@ -75,7 +75,7 @@ class TicketRun:
     async def _prove(self, pilot: TicketPilot, spare: Trial) -> dict[str, Attempt]:
         interruption = stopped = ""
         try:
-            ending = await pilot.run(render("ticket_run.md.j2"))
+            ending = await pilot.run(render("ticket_run.md.j2", max_steps=self._first.stash[CASE].scenario.max_steps))
             stopped, interruption = ending.why, ending.why if ending.unusable else ""
         except HarnessError as error:
             interruption = str(error)
