@@ -13,6 +13,7 @@ from support.notes_app import ADD, LISTED, TRIAL
 
 from pytest_agentqa.cli import main
 from pytest_agentqa.llm.agent.mailbox import Mailbox, Question
+from pytest_agentqa.llm.meter import TALLY_FILE
 
 PROJECTS = Path(__file__).parents[1] / "projects"
 
@@ -110,3 +111,26 @@ def test_waiting_has_its_own_limit_and_is_not_the_trials_time(project, agentqa):
 def test_with_no_run_it_says_how_to_start_one(agentqa):
     assert "--agent-qa-model=agent" in agentqa("next", "--wait=0", status=1)
     assert "not the id of a request" in agentqa("answer", "7", "reload()", status=1)
+
+
+@pytest.mark.slow
+def test_all_the_stages_of_a_discovery_are_one_run_to_the_agent_and_to_the_cap(project, app, agentqa):
+    project.configure(budget_tokens=500_000)
+    planned = "trial(feature='notes', name='add', criterion='Gamma {{unique}} is listed', source='observed')"
+    opinion = {"id": "t1", "reason": "", "answer": "fine", "title": "", "same_as": ""}
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(project.warm_agentqa, "discover", "--model=agent", "--most=1", seconds=300)
+        while not list(project.root.glob(".agentqa/runs/*/run.json")) and not running.done():
+            time.sleep(0.1)
+        request = agentqa("next", "--wait=200")
+        for answer in (f"{planned}\nfinish()", "\n".join([*ADD, "check(text='Gamma {{unique}}')", "submit_verdict()"])):
+            request = agentqa("answer", request_in(request), "--wait=200", answer=answer)
+        request = agentqa("next", "--evaluator")
+        for answer in (judgment(request).replace('"id": "1"', '"id": "add"'), json.dumps({"trials": [opinion]})):
+            request = agentqa("answer", request_in(request), "--wait=200", answer=answer)
+        assert "The run has ended.\nProven and recorded (1)" in request
+        assert running.result().status == 0
+    (folder,) = project.root.glob(".agentqa/runs/*")
+    usage = json.loads((folder / "discovery.json").read_text())["usage"]
+    assert usage["model_calls"] == 4
+    assert json.loads((folder / TALLY_FILE).read_text())["tokens"] == usage["input_tokens"] + usage["output_tokens"]

@@ -56,7 +56,7 @@ def scenarios_in(path):
 def test_it_ends_with_three_lists_and_a_green_suite(project, app, model):
     app.extra = '<form><label>Search <input name="q"></label><button>Find</button></form>'
     mine = project.write("trials/notes.trial.toml", '[[scenario]]\nname = "later"\npending = true\n')
-    model.evaluator = [reviewer(twice="bug", Sort="question", Beta="question", Ledger="bug")]
+    model.evaluator = [reviewer(twice="bug", Sort="question", Ledger="bug", Beta="question")]
     model.will(
         act(*ADD, "click('listitem \"Gamma {{unique}}\" >> button')"),
         trial("add", "Gamma {{unique}} is listed once saved", "quoted", quote="add a NOTE with a title")
@@ -84,6 +84,7 @@ def test_it_ends_with_three_lists_and_a_green_suite(project, app, model):
     assert output.index("Recording 5 trials takes about") < output.index("[1/5] PASS")
     for part in ("Proven and recorded (1)", "Suspected bugs (1)\n  1. On twice.", "Questions (3)", "6 model calls"):
         assert part in output
+    assert "On Ledger." in output.partition("Questions (3)")[2]  # It was only observed, whatever the evaluator says.
     assert "1 of 1 pages, 1 of 2 forms, 1 of 2 write requests" in output
     assert "\x1b" not in output
 

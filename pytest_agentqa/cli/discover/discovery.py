@@ -312,9 +312,13 @@ class Discovery:
         facts = {"schema_version": 1, **lists, "unfinished": self._unfinished, "usage": state.usage.model_dump()}
         write_whole(self._folder / "discovery.json", json.dumps(facts, indent=2) + "\n")
         lines = [*findings.three_lists({item: self._project.cases[item] for item in settled}, found), ""]
+        noticed = (tried.result.details.get("noticed") for tried in state.tried.values())
+        lines += [f"The pilot also noticed, with no proof: {' '.join(words.split())}" for words in noticed if words]
         if found:
             lines.append("Bugs and questions are `pending`. Settle one, delete that line, and run this again.")
         lines += [shares_of(rows), f"Used: {estimate.spent(state.usage)}.", f"Report: {self._folder / 'report.html'}"]
+        live_runs = dict.fromkeys(tried.run_folder for tried in state.tried.values())
+        lines += [f"Evidence of the live runs: {folder / 'report.html'}" for folder in live_runs]
         if self._unfinished:
             lines.append(f"\nNot finished ({len(self._unfinished)}). {_GO_ON}")
             lines += [f"  {clip(why, 500)}" for why in dict.fromkeys(self._unfinished.values())]

@@ -76,7 +76,8 @@ function criterion(judged, cite) {
     h("div.asked", badge(judged.verdict), h("b", judged.text)),
     pairs(judged.grounds.map(ground)),
     h("div.line.sources", judged.source !== "ticket" && tag(judged.source === "dataset" ? judged.id : `criterion ${judged.id}`),
-      tag(`source: ${words(judged.source)}`), judged.advisory && tag(judged.opinion ? "opinion" : "advisory"), score, cited));
+      tag(`source: ${words(judged.source)}`), judged.source === "observed" && tag("not a requirement"),
+      judged.advisory && tag(judged.opinion ? "opinion" : "advisory"), score, cited));
 }
 
 /** A dataset's entry is one call of the app, which tells more as what went in and came out. */
