@@ -137,6 +137,10 @@ def test_exported_tests_pass_on_a_good_app_and_each_fails_on_a_broken_one(projec
         {"do": "persona.switch", "to": "robot"},
         {"do": "open", "path": "/old", "redirects": "/"},
         {"do": "check", "text": "Hello robot"},
+        {"do": "open", "new": "tab"},
+        {"do": "check", "text": "Hello robot"},
+        {"do": "open", "new": "session"},
+        {"do": "check", "target": 'link "Log in"'},
         {"do": "persona.switch", "to": "anonymous"},
         {"do": "check", "target": 'link "Log in"'},
     )

@@ -230,15 +230,6 @@ def address(path: str) -> re.Pattern[str]:
     return re.compile(start + re.escape(path.rstrip("/")).replace(r"\*", "[^/?#]*") + "/?([?#].*)?$")
 
 
-def new_session(page: Page) -> Page:
-    """A tab with none of the cookies and storage of those that it replaces."""
-    earlier, fresh = list(page.context.pages), page.context.new_page()
-    for tab in earlier:
-        tab.close()
-    fresh.context.set_storage_state({"cookies": [], "origins": []})
-    return fresh
-
-
 def reload(page: Page) -> None:
     """A form is not sent again. Its address is opened afresh, or the form's own page if that address takes no GET."""
     shown = page.url.partition("#")[0]
@@ -454,6 +445,13 @@ class Logins:
         self._current = log_in
         if log_in and log_in not in self._kept:
             log_in(self, page)
+        return page
+
+    def leave(self) -> Page:
+        """As a new visitor, with nothing that an earlier one had."""
+        page = self.become(None)
+        self._context.set_storage_state({"cookies": [], "origins": []})
+        self._headers = {}
         return page
 
     def send(self, headers: dict[str, str]) -> None:

@@ -40,7 +40,7 @@ _EXPORTED = {
 }
 """Any other step or argument is refused, so that a new one is never dropped in silence."""
 
-_IN_A_NEW = {"tab": "page = page.context.new_page()\n", "session": "page = new_session(page)\n"}
+_IN_A_NEW = {"tab": "page = page.context.new_page()\n", "session": "page = logins.leave()\n"}
 
 
 class StepWriter:
