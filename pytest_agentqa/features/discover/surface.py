@@ -71,7 +71,8 @@ class Surface(BaseModel):
 
 
 def _page_reached(receipt: Receipt) -> list[str]:
-    return [page_of(receipt.url)] if receipt.url and receipt.ok and not receipt.ending else []
+    url = receipt.url or ""
+    return [page_of(url)] if url.startswith(("/", "http")) and receipt.ok and not receipt.ending else []
 
 
 def _writes_of(receipt: Receipt) -> list[str]:

@@ -1,6 +1,6 @@
 """The survey: a crawl with no model, and then a pilot that explores what links don't reach and plans the trials."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
@@ -12,12 +12,13 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.errors import HarnessError, ToolError
 from pytest_agentqa.core.model import ToolCall
 from pytest_agentqa.core.placeholders import UNIQUE_VALUE, today_of
-from pytest_agentqa.core.receipt import Receipt, Step
+from pytest_agentqa.core.receipt import Receipt, Step, without_refs
 from pytest_agentqa.core.settings import ANONYMOUS
 from pytest_agentqa.core.text import clip
 from pytest_agentqa.core.toolset import StepSpec
 from pytest_agentqa.engine.chat import Chat
 from pytest_agentqa.engine.pilot import ACT
+from pytest_agentqa.engine.pilot_steps import Batch
 from pytest_agentqa.engine.redaction import secrets_of
 from pytest_agentqa.engine.steps import manual
 from pytest_agentqa.engine.trial import Trial
@@ -34,6 +35,8 @@ MOST_STEPS = 200
 _MOST_PAGES = 80
 _MOST_LISTED = 30
 _ROOM_FOR_EXISTING = 40_000
+_MOST_CHANGES = {"+ ": 8, "- ": 4}
+_LONGEST_CHANGE = 160
 _FILES = (".rss", ".atom", ".xml", ".json", ".txt", ".zip", ".gz", ".png", ".jpg", ".svg")
 _OPENERS = ("button", "tab", "menuitem")
 _TEMPLATES = jinja2.Environment(
@@ -73,6 +76,19 @@ def _line_for(page: Json) -> str:
         return clip(page["url"], 200)
     outcomes = (f"{outcome} for {', '.join(names)}" for outcome, names in by_outcome.items())
     return f"{clip(page['url'], 200)}: {'; '.join(outcomes)}"
+
+
+def _changes_not_told(receipt: Receipt, told: str) -> list[str]:
+    """To see what an app does, as with a search, the lines that came and went matter even if they are not new."""
+    lines = receipt.news.split("\n") if receipt.kind == "act" else []
+    # By their beginnings, since a long line is cut and a repeated one has a count. "[" begins a count of the rest.
+    untold = [line for line in lines if line[2:3] != "[" and line[2:60].partition(" (×")[0] not in told]
+    untold.sort(key=lambda line: 'heading "' not in line)
+    return [
+        clip(line, _LONGEST_CHANGE)
+        for sign, most in _MOST_CHANGES.items()
+        for line in [line for line in untold if line.startswith(sign)][:most]
+    ]
 
 
 async def _no_criterion(name: str) -> Trial:
@@ -137,7 +153,10 @@ class Surveyor(TicketPilot):
     async def _explored(self, receipt: Receipt) -> list[str]:
         lines = await super()._explored(receipt)
         self._take_stock([receipt])
-        return lines
+        return [*lines, *_changes_not_told(receipt, without_refs("\n".join(lines)))]
+
+    def _note(self, name: str, batch: Batch, folder: Callable[[], Path]) -> None:
+        super()._note("step", batch, folder)
 
     async def _bring_up_to_date(self, chat: Chat) -> None:
         await super()._bring_up_to_date(chat)
