@@ -14,7 +14,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from anyio.from_thread import start_blocking_portal
 from support.dataset_helpers import results
-from support.model import fly, submit, text_of
+from support.model import act, fly, submit, text_of
 from support.servers import Response, redirect
 
 # A trial has a folder from when it is prepared.
@@ -160,10 +160,10 @@ def test_a_failure_runs_again_alone_and_is_not_hidden(project, site, model):
     assert (attempts(run.trial), len(run.report["not_started"])) == (2, 3)
 
 
+@pytest.mark.slow
 def test_what_may_depend_on_its_turn_runs_alone(project, site, model):
     record_requests(project, site, model, ["t1", "t2"])
-    plugins = ("-p", "django", "-p", "playwright", "-p", "asyncio", "-p", "xdist", "-p", "rerunfailures")
-    assert started_early(project.run(*plugins).expect(0, passed=2)) == ["t2"]
+    assert started_early(project.run().expect(0, passed=2)) == ["t2"]
     for option in ("--agent-qa-jobs=1", "--pdb"):
         assert not started_early(project.run(option).expect(0, passed=2)), option
     for code in (
@@ -231,7 +231,7 @@ def test_a_trial_that_comes_to_log_out_does_not_end_the_session_of_others(projec
     assert [request.path for request in site.requests if "log" in request.path] == ["/login", "/logout", "/login"]
 
 
-def test_rows_run_at_once(project, site, model):
+def test_rows_run_at_once_beside_the_usual_plugins(project, site, model):
     site["/word"] = lambda request: {"word": request.query["is"]}
     steps = ["http.request('GET', '/word?is={{word}}')", "http.check(json={'word': '{{word}}'})"]
     keys = 'tools = ["http"]\ntasks = ["Ask for {{word}}"]\nexamples = [{word = "alpha"}, {word = "bravo"}]'
@@ -239,7 +239,8 @@ def test_rows_run_at_once(project, site, model):
 
     together = threading.Barrier(2, timeout=30)
     site["/word"] = lambda request: (together.wait(), {"word": request.query["is"]})[1]
-    project.run().expect(0, passed=2)
+    plugins = ("-p", "django", "-p", "playwright", "-p", "asyncio", "-p", "xdist", "-p", "rerunfailures")
+    project.run(*plugins).expect(0, passed=2)
 
 
 @pytest.mark.slow
@@ -273,3 +274,18 @@ def test_ctrl_c_ends_those_that_began_early(project, site, model):
     run = project.run()
     ended.set()
     assert (run.status, run.trial["stopped"], len(run.report["not_started"])) == (2, True, 2), run.output
+
+
+@pytest.mark.slow
+def test_a_replay_is_healed_only_when_it_is_alone(project, site, model):
+    page = "<h1></h1><button onclick=\"document.querySelector('h1').textContent = 'Hello'\">{}</button>"
+    site["/t1"], site["/t2"] = page.format("Greet"), "<h1>Hello</h1>"
+    steps = {"t1": ["""click('button "Greet"')""", GREETS], "t2": [GREETS]}
+    record(project, site, model, steps, {"t1": """tasks = ["Press 'Greet'"]"""})
+
+    project.configure(rehearse=True)
+    site["/t1"] = page.format("Wave")
+    repair = [*act("""click('button "Wave"')"""), ("resume", {"at": 3})]
+    healed = results(project.run(model=model.will(repair)).expect(0, passed=2))["t1"]
+    assert (healed["mode"], healed["flaky"], attempts(healed)) == ("healed", False, 2)
+    assert "Wave" in project.recordings[0].read_text()
