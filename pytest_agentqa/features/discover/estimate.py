@@ -9,10 +9,11 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import plural
 from pytest_agentqa.features.flows.keys import FlowKeys
 
-# Fitted to what tickets have taken, with one pilot for each criterion and with one for all.
-_CALLS_OF_A_PILOT = 2.8
-_MORE_CALLS_FOR_A_TRIAL = 0.5
-_TOKENS_FOR_A_TRIAL = 10_000
+# Roughly what tickets and a discovery have taken, with one pilot for each criterion and with one for all.
+_CALLS_OF_A_PILOT = 3
+_MORE_CALLS_FOR_A_TRIAL = 0.25
+_TOKENS_OF_A_PILOT = 8000
+_MORE_TOKENS_FOR_A_TRIAL = 4000
 
 
 def estimate(cases: Collection[Case], settings: Settings, survey: Usage) -> str:
@@ -21,7 +22,7 @@ def estimate(cases: Collection[Case], settings: Settings, survey: Usage) -> str:
     flows = {use.flow for case in cases for use in case.scenario.get(FlowKeys).setup}
     pilots = len(flows) + (len(cases) if settings.fresh_db else len(alike))
     calls = round(pilots * _CALLS_OF_A_PILOT + len(cases) * _MORE_CALLS_FOR_A_TRIAL)
-    tokens = (len(cases) + len(flows)) * _TOKENS_FOR_A_TRIAL
+    tokens = pilots * _TOKENS_OF_A_PILOT + len(cases) * _MORE_TOKENS_FOR_A_TRIAL
     price = f", or ${tokens * survey.cost_usd / survey.tokens:.2f}" if survey.cost_usd else ""
     return f"Recording {plural(len(cases), 'trial')} takes about {calls} model calls and {tokens:,} tokens{price}."
 
