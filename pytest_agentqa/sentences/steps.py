@@ -1,5 +1,6 @@
 """A step as a sentence. One with no wording here, such as a user's own, is told by its name and arguments."""
 
+import json
 import re
 import shlex
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from pytest_agentqa.core.data import Json
 from pytest_agentqa.core.receipt import Step
 from pytest_agentqa.sentences.claims import NOT_TOLD, claims_of, told
 from pytest_agentqa.sentences.things import thing_of
-from pytest_agentqa.sentences.words import as_list, joined, quote, settings_of, shortened
+from pytest_agentqa.sentences.words import LONGEST_VALUE, as_list, joined, quote, settings_of, shortened
 
 _WORDINGS = {
     "open": ["Open {path} in a new {new}", "Open the app in a new {new}", "Open {path}", "Open the app"],
@@ -96,6 +97,14 @@ def _quoted(value: Any) -> str:
     return joined(map(quote, as_list(value)))
 
 
+def _typed(value: Any) -> str:
+    """Its spaces and line breaks are kept, since they may be the point of the step."""
+    text = str(value)
+    if text == " ".join(text.split()) or len(text) > LONGEST_VALUE:
+        return _quoted(value)
+    return json.dumps(text, ensure_ascii=False)
+
+
 def _thing(target: Any) -> str:
     return str(thing_of(target) or quote(target))
 
@@ -111,6 +120,8 @@ def _command(argv: Any) -> str:
 _WRITERS: dict[str, Callable[[Any], str]] = {
     "target": _thing,
     "source": _thing,
+    "value": _typed,
+    "text": _typed,
     "argv": _command,
     "method": _bare,
     "path": _bare,

@@ -35,6 +35,7 @@ _NOUN_OF = {kind: noun for noun, kinds in _NOUNS.items() for kind in kinds}
 _LISTED = ("row", "listitem", "article")
 _CARDS = ("listitem", "article", "group")
 _NAME_LAST = ("heading", "text", "alert", "status", "download", "paragraph", "css", "testid")
+_KNOWN_BY = {"icon": 'with the "{}" icon', "beside": 'beside "{}"', "showing": 'showing "{}"'}
 _ORDINALS = {1: "first", 2: "second", 3: "third", -1: "last"}
 
 
@@ -44,6 +45,8 @@ class Thing:
     name: str = ""
     position: int = 0
     within: "Thing | None" = None
+    by: str = ""
+    """What its name is, if not its own: an icon, the words beside it or those that it shows."""
 
     @property
     def is_listed(self) -> bool:
@@ -55,7 +58,9 @@ class Thing:
         noun = "element" if re.fullmatch(r"e\d+", self.kind) else _NOUN_OF.get(self.kind, self.kind)
         if plural:
             noun += "es" if noun.endswith(("x", "ch")) else "s"
-        if self.name:
+        if self.by:
+            noun = f"{noun} {_KNOWN_BY[self.by].format(shortened(self.name))}"
+        elif self.name:
             name = f'"{shortened(self.name)}"'
             noun = f"{noun} {name}" if self.kind in _NAME_LAST else f"{name} {noun}"
         return f"{_ordinal(self.position)} {noun}" if self.position else noun
@@ -79,8 +84,11 @@ class Thing:
 def thing_of(target: object) -> Thing | None:
     thing: Thing | None = None
     for position, kind, _, name in _PART.findall(str(target or "")):
-        if kind:
-            thing = Thing(kind, re.sub(r"""\\(["'\\])""", r"\1", name), within=thing)
+        words = re.sub(r"""\\(["'\\])""", r"\1", name)
+        if thing and kind in _KNOWN_BY:
+            thing = replace(thing, name=words, by=kind)
+        elif kind:
+            thing = Thing(kind, words, within=thing)
         elif thing:
             thing = replace(thing, position=int(position))
     return thing

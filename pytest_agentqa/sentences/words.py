@@ -10,10 +10,10 @@ from pytest_agentqa.core.placeholders import PLACEHOLDER
 
 _AMOUNT = re.compile(r"[-−]?[^\w\s\"]{0,2}\d[\d.,]*[^\w\s\"]?")
 _OUR_OPENINGS = re.compile(r"(?:the|an?|no|every|exactly|after|check) ")
-_LONGEST_VALUE = 160
+LONGEST_VALUE = 160
 
 
-def shortened(text: str, limit: int = _LONGEST_VALUE) -> str:
+def shortened(text: str, limit: int = LONGEST_VALUE) -> str:
     flat = " ".join(text.split())
     return flat if len(flat) <= limit else flat[: limit - 1].rstrip() + "…"
 

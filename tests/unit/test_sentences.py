@@ -39,6 +39,8 @@ def told(receipts, verdict="PASS"):
         (step("click", target="link >> nth=-1", double=True), "Double-click the last link"),
         (step("click", target="canvas", position=[1, 2]), "Click the picture (position: [1, 2])"),
         (step("fill", target='label "Pin"', value="{{secret.PIN}}"), 'Type the secret PIN into the "Pin" field'),
+        (step("fill", target='textbox beside "Tag"', value=" a  b"), 'Type " a  b" into the field beside "Tag"'),
+        (step("click", target='button icon "plus"'), 'Click the button with the "plus" icon'),
         (step("fill", target="textbox", value=""), "Clear the field"),
         (step("set_checked", target='checkbox "News"', on=False), 'Untick the "News" checkbox'),
         (step("shell.run", argv=["ls", "a b"]), "Run ls 'a b'"),
