@@ -176,6 +176,13 @@ CASES = {
         'group "Shopping"',
         "relocated",
     ),
+    "a_title_that_stayed": Case(
+        [*click('button "Go"'), "check('heading \"Payment\"')"],
+        "<h1 id=h>Shipping</h1><button onclick=\"h.innerText = 'Payment'\">Go</button>",
+        "<h1 id=h>Basket</h1><button onclick=\"h.innerText = 'Shipping'\">Go</button>",
+        'button "Go"',
+        "failed",
+    ),
     "a_section_that_has_gone": Case(
         ["check('group \"Shopping\"', text='Milk')"],
         section("Shopping", MILK, EGGS) + section("Chores", "None"),

@@ -33,7 +33,6 @@ _DATA = ITEMS | CONTROLS | {"group", "iframe", "cell", "text", "testid", "css", 
 """The parts of a target that say which record is meant. They are never given up."""
 _MOST_RIVALS = 300
 _MOST_FIELDS = 8
-_LONGEST_BRIEF = 40
 _OF_ANY_FIELD = frozenset({"enter", "type", "e", "g", "select", "choose", "and", "or", "in", "it", "add", "is"})
 
 
@@ -283,7 +282,8 @@ def _fields_beside(field: Node, family: Sequence[Node], finder: Finder) -> list[
 def _in_brief(field: Node) -> str:
     kind = "multiline" if "multiline" in field.attributes else field.attributes.get("type", field.role)
     words = (_is_named_in_passing(field) and caption_of(field, only_a_label=True)) or field.name or field.text
-    return f"{kind}: {without_numbers(words).replace('|', '')[:_LONGEST_BRIEF]}"
+    words = words if len(words) <= LONGEST_TITLE else ""
+    return f"{kind}: {without_numbers(words).replace('|', '')}"
 
 
 def _is_the_one_left(field: Node, facts: Facts, fields: Sequence[Node]) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from pytest_agentqa.checks.text import is_quoted, phrase
 from pytest_agentqa.core.receipt import general_path
@@ -12,8 +13,9 @@ from pytest_agentqa.tools.browser.page.targets import Finder, Target, plain
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, PRESSABLE, TOGGLES, Node, Snapshot
 from pytest_agentqa.tools.browser.page.wording import lasting_words, says_otherwise
 
-TITLE_FACTS = ("title", "title_at", "title_over", "other_titles")
+TITLE_FACTS = ("title", "title_at", "title_over", "other_titles", "earlier_titles")
 _DIALOGS = ("dialog", "alertdialog")
+_APART = (*_DIALOGS, "navigation", "banner", "contentinfo", "complementary")
 _ABOUT_TITLES = re.compile(r"head(?:ing|line|er)|titled|(?:page|dialog|section|window)(?:'s)? title", re.IGNORECASE)
 _ABOUT_NAMES = re.compile(r"\b(?:name|title)s?\b", re.IGNORECASE)
 _SAYS_AN_OUTCOME = re.compile(
@@ -23,6 +25,7 @@ _SAYS_AN_OUTCOME = re.compile(
 )
 _MOST_TITLES = 8
 _KEPT_UNDER = 3
+_MOST_LOOKED_AT = 60
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,9 @@ class Titles:
         for heading, is_the_subject in self._headings_in(target, text, is_all_that_is_checked):
             if not self._is_a_title(heading) or len(alike := self._titles_like(heading)) > _MOST_TITLES:
                 continue
-            over = list(_words_under(heading, self.snapshot))[:_KEPT_UNDER]
+            following = islice(_under(heading, self.snapshot), _MOST_LOOKED_AT)
+            under = (words for node, words in following if node.role in CONTROLS or not _heads_a_record(node))
+            over = list(dict.fromkeys(under))[:_KEPT_UNDER]
             if is_the_subject and not (over and self._may_be_any_words(heading)):
                 continue
             facts = {
@@ -91,6 +96,7 @@ class Titles:
                 "title_at": self._place(heading),
                 "title_over": " | ".join(over),
                 "other_titles": " | ".join(self._words(other) for other in alike if other is not heading),
+                "earlier_titles": " | ".join(sorted(self._earlier_titles(heading) - set(map(self._words, alike)))),
             }
             return {name: fact for name, fact in facts.items() if fact}
         return {}
@@ -105,9 +111,13 @@ class Titles:
         if not heading:
             return None
         new, others, over = self._words(heading), _listed(facts, "other_titles"), _listed(facts, "title_over")
+        if new in _listed(facts, "earlier_titles"):
+            return None
         if new in others or says_otherwise(old, new) or (others and others.isdisjoint(map(self._words, headings))):
             return None
-        return None if over and over.isdisjoint(_words_under(heading, self.snapshot)) else Retitled(old, new)
+        if over and over.isdisjoint(words for _, words in _under(heading, self.snapshot)):
+            return None
+        return Retitled(old, new)
 
     def _headings_in(self, target: Target, text: str | None, is_all: bool) -> Iterator[tuple[Node, bool]]:
         """Each with whether the step is about the heading itself, and not about what stands under it."""
@@ -134,15 +144,19 @@ class Titles:
         return [node for node in self.snapshot.nodes if node.role == "heading" and not node.within("aside")]
 
     def _titles_like(self, heading: Node) -> list[Node]:
-        kind = heading.attributes.get("level"), _dialog_around(heading)
-        alike = (other for other in self._headings if (other.attributes.get("level"), _dialog_around(other)) == kind)
+        alike = (other for other in self._headings if _kind_of(other) == _kind_of(heading))
         # A section that is empty for now looks like a record.
         return [other for other in alike if not _heads_a_record(other) or _are_side_by_side(heading, other)]
 
+    def _earlier_titles(self, heading: Node) -> set[str]:
+        """Those of its level that this address showed before. One that comes back is no rewording."""
+        pages = (page for page in self.earlier if page.path == self.snapshot.path)
+        alike = (node for page in pages for node in page.having("level") if _kind_of(node) == _kind_of(heading))
+        return {self._words(node) for node in alike if not _heads_a_record(node)}
+
     def _place(self, heading: Node) -> str:
         alike = self._titles_like(heading)
-        kind = "a dialog's" if _dialog_around(heading) else f"level {heading.attributes.get('level', '')}"
-        return f"{kind}, {alike.index(heading) + 1} of {len(alike)}, on {general_path(self.snapshot.path)}"
+        return f"{_kind_of(heading)}, {alike.index(heading) + 1} of {len(alike)}, on {general_path(self.snapshot.path)}"
 
     def _words(self, heading: Node) -> str:
         return lasting_words(heading.text, self.own)
@@ -170,6 +184,15 @@ def _listed(facts: Mapping[str, str], name: str) -> set[str]:
     return set(filter(None, facts.get(name, "").split(" | ")))
 
 
+def _level(node: Node) -> str:
+    return str(node.attributes.get("level", ""))
+
+
+def _kind_of(heading: Node) -> str:
+    around = next((above.role for above in heading.ancestors() if above.role in _APART), "")
+    return f"{around} level {_level(heading)}".strip()
+
+
 def _dialog_around(node: Node) -> Node | None:
     return next((above for above in (node, *node.ancestors()) if above.role in _DIALOGS), None)
 
@@ -194,9 +217,15 @@ def _heads_a_record(node: Node) -> bool:
     card = next(cards_around(node), None)
     if not card or _dialog_around(card) is not _dialog_around(node):
         return False
+    if _level(node) in ("1", "2") and any(is_card(inner) and _has_a_heading(inner) for inner in card.descendants()):
+        return False  # A section, though it may hold only one card for now.
     # Like boxes that hold neither boxes nor fields of their own are a list, whatever controls they have.
     holds_more = any(inner.role in FIELDS | TOGGLES or is_card(inner) for inner in card.descendants())
     return is_record(card) or ("repeats" in card.attributes and not holds_more)
+
+
+def _has_a_heading(card: Node) -> bool:
+    return any(node.role == "heading" for node in card.descendants())
 
 
 def _in_navigation(node: Node) -> bool:
@@ -229,17 +258,18 @@ def _is_a_link(item: Node) -> bool:
     return any(not re.search(r"/.|\d", link.attributes.get("href", "").split("/", 3)[-1]) for link in links)
 
 
-def _words_under(heading: Node, snapshot: Snapshot) -> Iterator[str]:
-    """Those of the controls and titles that follow it, and that no data accounts for."""
+def _under(heading: Node, snapshot: Snapshot) -> Iterator[tuple[Node, str]]:
+    """The controls, titles and sentences that follow it, with the words that tell one page from another."""
     dialog = _dialog_around(heading)
-    following = snapshot.nodes[snapshot.nodes.index(heading) + 1 :]
-    seen = set()
-    for node in following:
-        is_lasting = node.role in PRESSABLE | {"heading"} or (node.role in FIELDS and "name" in node.attributes)
-        if not is_lasting or _dialog_around(node) is not dialog or node.within("aside") or _in_navigation(node):
+    for node in snapshot.nodes[snapshot.nodes.index(heading) + 1 :]:
+        is_labelled = node.role in FIELDS and "name" in node.attributes
+        if not (is_labelled or node.role in PRESSABLE | {"heading", "paragraph"}):
             continue
-        is_plain = 0 < len(node.name) <= LONGEST_TITLE // 2 and not re.search(r"[\d|]", node.name)
-        if is_plain and node.name not in seen and plain(node.name) not in ("close", "cancel"):
-            seen.add(node.name)
-            if not (node.role == "heading" and _heads_a_record(node)):
-                yield node.name
+        words = node.name or node.text
+        is_plain = (
+            0 < len(words) <= LONGEST_TITLE
+            and not re.search(r"[\d|]", words)
+            and plain(words) not in ("close", "cancel")
+        )
+        if is_plain and _dialog_around(node) is dialog and not (node.within("aside") or _in_navigation(node)):
+            yield node, words
