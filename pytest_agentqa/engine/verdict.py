@@ -118,8 +118,10 @@ def _weigh(
 
 def _flaw_in(judgment: Judgment, receipts: Sequence[Receipt], confidence: float, *, quoted: bool) -> str:
     """`quoted`: its quote is in the receipt that it cites."""
-    if all(receipt.id != judgment.receipt for receipt in receipts):
+    if not (cited := next((receipt for receipt in receipts if receipt.id == judgment.receipt), None)):
         return f"The evaluator cited the receipt {judgment.receipt!r}, which does not exist."
+    if not quoted and cited.but(own_input=()).shows(judgment.quote):
+        return f"The evaluator quoted {judgment.quote!r}, which in {cited.id} is the tester's doing, not the product's."
     if not quoted:
         return f"The evaluator quoted {judgment.quote!r}, which is not in what {judgment.receipt} observed."
     if judgment.confidence < confidence:

@@ -88,7 +88,7 @@ def test_an_evaluator_with_no_usable_answer(project, app, model, reply):
         (judge(receipt="r99"), "does not exist"),
         (judge(quote="All is well"), "not in what r4 observed"),
         (judge(quote=""), "not in what r4 observed"),
-        (judge(receipt="r2", quote="Gamma"), "not in what r2 observed"),
+        (judge(receipt="r2", quote="Gamma"), "in r2 is the tester's doing"),
         (judge(confidence=0.6), "confidence"),
         (judge(answer="insufficient", reason="Can't tell."), "Can't tell."),
     ],

@@ -14,6 +14,7 @@ from support.model import KEY, act, fly, judge, submit
 
 from pytest_agentqa import HarnessError, StepFailed
 from pytest_agentqa.tools.shell import sandbox
+from pytest_agentqa.tools.shell.toolset import Shell
 
 TOOL = f"""#!{sys.executable} -S
 import os, sys
@@ -151,6 +152,16 @@ def test_the_testers_own_words_are_no_evidence(shell, notes):
     assert shell.check(file="out.txt", text="done").outcome == "held (held_before)"
     shell.run("./notes frob || echo ok")
     assert shell.check(0, text="ok").check.bare_absence
+
+
+def test_a_listed_utility_is_the_product_only_if_the_settings_say_so(shell, agentqa_trial):
+    configure(agentqa_trial, commands=("sort",))
+    shell.run(["sort", "notes.db"])
+    assert shell.check(text="Alpha").check.own_input
+    assert 'If sort is the product, add it to "under_test"' in agentqa_trial.trial.bench.toolset(Shell).running.notes[0]
+    configure(agentqa_trial, commands=("sort",), under_test=("sort",))
+    shell.run(["sort", "notes.db"])
+    assert not shell.check(text="Alpha").check.own_input
 
 
 def test_the_end_of_long_output_is_kept(shell):

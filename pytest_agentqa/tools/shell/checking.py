@@ -45,6 +45,8 @@ class Checker:
             lambda earlier: all_hold(placed._of_run(earlier, stream)),
             own_effect=self._is_own_effect(findings[self.exit_code is not None :], ran),
         )
+        if ran.standing.objection and ran.name in self.bench.settings.commands:
+            self.session.note(f'{ran.standing.objection} If {ran.name} is the product, add it to "under_test".')
         subject = f"{stream or 'output'} of {ran.name}"
         seen = observation_of(self.bench, subject, findings, check, no_proof=ran.standing.objection)
         durable = placed.content.durable

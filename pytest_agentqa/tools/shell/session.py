@@ -125,6 +125,10 @@ class Session:
             return seen.but(observed=self.tampering, status="blocked")
         return self._with_sandbox(seen, ran) if ran.exit_code and self._confinement else seen
 
+    def note(self, remark: str) -> None:
+        if remark not in self.notes:
+            self.notes.append(remark)
+
     def write(self, name: str, text: str) -> Observation:
         path = self.workspace.inside(name)
         if not by_own_code(self._bench) and edits_in([path], self.workspace, self._bench.settings, by_product=False):
@@ -186,8 +190,8 @@ class Session:
         if refusal := sandbox.refusal_in(ran.stderr.text, self._bench.settings):
             self.history.latest = None
             return seen.but(observed=f"{refusal}\n{seen.observed}", status="blocked", faults=())
-        if ran.crash and _CONFINED not in self.notes:
-            self.notes.append(_CONFINED)
+        if ran.crash:
+            self.note(_CONFINED)
         return seen
 
     async def _execute(self, argv: list[str], stdin: str, folder: Path, env: Mapping[str, str]) -> process.Ended:
