@@ -86,6 +86,8 @@ def test_a_login_that_is_not_proven_is_an_error_before_any_token_is_spent(club, 
 
 def test_a_session_that_an_earlier_trial_ended_is_renewed(club, project):
     project.configure(personas={"ann": by_form("ann")})
+    # The news changes on each visit, which is no sign of a login.
+    club.site["/"] = lambda request: f"{club.home(request)}<a href=/news>Story {len(club.site.requests)}</a>"
     add_tests(project, "test_renewal.py")
     assert "took no step" in project.run().expect(1, passed=2, error=1).output
     assert club.logins == ["ann", "ann"]

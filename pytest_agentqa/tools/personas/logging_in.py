@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -160,15 +161,21 @@ class Proof:
     """What the page is to a visitor who is not logged in."""
     text: str | None
     in_browser: bool
+    own_controls: frozenset[str]
+    """Those that came with the login, such as "Log out". Once all have gone, other differences are only new data."""
 
     async def problem_with(self, bench: TrialContext, login: Login) -> str:
         """Why the login does not hold; empty if it does."""
-        own, nobody = await _look(bench, login, self.nobody.asked, self.in_browser), self.nobody
+        return self.problem_in(await _look(bench, login, self.nobody.asked, self.in_browser))
+
+    def problem_in(self, own: PageResult) -> str:
+        nobody = self.nobody
         if problem := own.failure or own.refusal or own.absence or (f"HTTP {own.status}" if own.status >= 300 else ""):
             return f'{own.asked} is not open to it ({problem}). Check the credentials and "verify_url".'
         if self.text and not self._says(own):
             return f'{own.asked} does not show "{self.text}". Check the credentials and "verify_text".'
-        differs = not self._says(nobody) if self.text else own.controls != nobody.controls
+        signs = self.own_controls & own.controls if self.own_controls else own.controls ^ nobody.controls
+        differs = not self._says(nobody) if self.text else bool(signs)
         if differs or nobody.refusal:
             return ""
         return (
@@ -184,14 +191,40 @@ async def prove(bench: TrialContext, login: Login, url: str, text: str | None) -
     """A plain request is tried first: it needs no browser, and later trials repeat it in a few milliseconds."""
     bench.guards.check_origin(url)
     for in_browser in (False, True):
-        proof = Proof(await _look(bench, Login(), url, in_browser), text, in_browser)
-        if proof.nobody.failure:
-            raise HarnessError(f'{url} does not answer ({proof.nobody.failure}). Check the app and "verify_url".')
-        if not (problem := await proof.problem_with(bench, login)):
+        nobody = await _look(bench, Login(), url, in_browser)
+        if nobody.failure:
+            raise HarnessError(f'{url} does not answer ({nobody.failure}). Check the app and "verify_url".')
+        own = await _look(bench, login, url, in_browser)
+        proof = Proof(nobody, text, in_browser, own.controls - nobody.controls)
+        if not (problem := proof.problem_in(own)):
             return proof
     raise HarnessError(problem)
 
 
 async def _look(bench: TrialContext, login: Login, url: str, in_browser: bool) -> PageResult:
     async with visiting(bench, login) as probe:
-        return await (probe.see(url) if in_browser else probe.fetch(url))
+        if in_browser:
+            return await probe.see(url)
+        served = await probe.fetch(url)
+    return replace(served, controls=frozenset(_ServedControls(served.text).words))
+
+
+class _ServedControls(HTMLParser):
+    """The words of the links and buttons in a page as it is served."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self.words: list[str] = []
+        self._pieces: list[str] = []
+        self.feed(html)
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        if tag in ("a", "button"):
+            self._pieces = []
+
+    def handle_data(self, data: str) -> None:
+        self._pieces += data.split()
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in ("a", "button"):
+            self.words.append(" ".join(self._pieces))
