@@ -53,6 +53,8 @@ class _Saving:
     def rehearse_and_save(self, draft: Draft) -> list[str]:
         """Returns what to tell the user."""
         first = self._rehearse(draft, "rehearsal")
+        if not first.played:  # A new flow may have failed its first replay, and then gets its second try.
+            first = self._rehearse(draft, "rehearsal-again")
         if first.passed:
             return self._save(first.draft, *first.notes)
         if not first.played:

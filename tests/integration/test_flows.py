@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.model import act, fly, submit, text_of
+from support.notes_app import ADD, LISTED
 from support.servers import Response
 
 PROJECT = Path(__file__).parents[1] / "projects" / "flows"
@@ -85,6 +86,16 @@ def test_a_flow_with_one_users_value_written_into_it_is_not_kept(suite, model):
     run = suite.run("-k", "first", model=model).expect(1, error=1)
     assert "None of its steps uses {{title}}" in run.trial["summary"]
     assert suite.recordings == []
+
+
+def test_a_flow_that_fails_its_first_replay_gets_a_second_try(project, app, model):
+    project.configure(trace="off", rehearse=True)
+    flow = '[[flow]]\nname = "add"\ntasks = ["Add a note"]\ncriteria = ["It is listed"]\n'
+    project.write("trial.toml", flow + '[[scenario]]\nname = "a"\nsetup = "add"\ncriteria = ["Alpha is listed"]\n')
+    model.will(fly(*ADD, LISTED, "check('listitem', count=3)"), fly("check(text='Alpha')"), fly(*ADD, LISTED))
+    assert "could not be rehearsed" not in project.run(model=model).expect(0, passed=1).output
+    assert "They were then replayed once" in model.seen_by("pilot")[-1]
+    project.run().expect(0, passed=1)
 
 
 def test_mistakes_are_collection_errors(project):

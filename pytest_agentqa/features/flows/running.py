@@ -11,7 +11,8 @@ from pytest_agentqa.core.placeholders import BUILT_IN, CLOCK_START, NOW, PLACEHO
 from pytest_agentqa.core.result import Result
 from pytest_agentqa.core.text import file_name
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.engine.recording_writer import TrialId
+from pytest_agentqa.engine.recording_writer import Draft, TrialId
+from pytest_agentqa.engine.rehearsal import SecondTry
 from pytest_agentqa.engine.trial import Trial
 from pytest_agentqa.features import shared_recordings
 from pytest_agentqa.features.clock.plugin import set_clock
@@ -31,6 +32,8 @@ _SHARED_VARIABLES = ("unique", "hidden.", "smtp_port", NOW, CLOCK_START)
 _TRIES = 2
 """A flow that has broken so often in a row is not run for its other users. Once could be chance."""
 _BREAKS = pytest.StashKey[dict[str, "_Break"]]()
+_UNTESTED = pytest.StashKey[dict[str, SecondTry | None]]()
+"""Flows that were recorded in this run and have not passed a replay. One that has failed it has a second try due."""
 _TOLD = pytest.StashKey[set[str]]()
 """A note on a flow goes to the first of its users."""
 
@@ -53,6 +56,7 @@ class FlowRunner:
         self._runtime = runtime_of(item.config)
         self._catalogue = catalogue_of(item.config)
         self._breaks = item.config.stash.setdefault(_BREAKS, {})
+        self._untested = item.config.stash.setdefault(_UNTESTED, {})
         self._teardowns: list[tuple[FlowUse, Trial]] = []
         """The next one is last."""
         self._lasting_logins = {trial: trial.bench.toolset(Personas)}
@@ -88,6 +92,8 @@ class FlowRunner:
         trial, result = self._run(flow, values, user, phase, may_heal=not after_a_failure)
         if result.outcome != "passed" and after_a_failure:
             raise HarnessError(f'The teardown "{flow.name}" did not finish either. See {result.folder}.')
+        if result.outcome != "passed" and self._untested.get(flow.name):
+            raise HarnessError(self._why_broken(flow, trial, result))
         if result.outcome != "passed":
             known = self._breaks.setdefault(flow.name, _Break(nodeid))
             known.tries[way] = _TRIES if result.mode == "live" else known.tries.get(way, 0) + 1
@@ -113,7 +119,11 @@ class FlowRunner:
         with ExitStack() as stack:
             stack.callback(wait, trial.close)
             self._prepare(flow, trial, values, user, phase)
-            self._choose_recording(flow, trial, stack, may_heal=may_heal)
+            if second_try := may_heal and self._untested.get(flow.name):
+                del self._untested[flow.name]
+                second_try.prepare(trial)
+            else:
+                self._choose_recording(flow, trial, stack, may_heal=may_heal)
             wait(trial.prove)
             verify_mocks(trial)
             if trial.passes:
@@ -122,7 +132,18 @@ class FlowRunner:
                 wait(partial(trial.bench.toolset(Personas).hand_over, user.bench.toolset(Personas)))
             result = wait(trial.conclude)
         self._note(flow, trial, result, phase)
+        if may_heal and not second_try:
+            self._keep_track(flow, trial, result)
         return trial, result
+
+    def _keep_track(self, flow: Flow, trial: Trial, result: Result) -> None:
+        """A flow's first replay is its rehearsal. Its second try waits for a use with another {{unique}}."""
+        if result.mode == "live" and result.outcome == "passed" and self._runtime.settings.rehearse:
+            self._untested[flow.name] = None
+        elif flow.name in self._untested and result.outcome != "passed" and (first := trial.recording_writer.earlier):
+            self._untested[flow.name] = SecondTry(Draft(first, flow.recording), self._why_broken(flow, trial, result))
+        else:
+            self._untested.pop(flow.name, None)
 
     def _new_trial(self, flow: Flow, user: Trial) -> Trial:
         runtime = self._runtime
