@@ -69,6 +69,8 @@ class Write(Data):
     """None when no answer came."""
     by_timer: bool = False
     """The page sent it from a timer, and not at once."""
+    after_reading: bool = False
+    """The page read the same address first, in the same step, as it does to make something only if it is missing."""
 
     @property
     def kind(self) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from pytest_agentqa.core.placeholders import templated
 from pytest_agentqa.core.receipt import Artifact
 from pytest_agentqa.core.recording import Recording, picture_path, pictures_of
 from pytest_agentqa.core.result import Judgment, Result
@@ -41,6 +42,8 @@ class Draft:
 
     recording: Recording
     file: Path
+    after_reading: frozenset[str] = frozenset()
+    """The kinds of write that the page sent only once it had read their address."""
 
     @property
     def changes_data(self) -> bool:
@@ -73,7 +76,9 @@ class RecordingWriter:
             draft = self._write_in_run("recording.json", *self._steps(result, judgments))
             if not self._run.settings.rehearse:
                 return self.save(draft)
-            self._draft = draft
+            writes = [write for receipt in self._ledger.receipts for write in receipt.writes if write.after_reading]
+            kinds = frozenset(templated(write.kind, self._bench.variables) for write in writes)
+            self._draft = replace(draft, after_reading=kinds)
         if result.verdict != "FAIL":
             return []
         steps = (self.earlier, {}) if self.earlier and result.mode == "replay" else self._steps(result, judgments)

@@ -41,7 +41,7 @@ class Rehearsal:
         await player.play(past_differences=True)
         if not any(receipt.status == "failed" for receipt in player.played.values()) and not player.broken:
             pictures = pictures_taken(trial.ledger.receipts, trial.ledger.folder())
-            writes = RehearsedWrites(player, trial.ledger.receipts, trial.bench.variables)
+            writes = RehearsedWrites(player, trial.ledger.receipts, trial.bench.variables, self.draft.after_reading)
             steadied = _steadied(self.draft.recording, player, writes)
             player.hold_to(with_volatile_regions(steadied, self.draft.file, pictures))
             # A refused write may only want other data, which a pilot can mend.

@@ -1,7 +1,7 @@
 """Which writes may differ between a live run and its rehearsal, and which show that the app itself is unsteady."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_agentqa.checks.breakage import is_analytics
@@ -21,7 +21,10 @@ class _Accepted:
 
 
 class RehearsedWrites:
-    def __init__(self, player: Player, receipts: Sequence[Receipt], variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, player: Player, receipts: Sequence[Receipt], variables: Mapping[str, str], after_reading: Container[str]
+    ) -> None:
+        self._after_reading = after_reading
         self._recording = player.recording
         by_receipt = writes_by_step(receipts)
         sent = [(number, write) for number, receipt in player.played.items() for write in by_receipt[receipt.id]]
@@ -68,6 +71,8 @@ class RehearsedWrites:
             return False
         if is_in_both:  # Other methods do no harm when repeated.
             return bool(at_once) and kind.startswith("POST ")
+        if kind in self._after_reading:  # The page found what the first run had made.
+            return False
         actions = [write for write in at_once if steps[write.number - 1].do != "check"]
         return (bool(at_once) and kind.startswith("DELETE ")) or not all(map(self._has_company, actions))
 

@@ -65,7 +65,9 @@ def test_a_bug_that_comes_and_goes_is_not_recorded_as_normal(project, site, mode
         "deletes": (post + show, f"{post}fetch('/row', {{method: 'DELETE'}});{show}"),
         "cancel": (show, post + show),
         "repeated_put": (put("/note") + show, put("/note") * 2 + show),
+        "was_missing": (f"fetch('/save').then(() => {{ {post} {show} }})", f"fetch('/save').then(() => {{ {show} }})"),
     }
+    site["/save"] = {}
     site["POST /save"] = site["DELETE /row"] = site["PUT /note"] = {}
     for name, clicks in runs.items():
         pages = (f'<main><button onclick="{click}">Go</button><p id=m></p></main>' for click in itertools.cycle(clicks))
@@ -74,12 +76,13 @@ def test_a_bug_that_comes_and_goes_is_not_recorded_as_normal(project, site, mode
     scenario = '[[scenario]]\nname = "{0}"\nstarting_url = "/{0}"\ncriteria = ["A click on {0} says so"]\n'
     project.write("trial.toml", "".join(map(scenario.format, runs)))
     model.will(*[fly("click('button')", "check(text='Done')")] * len(runs))
-    *unsteady, _ = project.run(model=model).expect(0, passed=len(runs)).report["trials"]
+    *unsteady, _, _ = project.run(model=model).expect(0, passed=len(runs)).report["trials"]
 
     assert all("comes and goes" in trial["notes"][0] for trial in unsteady), unsteady
     assert "POST /save 1 time live, and then 2 times" in unsteady[1]["notes"][0]
     assert len(model.seen_by("pilot")) == len(runs)
-    (saved,) = (json.loads(path.read_text()) for path in project.recordings)
+    saved, made_once = (json.loads(path.read_text()) for path in sorted(project.recordings))
+    assert ("sends" in made_once["steps"][1], made_once["background"]) == (False, ["POST /save"])
     assert (saved["steps"][1]["sends"], saved["background"]) == (["PUT /note"], ["PUT /note"])
 
 

@@ -42,6 +42,8 @@ _SECONDS_TO_WAIT = {"page": 30.0, "write": 10.0, "other": 3.0}
 @dataclass
 class StepEvents:
     writes: dict[object, Write] = field(default_factory=dict)
+    paths_read: set[str] = field(default_factory=set)
+    """Of the requests for data that have been answered."""
     faults: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     breaches: list[str] = field(default_factory=list)
@@ -178,7 +180,7 @@ class Traffic:
         self.happened.began_a_page |= kind == "document"
         wait = "other" if kind in ("document", "script") else None
         if writes := is_write(request, self._guards):
-            self.writes.begin(request, self.happened.writes)
+            self.writes.begin(request, self.happened.writes, self.happened.paths_read)
             path = urlsplit(request.url).path
             # A page that posts over and over is polling.
             if sum(write.path == path for write in self.happened.writes.values()) <= 10:
@@ -194,6 +196,8 @@ class Traffic:
     def _on_response(self, response: Response) -> None:
         request, status = response.request, response.status
         self.writes.answer(response, self.happened.writes)
+        if request.method == "GET" and request.resource_type in DATA_KINDS:
+            self.happened.paths_read.add(urlsplit(request.url).path)
         mocked = request in self._mocked
         problem = "" if mocked else refusal_in(response, self._guards)
         self._note_refusal(request, problem)

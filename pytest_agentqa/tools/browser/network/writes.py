@@ -1,5 +1,6 @@
 """Counts each write once, however many requests it takes to reach the app."""
 
+from collections.abc import Container
 from urllib.parse import urlsplit
 
 from playwright.async_api import Request, Response
@@ -39,15 +40,15 @@ class Writes:
         sent, self.sent = self.sent, []
         return tuple(sent)
 
-    def begin(self, request: Request, writes: dict[object, Write]) -> None:
+    def begin(self, request: Request, writes: dict[object, Write], paths_read: Container[str]) -> None:
         if request.redirected_from:
             return
         self.sent += [request.url, (request.post_data_buffer or b"").decode(errors="replace")]
         # Nothing waits for a beacon's answer, and the browser reports none once its page has gone.
         status = _ABANDONED if request.resource_type == "ping" else None
-        self._open[request] = writes[request] = Write(
-            method=request.method, path=urlsplit(request.url).path, status=status
-        )
+        path = urlsplit(request.url).path
+        write = Write(method=request.method, path=path, status=status, after_reading=path in paths_read)
+        self._open[request] = writes[request] = write
         for other in list(self._open):
             own, relay = (other, request) if request.service_worker else (request, other)
             same = (own.method, own.url) == (relay.method, relay.url)
