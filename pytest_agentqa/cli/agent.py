@@ -137,6 +137,8 @@ class AgentClient:
         for result in worst_first(run.trials)[:_TRIALS_SHOWN]:
             lines.append(f"{result.verdict:12} {result.id}: {clip(result.summary, 500)}")
             lines += [f"    {note}" for note in result.notes]
+        if len(run.trials) > _TRIALS_SHOWN:
+            lines.append(f"The other {len(run.trials) - _TRIALS_SHOWN} are in the report.")
         lines += [totals(run), f"Report: {self._run.folder / 'report.html'}"]
         if needs_attention(run.trials):
             lines.append(f"To fix: {self._run.folder / 'handoff.md'}")

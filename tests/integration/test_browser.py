@@ -468,3 +468,11 @@ def test_a_saved_value_is_a_change_from_what_the_field_held_before_the_typing(pa
         assert "+ 4040" in qa_browser.fill("textbox", "40").text
         qa_browser.press("Enter")
         assert qa_browser.check("textbox", value="40").check.held_before == held_before
+
+
+def test_a_new_row_under_a_selector_is_a_change_though_an_old_row_has_its_words(page, qa_browser):
+    add = "rows.insertRow().innerHTML = '<td>Zora<td>Active'"
+    page(f'<table id=rows><tr><td>Al<td>Active</table><button onclick="{add}">Add</button>')
+    qa_browser.click('button "Add"')
+    assert not qa_browser.check('css "#rows" >> row "Zora"', text="Active").check.held_before
+    assert qa_browser.check('css "table" >> row "Al"', text="Active").check.held_before

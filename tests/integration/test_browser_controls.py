@@ -17,6 +17,8 @@ const inner = outer.firstChild.attachShadow({mode: "closed"}); inner.innerHTML =
 inner.lastChild.onclick = () => did(inner.firstChild.value);</script>"""
 CUSTOM_SELECT = """<div role=combobox aria-label=Size tabindex=0 onclick="setTimeout(() => (sizes.hidden = false), 50)">Choose</div>
 <ul role=listbox id=sizes hidden onclick="did(event.target.innerText); this.hidden = true"><li role=option>Small<li role=option>Large</ul>"""
+NESTED_SELECT = """<div role=combobox aria-label=Size tabindex=0 onclick="sizes.hidden = false">Choose
+<ul role=listbox id=sizes hidden onclick="did(event.target.innerText)"><li role=option>Small<li role=option>Large</ul></div>"""
 SHIFTING_LIST = """<div role=combobox aria-label=Size tabindex=0 onclick="sizes.hidden = false">Choose</div>
 <div role=listbox id=sizes hidden onclick="did(event.target.innerText); this.hidden = true"><div id=arrow hidden>^</div>
 <div id=options style="height:100px;overflow:auto" onscroll="arrow.hidden = false"></div></div><script>
@@ -100,6 +102,7 @@ CONTROLS = {
         "l",
     ),
     "custom_select": (CUSTOM_SELECT, ["select('combobox \"Size\"', 'Large')"], "Large"),
+    "select_with_its_list_inside": (NESTED_SELECT, ["select('combobox', 'Large')"], "Large"),
     "date": (
         "<input type=date aria-label=Day onchange='did(value)'>",
         ["fill('label \"Day\"', '2031-02-03')"],

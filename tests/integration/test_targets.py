@@ -96,7 +96,24 @@ def in_a_list(old, new, outcome, criterion):
     return Case([f"check('list', text={old!r})", *click("button")], *pages, "list", outcome, criterion)
 
 
+TRACKS = "".join(
+    f"<span class=track style='display: block; height: 9px' onmousedown=\"did('{what}')\"></span>"
+    for what in ("it", "wrong")
+)
+
 CASES = {
+    "a_count_that_the_pilot_left_out_in_a_card": Case(
+        click('link "Closed"'),
+        card("Milk", link("2 Closed", "/closed"), icon("pen")) + card("Eggs", icon("pen")),
+        card("Milk", link("3 Closed", "/closed"), icon("pen")) + card("Eggs", icon("pen")),
+        'group "Milk" >> link ~"Closed"',
+    ),
+    "a_heading_whose_name_has_more_than_its_text": Case(
+        ["check(text='Notes')", *click("button")],
+        *[f"<h2>Notes <a href=/edit aria-label=Edit><svg></svg></a></h2>{button('Go')}"] * 2,
+        "main >> heading",
+    ),
+    "a_box_with_no_role_or_words": Case(click('css ".track" >> nth=1'), TRACKS, TRACKS, 'css ".track" >> nth=1'),
     "a_card_known_by_its_number": Case(
         fill('group "2" >> textbox'),
         numbered("Size", "Price", right="Price"),
@@ -422,6 +439,16 @@ def test_a_replay_acts_on_the_recorded_control_or_on_none(replayed, name):
     assert result["verdict"] == verdict, summary
     assert ("step 2, " in summary and "could not be done" in summary) == (case.outcome == "refused")
     assert (f"\n- {step['do']}('{case.target}'" in notes) == (case.outcome in ("relocated", "broken"))
+
+
+def test_a_view_marks_struck_words_and_takes_no_badge_for_a_message(qa_browser, site):
+    badge = "<div class=notification-count>2</div>"
+    site["/"] = f"{badge}<p>Now $8, was <s>$9</s> each</p><p style='text-decoration: line-through'>Buy milk</p>"
+    assert qa_browser.open(site.url).view.split("\n") == [
+        "2",
+        "Now $8, was $9 [struck out] each",
+        "Buy milk [struck out]",
+    ]
 
 
 def test_a_view_names_cards_and_icons_and_says_each_thing_once(qa_browser, site):

@@ -61,7 +61,8 @@ def cases_of(path: Path, settings: Settings, named: bool) -> list[Case]:
         raise UsageError(_why_none(ticket))
     advisory = [criterion for criterion in written if criterion.advisory]
     advisory_criteria = [
-        Criterion(id=f"advisory-{at}", source="ticket", **dict(criterion)) for at, criterion in enumerate(advisory, 1)
+        Criterion(id=f"advisory-{at}", source="ticket", **criterion.model_dump())
+        for at, criterion in enumerate(advisory, 1)
     ]
     data = {"ticket": _facts(ticket) | {"items": len(entries)}}
     subjects = {tuple(_subjects(entry)) for entry in ticket.entries if entry.role == "criteria"}

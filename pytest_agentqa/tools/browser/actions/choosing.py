@@ -149,7 +149,8 @@ class _DrawnList:
         own = {self._field, *self._field.descendants()}
         nodes = [node for node in self._session.snapshot.nodes if node.text and node not in own]
         new = [node for node in nodes if node.key not in self._there_before]
-        for candidates, roles in ((new, _OPTIONS), (new, ("clickable",)), (nodes, _OPTIONS)):
+        inside = self._field.descendants()
+        for candidates, roles in ((new, _OPTIONS), (inside, ("option",)), (new, ("clickable",)), (nodes, _OPTIONS)):
             if found := [node for node in candidates if node.role in roles]:
                 return found
         return [node for node in new if not node.nodes]

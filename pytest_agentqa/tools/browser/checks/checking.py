@@ -133,7 +133,8 @@ class Checker:
         untitled = titles.without_dialog_title(tightened.target, is_all_that_is_checked=is_all)
         tightened = replace(tightened, target=untitled)
         whole = self._as_whole_name(tightened, snapshot)
-        if whole and self._examiner.test(whole).held:
+        # A replay matches names whole, and a heading's name may have words that its text has not.
+        if whole and namer.as_said(whole.target) == whole.target and self._examiner.test(whole).held:
             return whole
         return tightened if self._examiner.test(tightened).held else replace(expected, target=target)
 
@@ -210,11 +211,10 @@ class Checker:
         def holds(earlier: Snapshot) -> bool:
             # Where it is unclear, it held: an earlier page may not have been asked about this selector, or be blank.
             if not set(selectors_in(expected.target)) <= set(earlier.selectors):
-                return (
-                    expected.about_absence
-                    or not expected.text
-                    or self._test(Expectation(text=expected.text), earlier).held
-                )
+                wider = tuple(part for part in expected.target if part.kind not in ("css", "nth"))
+                if expected.about_absence or not (wider or expected.text):
+                    return True
+                return self._test(Expectation(wider, expected.text), earlier).held
             return self._examiner.held_on(expected, replace(earlier, passing=())) or (
                 expected.about_absence and is_no_page(earlier)
             )

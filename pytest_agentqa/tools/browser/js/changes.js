@@ -3,6 +3,8 @@
 const MESSAGE = '[role=alert], [role=status], [aria-live]:not([aria-live=off]), output, ' +
   ["toast", "snack", "notif", "notice", "flash", "alert", "messagelist", "errornote"].map((word) => `[class*=${word} i], [id*=${word} i]`).join(", ");
 const LONGEST_FLASH = 300;
+// Such as the count of unread notifications, whose class is a message's.
+const isBadge = (element) => /^\s*\d+\+?\s*$/.test(element.textContent) && !element.closest("[role=alert], [role=status], output");
 
 const changes = { dirty: true, flashes: new Map(), wake: () => {}, muted: false, followsScrolling: false, actions: 0 };
 const typed = new WeakMap();
@@ -19,7 +21,7 @@ function noteFlash(node) {
   const element = node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement;
   if (!element?.isConnected || element.childElementCount > 10 || changes.flashes.size > 20) return;
   if (element.textContent.length > LONGEST_FLASH || element.closest("textarea, select, [contenteditable]")) return;
-  if (!element.textContent.trim() || !element.checkVisibility({ visibilityProperty: true })) return;
+  if (!element.textContent.trim() || isBadge(element) || !element.checkVisibility({ visibilityProperty: true })) return;
   const text = element.innerText?.replace(/\s+/g, " ").trim();
   // A row that came and went was taken back, so only a message can satisfy a check.
   const marked = element.closest(MESSAGE) || /msg|message|status|error/i.test(element.getAttribute("id"));

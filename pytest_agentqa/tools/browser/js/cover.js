@@ -9,7 +9,7 @@ const SOLID = "{ pointer-events: auto !important }";
 const ALL_SOLID = `@layer { *, ::before, ::after ${SOLID} }`;
 const solidSheets = new Map();
 
-const passingRulesOf = styleRules(({ selector, style }) => /none|var\(/.test(style.pointerEvents) && { selector, insists: Boolean(style.getPropertyPriority("pointer-events")) });
+const passingRulesOf = styleRules(({ style }, selector) => /none|var\(/.test(style?.getPropertyValue("pointer-events")) && { selector: selector(), insists: Boolean(style.getPropertyPriority("pointer-events")) });
 
 // Restyling the whole page is slow, so where its rules can be read, only those that let the pointer through are overruled.
 function solidRulesFor(root) {

@@ -6,19 +6,23 @@ const UNREADABLE_SHEET = {};
 function styleRules(pick) {
   const known = new WeakMap();
 
-  function pickFrom(rules, outer) {
-    return [...rules].flatMap((rule) => {
-      const selector = (outer && rule.selectorText?.replaceAll("&", `:is(${outer})`)) || rule.selectorText || outer;
-      const inner = rule.styleSheet ? ofSheet(rule.styleSheet) : rule.cssRules?.length ? pickFrom(rule.cssRules, selector) : [];
-      const own = rule.style && selector && pick({ selector, style: rule.style });
-      return own ? [own, ...inner] : inner;
-    });
+  // Each page has thousands of rules, so a selector is written out only where `pick` asks for it.
+  function pickFrom(rules, outer, picked = []) {
+    for (let at = 0, { length } = rules; at < length; at++) {
+      const rule = rules[at];
+      const selector = () => (outer() && rule.selectorText?.replaceAll("&", `:is(${outer()})`)) || rule.selectorText || outer();
+      const own = pick(rule, selector);
+      if (own && selector()) picked.push(own);
+      if (rule.styleSheet) picked.push(...ofSheet(rule.styleSheet));
+      else if (rule.cssRules?.length) pickFrom(rule.cssRules, selector, picked);
+    }
+    return picked;
   }
 
   function ofSheet(sheet) {
     try {
       const { length } = sheet.cssRules;
-      if (known.get(sheet)?.length !== length) known.set(sheet, { length, picked: pickFrom(sheet.cssRules) });
+      if (known.get(sheet)?.length !== length) known.set(sheet, { length, picked: pickFrom(sheet.cssRules, () => "") });
       return known.get(sheet).picked;
     } catch {
       return [UNREADABLE_SHEET];

@@ -11,7 +11,7 @@ intercept(IntersectionObserver.prototype, "observe", ([target], proceed) => (tar
 intercept(IntersectionObserver.prototype, "unobserve", ([target], proceed) => (watchedElements.delete(target), proceed()));
 
 // The rules that style one element while the pointer is on another, with selectors that match without it.
-const hoverRulesOf = styleRules(({ selector, style }) => /(?<!\\):hover[^\s,]*\s+[^\s,]/.test(selector) && { selector: selector.replace(/(?<!\\):hover/g, ":is(*)"), style });
+const hoverRulesOf = styleRules((rule, selector) => /(?<!\\):hover[^\s,]*\s+[^\s,]/.test(selector()) && rule.style && { selector: selector().replace(/(?<!\\):hover/g, ":is(*)"), style: rule.style });
 const hoverStylesOf = (element) => hoverRulesOf(element.getRootNode()).filter((rule) => rule !== UNREADABLE_SHEET && element.matches(rule.selector)).map(({ style }) => style);
 const fadesInOnHover = remembering((element) => !element.style?.opacity && hoverStylesOf(element).some((style) => style.opacity && !(parseFloat(style.opacity) <= FAINTEST)));
 const movesOnHover = remembering((element) => hoverStylesOf(element).some((style) => [...style].some((name) => MOVES.test(name))));

@@ -37,7 +37,8 @@ for (const name of ["setTimeout", "setInterval"]) {
     const delay = Math.max(given | 0, 0);
     const timer = { delay, repeats: name === "setInterval", due: pageNow() + delay, reallyDue: native.now() + delay };
     // A debounce that has looked at Date waits again for what is really left.
-    if (delay > SHORTEST_SKIP_MS && Math.abs(timer.reallyDue - time.runningTimer?.reallyDue) < SHORTEST_SKIP_MS) time.isRealThisStep = true;
+    const isShorter = delay > SHORTEST_SKIP_MS && delay < time.runningTimer?.delay;
+    if (isShorter && Math.abs(timer.reallyDue - time.runningTimer.reallyDue) < SHORTEST_SKIP_MS) time.isRealThisStep = true;
     timer.run = () => {
       if (timer.repeats) timer.due = pageNow() + delay;
       else timers.delete(id);

@@ -272,7 +272,7 @@ function readTree(selectors) {
         const value = element.getAttribute(`aria-${state}`);
         if (value && (value !== "false" || state === "checked" || state === "expanded")) attributes[state] = value === "mixed" ? value : value !== "false";
       }
-      if ((!role || /^(list|paragraph)$/.test(role)) && !faded && shown && !inline && element.matches(MESSAGE) && element.textContent.length < LONGEST_FLASH) attributes.message = true;
+      if ((!role || /^(list|paragraph)$/.test(role)) && !faded && shown && !inline && element.matches(MESSAGE) && element.textContent.length < LONGEST_FLASH && !isBadge(element)) attributes.message = true;
     }
     const announces = attributes.message || /^(alert|alertdialog|status)$/.test(role) || (role === "region" && element.ariaLive && element.ariaLive !== "off");
     if (announces && element.textContent.length < 3 * LONGEST_FLASH) messages.push(element);

@@ -167,21 +167,23 @@ class Namer:
                 yield self._loose_if_need_be(scope, part)
         else:
             said = replace(said, kind=node.role)
-            left_out = node.name.replace(said.name or "", "")
-            leaves_a_number = said.name and any(map(str.isdigit, left_out)) and title_of(node) != said.name
-            if node.role not in ITEMS and (node.name or node.role in CONTROLS) and not leaves_a_number:
+            if node.role not in ITEMS and (node.name or node.role in CONTROLS) and not _leaves_a_number(said, node):
                 yield from self._own_parts(node, scoped=bool(scope))
             yield self._loose_if_need_be(scope, said)
 
     def _worked_out(self, node: Node, asked: Target) -> Target:
         record = self._item_part(node) or self._record_card(node)
         scope = (record,) if record else ()
-        parts = list(self._own_parts(node, scoped=bool(scope)))
+        # A bare box, such as a slider's track, is known only by the pilot's selector.
+        selectors = [part for part in asked if part.kind in ("css", "testid")]
+        parts = list(self._own_parts(node, scoped=bool(scope))) or selectors[-1:] or [Part("css", "*")]
+        if asked and asked[-1].kind == node.role and _leaves_a_number(asked[-1], node):
+            parts.insert(0, replace(asked[-1], loose=True))
         for candidate in self._candidates(node, scope, parts, asked):
             if self._finds(candidate, node):
                 return candidate
         titled = scope or tuple(islice((part for card in cards_around(node) for part in self._titled(card)), 1))
-        for base in ((*titled, parts[0]), (*scope, parts[0]), (Part(node.role or parts[0].kind),)):
+        for base in ((*titled, parts[0]), (*scope, parts[0]), (Part(node.role) if node.role else parts[0],)):
             if node in (matches := self._exact.find(base)):
                 return (*base, Part("nth", str(matches.index(node) + 1)))
         return (*scope, parts[0])
@@ -211,7 +213,7 @@ class Namer:
             yield from self._keyed(role or "group", node, None)
         if not role and "scrolls" in node.attributes:
             yield Part("area")
-        elif not role:
+        elif not role and node.text:
             yield from self._named("text", title_of(node) or next(iter(node.pieces), node.text))
         elif node.name:
             yield from self._titled(node) if is_titled_control(node) else ()
@@ -317,6 +319,12 @@ def is_consent(node: Node) -> bool:
         len(banner.text) < 1000 and _CONSENT.search(banner.name or banner.text) and "accept" in banner.text.lower()
         for banner in banners
     )
+
+
+def _leaves_a_number(said: Part, node: Node) -> bool:
+    """As "Closed" does of "2 Closed"."""
+    left_out = node.name.replace(said.name or "", "")
+    return bool(said.name) and any(map(str.isdigit, left_out)) and title_of(node) != said.name
 
 
 def _prominence(holder: Node) -> tuple[bool, bool, bool]:

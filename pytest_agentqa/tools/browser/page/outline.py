@@ -81,13 +81,17 @@ class Outline:
                 run += f" {self._leaf(child)} "
             elif "inline" in child.attributes and not self._head(child):
                 run += child.raw_text if not child.nodes else " " + "\n".join(self._inner(child)) + " "
+                run += self._strike_mark(child)
             else:
                 lines += _text_lines(run) + self.lines(child)
                 run = ""
-        lines += _text_lines(run)
+        lines += _text_lines(run + (self._strike_mark(node) if "inline" not in node.attributes and run.strip() else ""))
         name = node.attributes.get("name", "")
         captioned = node.role not in CELLS and lines[:1] in ([name], [f"heading {quoted(name)}"])
         return lines[1:] if captioned else lines
+
+    def _strike_mark(self, node: Node) -> str:
+        return " [struck out] " if "struck" in node.attributes and node.text else ""
 
     def _cell(self, cell: Node) -> str:
         simple = len(cell.children) == 1 and isinstance(cell.children[0], str)
@@ -155,6 +159,8 @@ class Outline:
         states = [state for state in _STATES if attributes.get(state)]
         if checked := attributes.get("checked"):
             states.append("checked" if checked is True else "partly checked")
+        if "struck" in attributes and self._is_leaf(node):
+            states.append("struck out")
         if "onHover" in attributes:
             states.append("on hover")
         if "expanded" in attributes:
