@@ -219,6 +219,8 @@ def test_receipts_tell_of_the_focus_a_fields_complaint_and_a_change_of_looks(run
     assert run(does(""), "press('Tab')").observed == 'focus: button "Go"'
     form = "<form><input aria-label=Name required><button>Send</button></form>"
     assert 'the error "Please fill' in run(form, "click('button')", "check(message='error')").observed
+    refuses = does("out.role = 'alert'; out.innerText = 'Please enable at least one field.'")
+    assert run(refuses, "click('button')", "check(message='error')").ok
 
 
 def test_what_was_not_sent_or_did_not_go(run):

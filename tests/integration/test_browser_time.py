@@ -76,6 +76,18 @@ def test_the_server_gets_the_time_that_the_page_gives_it(site, qa_browser, askin
     assert times[1] - times[0] > 0.58
 
 
+def test_time_is_real_while_a_script_loads_and_skipped_afterwards(site, qa_browser):
+    script = Response("window.arrived = true", headers={"Content-Type": "text/javascript"})
+    site["/late.js"] = lambda request: time.sleep(0.1) or script
+    site["/"] = f"""<h1>Oven</h1><p id=out></p><button onclick=bake()>Bake</button><script>{SKIPPED}
+        function bake() {{
+          document.head.append(Object.assign(document.createElement("script"), {{src: "/late.js"}}));
+          const finish = (had) => (out.textContent = `${{had}} ${{wasSkipped() ? "skipped" : "waited"}}`);
+          setTimeout(() => setTimeout(finish, 1000, window.arrived ? "loaded" : "early"), 1000) }}</script>"""
+    qa_browser.open("/")
+    assert "loaded skipped" in qa_browser.click('button "Bake"').observed
+
+
 def test_a_page_at_rest_fails_at_once_and_no_other_does(site, qa_browser, patient):
     site["/slow.svg"] = lambda request: time.sleep(1.2) or Response("", status=404)
     site["/"] = """<h1>Lab</h1><p id=out></p><button onclick=byWorker()>Worker</button>

@@ -24,7 +24,8 @@ from pytest_agentqa.tools.browser.session import Session
 MessageKind = Literal["question", "error", "notice"]
 _REQUEST = re.compile(r"(GET|POST|PUT|PATCH|DELETE|HEAD) +((?:/|\*|https?://)\S*)")
 _COMPLAINT = re.compile(
-    r"\b(?:required|must|please (?:enter|select|fill|choose|provide)|too (?:short|long)|already|incorrect)\b",
+    r"\b(?:required|must|too (?:short|long)|already|incorrect|at least"
+    r"|please (?:enter|select|fill|choose|provide|enable|add|pick|specify|complete|correct|fix))\b",
     re.IGNORECASE,
 )
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")

@@ -57,8 +57,7 @@ const observer = new MutationObserver((records) => {
   for (const { oldValue, target } of records) if (oldValue !== null && oldValue !== target.data) ids.delete(target);
   if (document.readyState === "loading" || changes.muted) return;
   for (const record of records) if (record.type === "attributes") beforeAction.restyled.add(record.target);
-  // A timer may be there to let it load.
-  time.isRealThisStep ||= records.some(({ addedNodes }) => addedNodes[0]?.matches?.("script[src], link[rel=stylesheet]"));
+  for (const { addedNodes } of records) if (addedNodes[0]?.matches?.("script[src], link[rel=stylesheet]")) noteLoading(addedNodes[0]);
   for (const record of records.slice(0, 30)) {
     (record.type === "childList" ? Array.prototype.slice.call(record.addedNodes, 0, 5) : [record.target]).forEach(noteGlimpse);
     if (record.type === "childList") Array.prototype.slice.call(record.addedNodes, 0, 5).forEach(noteFlash);

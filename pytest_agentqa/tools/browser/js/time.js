@@ -25,6 +25,7 @@ const time = {
   owedToServer: 0,
   hasEndedAnimation: false,
   runningTimer: null,
+  loading: new Set(),
   onSkip: new Set(),
 };
 const pageNow = () => native.now() + time.skipped;
@@ -106,6 +107,12 @@ for (const [owner, names] of [
   for (const name of owner ? names : []) intercept(owner, name, (_, proceed) => (noteUnseenWork(), proceed()));
 }
 
+// A timer may be there to let a script or a style sheet load.
+function noteLoading(element) {
+  time.loading.add(element);
+  for (const type of ["load", "error"]) element.addEventListener(type, () => time.loading.delete(element), { once: true });
+}
+
 // After one request, a timer may be there to give the server time. So the next request leaves no sooner than it would have.
 // It blocks, since a navigation can't be put off in any other way.
 function meetServer() {
@@ -119,7 +126,7 @@ for (const [owner, name] of [[window, "fetch"], [XMLHttpRequest.prototype, "send
 }
 window.navigation?.addEventListener("navigate", (event) => event.destination.sameDocument || meetServer());
 
-const beginStepInTime = () => Object.assign(time, { isRealThisStep: false, hasMetServer: false, owedToServer: 0 });
+const beginStepInTime = () => Object.assign(time, { loading: new Set(), isRealThisStep: false, hasMetServer: false, owedToServer: 0 });
 
 function timeLeftOf(animation) {
   const [end, rate] = [animation.effect.getComputedTiming().endTime, animation.playbackRate];
@@ -133,7 +140,7 @@ function untilNextEvent() {
 }
 
 const isLoadingImage = (image) => !image.complete && image.loading !== "lazy";
-const maySkipTime = () => !(time.isAlwaysReal || time.isRealThisStep || window.length || Array.prototype.some.call(document.images, isLoadingImage));
+const maySkipTime = () => !(time.isAlwaysReal || time.isRealThisStep || time.loading.size || window.length || Array.prototype.some.call(document.images, isLoadingImage));
 
 // Never past the next timer or the end of an animation, so all happens in its own order.
 function skipTime(most) {
