@@ -138,11 +138,10 @@ def _gap_in_checks(judgment: Judgment, own: Sequence[Receipt], receipts: Sequenc
             return f"Check {receipt.id} failed: {receipt.observed}"
     if proofs := [receipt for receipt in own if counts(receipt, receipts)]:
         return _gap_in_effect(judgment, proofs, receipts) if judgment.effect else ""
-    if any(receipt.ok for receipt in own):
-        return (
-            "None of its checks proves anything. These don't count: typed text read back, a test runner's output, "
-            "and an absence with no other check beside it."
-        )
+    if held := [receipt.check for receipt in own if receipt.ok and receipt.check]:
+        if all(check.bare_absence for check in held):
+            return "Its checks show only an absence with no other check beside it that holds, which proves nothing."
+        return "None of its checks proves anything. Typed text read back and a test runner's output don't count."
     return "None of its checks held." if own else "No check was run for it."
 
 

@@ -144,7 +144,9 @@ def _add(left: Any, right: Any) -> Any:
 
 
 def _subtract(left: Any, right: Any) -> Any:
-    return left - right if isinstance(left, set) else quantity(left) - quantity(right)
+    if isinstance(left, set) and isinstance(right, set):
+        return {item for item in left if not _is_in(item, right)}
+    return quantity(left) - quantity(right)
 
 
 def _divide(left: Any, right: Any) -> Any:
@@ -154,7 +156,7 @@ def _divide(left: Any, right: Any) -> Any:
 def _ordering(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     def holds(left: Any, right: Any) -> bool:
         if isinstance(left, set) and isinstance(right, set):
-            return compare(left, right)
+            return _compare_sets(compare, left, right)
         pair = [left, right]
         if any(isinstance(side, datetime) or (isinstance(side, Value) and side.moment) for side in pair):
             return compare(
@@ -174,10 +176,17 @@ def _equal(left: Any, right: Any) -> bool:
             raise Unanswerable(f"{shown(one)} and {shown(other)} are not of one kind, so they can never be equal.")
         if isinstance(one, int | Decimal) and isinstance(other, Value | str):
             return bool(one == quantity(other))
-    return bool(left == right)
+    return _compare_sets(operator.eq, left, right) if isinstance(left, set) else bool(left == right)
+
+
+def _compare_sets(compare: Callable[[Any, Any], bool], left: set[Any], right: set[Any]) -> bool:
+    """What both have makes no difference, so it is taken out first."""
+    return compare(_subtract(left, right), _subtract(right, left))
 
 
 def _is_in(part: Any, whole: Any) -> bool:
+    if isinstance(whole, set):  # "Room 1" equals both its text and its number, and can hash like only one of them.
+        return part in whole or part in list(whole)
     return text(part) in whole if isinstance(whole, str) else part in whole
 
 

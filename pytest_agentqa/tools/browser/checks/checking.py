@@ -295,7 +295,8 @@ def _place(snapshot: Snapshot) -> str:
 
 
 def _main_text(snapshot: Snapshot) -> str:
-    return next((node for node in snapshot.nodes if node.role == "main"), snapshot.root).text
+    """Behind a modal dialog, the main part shows nothing."""
+    return next((node for node in snapshot.nodes if node.role == "main" and node.text), snapshot.root).text
 
 
 def _durable(expected: Expectation) -> Json:
