@@ -41,7 +41,7 @@ def summarise(
         return f"The recording no longer fits. {why}\nTo record it again: {record_command}"
     written_by_hand = any(criterion.source in ("trial", "ticket", "user_request", "plan") for criterion in required)
     if written_by_hand and mode != "replay" and not (circumstances.incomplete or pilot_stopped):
-        why += " Reword the criteria to say what must be seen, or try a more capable model."
+        why += " Say in the criteria what must be seen, give the app the data they need, or try a more capable model."
     return f"Undecided. {why}"
 
 

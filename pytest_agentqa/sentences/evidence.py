@@ -64,9 +64,10 @@ def _moment(action: Receipt, receipts: Sequence[Receipt]) -> str:
 def mismatch_of(failed: Receipt, receipts: Sequence[Receipt], values: Mapping[str, str]) -> str:
     """Such as "Total paid: expected $77.00, found $82.00"."""
     known = values_at(failed, receipts, values)
-    found = failed.found or shortened(_first_finding(_observed(failed)), _LONGEST_FOUND)
     if not failed.found and failed.observed.startswith("Expected "):  # It is worded that way already.
-        return found
+        said = (line for line in _observed(failed).split("\n") if line.startswith("Expected "))
+        return shortened(" ".join(said), _LONGEST_FOUND)
+    found = failed.found or shortened(_first_finding(_observed(failed)), _LONGEST_FOUND)
     if not (claims := claims_of(failed.step)):
         return f"{with_values(sentence_of(failed.step), known)} did not hold: {found}"
     at_fault = [claim for claim in claims if claim.part and with_values(claim.part, known) == failed.failed_part]

@@ -232,6 +232,17 @@ def test_a_message_that_stays_in_the_page_shows_no_effect_of_a_later_action(page
     assert qa_browser.check(text="Saved").check.held_before
 
 
+@pytest.mark.parametrize(("leave", "shows_effect"), [("Close", True), ("Apply", False)])
+def test_closing_a_dialog_is_not_the_action_that_a_check_is_about(page, qa_browser, leave, shows_effect):
+    page(
+        f"""<p id=note>New</p><div role=dialog><button onclick="note.innerText = 'Old'">Restore</button>
+        <button onclick="this.parentNode.remove()">{leave}</button></div>"""
+    )
+    qa_browser.click('button "Restore"')
+    qa_browser.click(f'button "{leave}"')
+    assert qa_browser.check(text="Old").check.held_before is not shows_effect
+
+
 def test_a_field_says_what_the_page_put_in_it_and_never_what_was_typed(page, qa_browser, agentqa_trial):
     agentqa_trial.trial.bench.settings = Settings(wait=0)
     page(

@@ -123,7 +123,7 @@ def test_all_of_a_criterions_checks_are_told_with_what_led_to_them():
         (step("check", target=OPAL, absent=True), {}, "Opal Globe: expected not to be listed. Found: it is lit"),
         (
             step("check", fits=True),
-            {"observed": "Expected it to fit, but found it wide"},
+            {"observed": "Expected it to fit, but found it wide\n- status: Saved"},
             "Expected it to fit, but found it wide",
         ),
         (step("lamp.check", lit=False), {}, "Lamp: check (lit: false) did not hold: it is lit"),

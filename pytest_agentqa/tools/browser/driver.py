@@ -38,6 +38,12 @@ def _popups(page: Snapshot) -> int:
     return sum(node.role in _POPUPS or node.attributes.get("expanded") is True for node in page.nodes)
 
 
+def _only_opened_or_closed(before: Snapshot, after: Snapshot, aimed: Aimed | None) -> bool:
+    opened = _popups(after) - _popups(before)
+    by_close_button = aimed is not None and aimed.node.name.casefold() in ("close", "dismiss")
+    return before.url == after.url and (opened > 0 or (opened < 0 and by_close_button))
+
+
 class Driver:
     def __init__(self, bench: TrialContext, session: Session) -> None:
         self.session = session
@@ -120,7 +126,7 @@ class Driver:
         seen = await self.observer.observe(own.but(only_looked=only_looks), asked=asked)
         if seen.artifacts or len(session.tabs) > tabs:
             seen = seen.but(durable=seen.durable | {"opens": "download" if seen.artifacts else "tab"})
-        if before.url == session.snapshot.url and _popups(session.snapshot) > _popups(before):
+        if _only_opened_or_closed(before, session.snapshot, aimed):
             self._bench.timeline.note_only_a_menu()
         self.checker.toasts.note(before, session.snapshot, acted=not only_looks)
         self.checker.redirected = self.checker.anchored = False
