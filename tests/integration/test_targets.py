@@ -67,6 +67,15 @@ TWIN = button("Go", "wrong")
 SEARCH = "<h1>Devices</h1>" + field("placeholder='%s'")
 
 
+def relabelled_list(options, outcome):
+    def choice(label, words):
+        listed = "".join(f"<option>{word}" for word in words.split())
+        return f"<div><label>{label}</label><select onchange=\"did('it')\">{listed}</select></div>"
+
+    steps, target = ["select('combobox beside \"Sort\"', 'Date')"], 'combobox beside "Sort"'
+    return Case(steps, choice("Sort", "Title Date Size"), choice("Order", options), target, outcome)
+
+
 def numbered(*values, right):
     rows = (
         f"<div class=card><span>{number}</span>{field(f'value={value!r}', 'it' if value == right else 'wrong')}</div>"
@@ -175,6 +184,10 @@ CASES = {
     "a_title_that_is_asked_for": titled("Dashboard", "Overview", "failed", criterion="It opens the Dashboard"),
     "a_title_that_tells_an_outcome": titled("Order confirmed", "Your order", "failed"),
     "a_title_that_now_tells_one": titled("Your order", "Order not found", "failed"),
+    "a_title_that_still_says_empty": titled("Your cart is empty", "Nothing in your cart yet", "relocated"),
+    "a_title_that_no_longer_says_empty": titled("Your cart is empty", "Your cart is not empty", "failed"),
+    "a_title_of_something_else_that_is_empty": titled("No orders yet", "No open orders", "failed"),
+    "a_quoted_title_that_says_empty": titled("No orders yet", "No orders", "failed", criterion='"No orders yet"'),
     "a_title_that_names_a_filter": titled("Open tasks", "Late tasks", "failed", button("Open") + button("Late")),
     "a_title_over_other_things": Case(
         ["check('heading \"Basket\"')"],
@@ -214,6 +227,8 @@ CASES = {
         'textbox "Describe your story"',
         "relocated",
     ),
+    "a_list_with_another_label_and_the_same_options": relabelled_list("Title Date Size", "relocated"),
+    "a_list_with_another_label_and_other_options": relabelled_list("Owner Date Team", "refused"),
     "a_field_under_other_peoples_words": Case(
         fill("e2"),
         *(

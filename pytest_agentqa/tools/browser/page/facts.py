@@ -25,7 +25,7 @@ Facts = Mapping[str, str]
 
 _CONCLUSIVE = ("testid", "id", "name", "href")
 """The app's own names for a control. One that agrees is enough, and one that differs rules a candidate out."""
-_WEIGHTS = {"beside": 2, "showing": 2, "placeholder": 2, "icon": 1, "submits": 1, "type": 1, "place": 1}
+_WEIGHTS = {"beside": 2, "showing": 2, "options": 2, "placeholder": 2, "icon": 1, "submits": 1, "type": 1, "place": 1}
 _ENOUGH = 2
 _GENERATED = re.compile(r"radix-|headlessui-|react-aria|:\w+:|«\w+»|_r_\w+?_")
 _REGIONS = ("dialog", "alertdialog", "form", "menu", "navigation", "banner", "contentinfo", "complementary")
@@ -143,7 +143,7 @@ def _score(node: Node, target: Target, facts: Facts, place: str, *, in_place: bo
     likeness = _likeness(old, new, node.role, facts.get("not", ""))
     score = min(likeness, _ENOUGH if in_place else 1) + sum(_WEIGHTS.get(name, 0) for name in agreeing)
     if node.role in FIELDS:
-        relabelled = "beside" in facts and "beside" not in agreeing and not likeness
+        relabelled = "beside" in facts and agreeing.isdisjoint(("beside", "options")) and not likeness
         is_the_only_one = "place" in agreeing and place == "1 of 1"
         is_another = {"type", "place"} <= facts.keys() - agreeing  # A word in common does not outweigh both.
         return 0 if relabelled or is_another else score + is_the_only_one
@@ -248,6 +248,9 @@ def _marks(node: Node) -> dict[str, str]:
         marks["type"] = kind if _is_named_in_passing(node) or kind not in ("text", "multiline") else ""
         marks["placeholder"] = "" if _is_named_in_passing(node) else attributes.get("hint", "")
         marks["showing"] = without_numbers(node.text) if node.role == "combobox" and not node.name else ""
+        options = " | ".join(label for label, _ in attributes.get("options", ()))
+        is_telling = 2 <= options.count(" | ") < _MOST_FIELDS and not any(map(str.isdigit, options))
+        marks["options"] = options if is_telling and _is_named_in_passing(node) else ""
     return {name: mark for name, mark in marks.items() if mark}
 
 

@@ -11,7 +11,7 @@ from pytest_agentqa.core.receipt import general_path
 from pytest_agentqa.tools.browser.page.cards import LONGEST_TITLE, cards_around, is_card, is_record
 from pytest_agentqa.tools.browser.page.targets import Finder, Target, plain
 from pytest_agentqa.tools.browser.page.tree import CONTROLS, FIELDS, ITEMS, PRESSABLE, TOGGLES, Node, Snapshot
-from pytest_agentqa.tools.browser.page.wording import lasting_words, says_otherwise
+from pytest_agentqa.tools.browser.page.wording import lasting_words, said_to_be_empty, says_otherwise
 
 TITLE_FACTS = ("title", "title_at", "title_over", "other_titles", "earlier_titles")
 _DIALOGS = ("dialog", "alertdialog")
@@ -84,6 +84,8 @@ class Titles:
     ) -> dict[str, str]:
         """Of the incidental heading that the step rests on, if there is one."""
         for heading, is_the_subject in self._headings_in(target, text, is_all_that_is_checked):
+            if self._only_says_empty(heading):
+                return {"title": heading.text, "title_at": self._place(heading)}
             if not self._is_a_title(heading) or len(alike := self._titles_like(heading)) > _MOST_TITLES:
                 continue
             following = islice(_under(heading, self.snapshot), _MOST_LOOKED_AT)
@@ -106,6 +108,10 @@ class Titles:
         old, headings = facts.get("title"), self._headings
         if not old or any(plain(self._words(heading)) == plain(old) for heading in headings):
             return None
+        if empty := said_to_be_empty(old):
+            same = (other for other in filter(self._only_says_empty, headings) if said_to_be_empty(other.text) == empty)
+            heading = next((other for other in same if self._place(other) == facts.get("title_at")), None)
+            return Retitled(old, heading.text) if heading else None
         placed = (heading for heading in headings if self._is_a_title(heading))
         heading = next((heading for heading in placed if self._place(heading) == facts.get("title_at")), None)
         if not heading:
@@ -164,10 +170,17 @@ class Titles:
     def _is_a_title(self, heading: Node) -> bool:
         return not _heads_a_record(heading) and self._is_incidental(self._words(heading), heading)
 
+    def _only_says_empty(self, heading: Node) -> bool:
+        title = heading.text
+        is_plain = title == self._words(heading) and not _heads_a_record(heading)
+        return bool(said_to_be_empty(title)) and is_plain and not self._is_asked_for(title)
+
+    def _is_asked_for(self, title: str) -> bool:
+        asked = self.asked
+        return bool(is_quoted(title, asked) or phrase(title).search(asked) or _ABOUT_TITLES.search(asked))
+
     def _is_incidental(self, title: str, node: Node) -> bool:
-        if not 0 < len(title) <= LONGEST_TITLE or _SAYS_AN_OUTCOME.search(title):
-            return False
-        if is_quoted(title, self.asked) or phrase(title).search(self.asked) or _ABOUT_TITLES.search(self.asked):
+        if not 0 < len(title) <= LONGEST_TITLE or _SAYS_AN_OUTCOME.search(title) or self._is_asked_for(title):
             return False
         data = {*self.own, *(words for page in (self.snapshot, *self.earlier) for words in _data_on(page))}
         if not _dialog_around(node):  # It may say which of the page's tabs or filters is chosen.

@@ -40,6 +40,8 @@ _ALIKE = (
 _MEANING = {word: words.split()[0] for words in _ALIKE for word in words.split()}
 _COMMITS = frozenset({"add", "save", "submit", "next"})
 _WIDENS = frozenset({"all", "and", "every", "everything", "not", "no", "don", "without", "on", "off"})
+_EMPTINESS = frozenset({"no", "nothing", "empty"})
+_AROUND_EMPTINESS = frozenset({"is", "are", "in", "yet", "there", "you", "have", "found", "currently", "so", "far"})
 _REVERSES = ("un", "de", "dis", "in", "re")
 
 
@@ -66,6 +68,12 @@ def meaning_of(name: str) -> frozenset[str]:
     joined = re.sub(r"\b(log|sign)[ -](in|out|up)\b", r"\1\2", name.casefold())
     words = (word for word in re.findall(r"[^\W_]+", joined) if word not in _FILLER)
     return frozenset(_MEANING.get(word) or (word.removesuffix("s") if len(word) > 3 else word) for word in words)
+
+
+def said_to_be_empty(title: str) -> frozenset[str]:
+    """The cart, for both "Your cart is empty" and "Nothing in your cart yet". Nothing, if it says no such thing."""
+    words = meaning_of(title)
+    return words - _EMPTINESS - _AROUND_EMPTINESS if len(words & _EMPTINESS) == 1 else frozenset()
 
 
 def says_otherwise(old: str, new: str) -> bool:
