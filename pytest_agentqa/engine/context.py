@@ -27,7 +27,7 @@ from pytest_agentqa.core.settings import Settings
 from pytest_agentqa.core.text import printable
 from pytest_agentqa.core.toolset import Toolset, ToolsetT
 from pytest_agentqa.engine.ledger import Ledger
-from pytest_agentqa.engine.redaction import Redactor, password_in, redactor_for, secrets_of
+from pytest_agentqa.engine.redaction import Redactor, is_plain_address, password_in, redactor_for, secrets_of
 from pytest_agentqa.engine.spellings import texts_in
 
 T = TypeVar("T")
@@ -195,7 +195,9 @@ class TrialResources:
         return printable(self.redactor.text(text))
 
     def hide(self, name: str, value: str) -> None:
-        self.redactor.add(f"hidden.{name}", value)
+        # A cookie may only say which page to return to. Hiding that would spoil each step that names the page.
+        if not (name.startswith("cookie.") and is_plain_address(value)):
+            self.redactor.add(f"hidden.{name}", value)
 
 
 class TrialModels:

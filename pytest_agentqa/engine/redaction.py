@@ -13,6 +13,7 @@ from pytest_agentqa.engine.word_secrets import WordSecret, is_word
 _LEAD_IN = 12
 _MODEL_KEY = re.compile(r"_API_KEY$|^AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)$|_AUTH_TOKEN$")
 _SHORTEST_KEY = 12
+_NO_TOKEN = re.compile(r"[a-z]{1,20}|[a-z0-9]{1,11}")
 
 
 class Redactor:
@@ -125,3 +126,14 @@ def redactor_for(settings: Settings, environment: Mapping[str, str], *, sent: bo
 
 def password_in(url: str) -> str:
     return unquote(urlsplit(url).password or "")
+
+
+def is_plain_address(value: str) -> bool:
+    """A page's path or address, with nothing in it that could be a token."""
+    address = unquote(value).strip('"')
+    pieces = re.findall(r"[^\W_]+", address)
+    return (
+        address.startswith(("/", "http://", "https://"))
+        and "@" not in address
+        and all(map(_NO_TOKEN.fullmatch, pieces))
+    )

@@ -11,7 +11,7 @@ from support.model import KEY, act, fly
 from support.servers import Response, redirect
 from support.spellings import forms_of
 
-from pytest_agentqa.engine.redaction import Redactor
+from pytest_agentqa.engine.redaction import Redactor, is_plain_address
 
 PASSWORD, COOKIE = 'c@n"ary &+é9', "cookie-canary-0123456789"
 LOG_IN = ("fill('textbox', '{{secret.PASSWORD}}')", "click('button')")
@@ -137,6 +137,31 @@ def test_a_shortened_or_recased_secret_and_a_password_in_the_url(project, site):
     )
     for path in (path for path in run.folder.parent.rglob("*") if path.is_file()):
         assert "canary" not in path.read_text().lower(), path
+
+
+def test_a_cookie_that_only_says_where_to_return_does_not_spoil_a_recording(project, site, model):
+    site["/"] = "<h1>Welcome</h1>"
+    site["/user/settings"] = Response("<h1>Sign in</h1>", headers={"Set-Cookie": "back=%2Fuser%2Fsettings; HttpOnly"})
+    project.configure(url=site.url)
+    project.write("trial.toml", TRIAL)
+    project.run(model=model.will(fly("open('/user/settings')", "check(text='Sign in')"))).expect(0, passed=1)
+    assert project.run().expect(0, passed=1).trial["mode"] == "replay"
+
+
+@pytest.mark.parametrize(
+    ("value", "is_plain"),
+    [
+        ("%2Fnotifications%3Fpage%3D2", True),
+        ('"http://localhost:8000/orders/17"', True),
+        ("/reset/9f8e7d6c5b4a3210", False),
+        ("/invite/123e4567-e89b-12d3-a456-426614174000", False),
+        ("/Zq1+aB/9xT+kL2/mN0=", False),
+        ("https://ada:plum@localhost/", False),
+        ("correct-horse-battery", False),
+    ],
+)
+def test_an_address_with_a_token_in_it_is_still_a_secret(value, is_plain):
+    assert is_plain_address(value) is is_plain
 
 
 @pytest.mark.parametrize("cookie", [{}, {"Set-Cookie": f"guest={COOKIE}; HttpOnly"}])

@@ -127,7 +127,8 @@ def verify_mocks(trial: Trial) -> None:
         if not criterion.advisory and (write := _mocked_write_behind(criterion.id, trial, mocks)):
             trial.inputs.record_incomplete(
                 f"Criterion {criterion.id} rests on {write}, which a mock accepted, so nothing was saved. "
-                "Mock only what the app itself would call, or a refusal."
+                "Mock only a refusal, or what the app itself would call. If the request only reads, list it in "
+                '"read_only_requests".'
             )
 
 
