@@ -54,12 +54,15 @@ FITTING = [
     "<p style='position:absolute;width:1px;height:1px;overflow:hidden'>For screen readers</p>",
     "<p><input aria-label=Find><button style='margin-left:-30px'>x</button></p>",
     "<button style='position:fixed;top:90px;left:0;width:300px;height:99px'>Chat</button>",
+    "<div style='border:1px solid;width:60px;position:relative'>In<p style='position:absolute;left:90px'>Beside</div>",
+    "<div style='background:#eee;height:9px'><p>One<p>Two</div>",
 ]
 MISFITS = {
     f"<p style='{CLIP}'>Total of the order</p>": '"Total of the order" is cut off',
     "<p style='height:9px;overflow:hidden'>Total</p>": "is cut off",
     "<style>body {overflow-x:hidden}</style><p style='margin-left:1290px'>Menu</p>": "cut off by the window",
     "<button style='width:40px;white-space:nowrap'>Place the order</button>": "spills out of its button",
+    "<div style='border:1px solid;width:90px'><h3>a_very_long_name_of_a_table</h3></div>": "spills out of its box",
     "<button>Save</button><button style='margin-left:-30px'>Quit</button>": '<button> "Save" and <button> "Quit" overlap',
 }
 CASES = {

@@ -76,6 +76,22 @@ def relabelled_list(options, outcome):
     return Case(steps, choice("Sort", "Title Date Size"), choice("Order", options), target, outcome)
 
 
+def native_list(*options):
+    listed = "".join(f"<option>{option}" for option in options)
+    return f"<select aria-label=Owner onchange=\"did('it')\">{listed}</select>"
+
+
+def drawn_list(right, other):
+    options = "".join(
+        f"<li role=option onclick=\"did('{what}')\">{words}" for words, what in ((other, "no"), (right, "it"))
+    )
+    return f"<ul role=listbox aria-label=Owner>{options}</ul>"
+
+
+def chosen(role, words, before, after, outcome="same"):
+    return Case([f"select('{role}', {words!r})"], before, after, f'{role} "Owner"', outcome)
+
+
 def numbered(*values, right):
     rows = (
         f"<div class=card><span>{number}</span>{field(f'value={value!r}', 'it' if value == right else 'wrong')}</div>"
@@ -229,6 +245,14 @@ CASES = {
     ),
     "a_list_with_another_label_and_the_same_options": relabelled_list("Title Date Size", "relocated"),
     "a_list_with_another_label_and_other_options": relabelled_list("Owner Date Team", "refused"),
+    "an_option_named_in_part": chosen("listbox", "Ann Lee", *[drawn_list("<div>AL</div> Ann Lee", "Bo")] * 2),
+    "an_option_that_has_gone": chosen(
+        "listbox", "Ann Lee", drawn_list("AL Ann Lee", "Bo"), drawn_list("Cy", "Bo, for Ann Lee"), "refused"
+    ),
+    "a_drawn_option_with_a_count": chosen("listbox", "Ann", drawn_list("Ann (3)", "Bo"), drawn_list("Ann (4)", "Bo")),
+    "a_native_option_with_a_count": chosen(
+        "combobox", "Ann", native_list("Bo", "Ann (3)"), native_list("Bo", "Ann (4)")
+    ),
     "a_field_under_other_peoples_words": Case(
         fill("e2"),
         *(

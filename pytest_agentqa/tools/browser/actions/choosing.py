@@ -1,5 +1,6 @@
 """Chooses options in a native list, or in one that a library draws."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,21 +19,20 @@ from pytest_agentqa.tools.browser.session import Session
 _OPTIONS = ("option", "menuitemradio", "menuitemcheckbox", "menuitem", "treeitem")
 _MOST_SCREENS = 200
 _OPENING_SECONDS = 2
+_COUNT = re.compile(r"\s*\(\d+\+?\)$")
 
 
-async def select(session: Session, locator: Locator, at: Aimed, option: str | list[str]) -> Observation | None:
+async def select(session: Session, locator: Locator, at: Aimed, option: str | list[str]) -> Observation:
     wanted = [option] if isinstance(option, str) else option
     if (options := at.node.attributes.get("options")) is not None:
         indexes = [_option_index(options, label, exact=locator.finder(session.snapshot).exact) for label in wanted]
         await (await session.reader.handle(at.node)).select_option(index=indexes, timeout=2000)
-        labels = [options[index][0] for index in indexes]
-        return Observation(durable={"option": labels[0] if len(labels) == 1 else labels})
+        return _as_recorded(option, [options[index][0] for index in indexes])
     drawn = _DrawnList(session, locator, at)
     try:
         if isinstance(option, list):
             await drawn.drop_all_but(wanted)
-        for label in wanted:
-            await drawn.choose(label)
+        labels = [await drawn.choose(label) for label in wanted]
     finally:
         await drawn.close()
     # A list may sum its choices up, as in "3 selected", so only what it showed before counts as left over.
@@ -41,7 +41,14 @@ async def select(session: Session, locator: Locator, at: Aimed, option: str | li
         left := [label for label in drawn.others_than(wanted) if label in before and not label[0].isdigit()]
     ):
         raise ToolError(f"{quoted(left[0])} is still chosen. Remove it with its own button.")
-    return None
+    return _as_recorded(option, labels)
+
+
+def _as_recorded(option: str | list[str], labels: list[str]) -> Observation:
+    """A replay takes no part of a label for the whole, but for a count that the pilot left out."""
+    asked = [option] if isinstance(option, str) else option
+    kept = [words if _COUNT.sub("", label) == words else label for words, label in zip(asked, labels, strict=True)]
+    return Observation(durable={"option": kept[0] if isinstance(option, str) else kept})
 
 
 def _option_index(options: Sequence[Sequence[str]], wanted: str, *, exact: bool) -> int:
@@ -50,6 +57,8 @@ def _option_index(options: Sequence[Sequence[str]], wanted: str, *, exact: bool)
     for spellings, word in ((labels, wanted), (values, wanted), (folded, wanted.casefold())):
         if word in spellings:
             return spellings.index(word)
+    if (uncounted := [_COUNT.sub("", label) for label in labels]).count(wanted) == 1:
+        return uncounted.index(wanted)
     partly = [at for at, label in enumerate(labels) if phrase(wanted, any_case=True).search(label)]
     if len(partly) == 1 and not exact:
         return partly[0]
@@ -93,16 +102,19 @@ class _DrawnList:
             if self._takes_several() and (option := await self._find(label)):
                 await self._click(option)
 
-    async def choose(self, label: str) -> None:
+    async def choose(self, label: str) -> str:
+        """Gives the words by which a replay finds the option."""
         if self._field.attributes.get("chips") and label in self._chosen:
-            return
+            return label
         await self._open()
-        option = await self._find(label) or self._match(label, exact=self._locator.finder(self._session.snapshot).exact)
+        whole = await self._find(label)
+        option = whole or self._match(label, exact=self._locator.finder(self._session.snapshot).exact)
         if not option:
             names = [node.name for node in self._offered() if node.role in _OPTIONS]
             raise Missing(f"It has no such option. {nearest(label, names[:50]) if names else ''}".strip())
         if not (self._takes_several() and (option.attributes.get("selected") or label in self._chosen)):
             await self._click(option)
+        return label if whole else option.name or option.text
 
     async def close(self) -> None:
         """A list of several choices stays open, over whatever comes next."""
@@ -164,7 +176,8 @@ class _DrawnList:
                 raise ToolError(f"{len(found)} options match: {', '.join(quoted(node.text) for node in found[:5])}.")
             if found:
                 return found[0]
-        return None
+        counted = [node for node in offered if _COUNT.sub("", node.name or node.text) == label]
+        return counted[0] if len(counted) == 1 else None
 
     async def _click(self, option: Node) -> None:
         choice = await self._locator.aim(self._locator.by_ref(option), pointer=True, continuing=True)

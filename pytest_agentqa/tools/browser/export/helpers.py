@@ -161,18 +161,23 @@ def fill(field: Locator, value: str) -> None:
     raise AssertionError(f"The slider does not stop at {value}.")
 
 
+def with_any_count(option: str) -> re.Pattern[str]:
+    return re.compile(whole(option).pattern.removesuffix("$") + r"(\(\d+\+?\)\s*)?$", re.IGNORECASE)
+
+
 def choose(field: Locator, *options: str) -> None:
     if field.evaluate("field => field.localName === 'select'"):
-        field.select_option(label=list(options))
+        listed = (field.locator("option", has_text=with_any_count(option)).first for option in options)
+        field.select_option(element=[option.element_handle() for option in listed])
         return
     page = field.page
     offered = usable(page.locator("[role=option], [role^=menuitem]"))
     takes_typing = field.evaluate("field => field.localName === 'input' && !field.readOnly")
     for option in options:
         # An open list may hide the rest of the page, its own field included.
-        if not showing(offered, option).count():
+        choice = showing(offered, with_any_count(option))
+        if not choice.count():
             field.click()
-        choice = showing(offered, option)
         if takes_typing and not choice.count():
             page.keyboard.insert_text(option)
         choice.click()

@@ -47,6 +47,17 @@ function isClippedByDesign(element, { by, across, down }) {
     (isGone && /absolute|fixed/.test(styleOf(box).position))) || by.element.scrollLeft !== 0;
 }
 
+// The visible boxes that should hold it. What scrolls, or is placed by hand, may go beyond them.
+function* paintedAround(element) {
+  for (const above of lineOf(element)) {
+    const style = styleOf(above);
+    if (above.matches("html, body") || style.overflow !== "visible") return;
+    if (paintsBox(style)) yield above;
+    const isPulledOut = Math.min(parseFloat(style.marginLeft), parseFloat(style.marginRight)) < 0;
+    if (/absolute|fixed/.test(style.position) || style.transform !== "none" || style.translate !== "none" || isPulledOut) return;
+  }
+}
+
 function* cutText(scope, inside) {
   for (const element of [scope, ...inside]) {
     for (const node of [...element.childNodes].filter((child) => child.nodeType === Node.TEXT_NODE && child.data.trim())) {
@@ -62,10 +73,15 @@ function* cutText(scope, inside) {
         if (!isClippedByDesign(element, left)) yield `${words} is cut off by ${left.by.isWindow ? "the window" : tagOf(left.by.element)}`;
         continue;
       }
-      const button = element.closest("button, [role=button]");
-      const frame = button?.getBoundingClientRect();
-      const isInFlow = button && lineOf(element).slice(0, lineOf(element).indexOf(button)).every((above) => styleOf(above).position !== "absolute");
-      if (isInFlow && paintsBox(styleOf(button)) && Math.max(box.right - frame.right, frame.left - box.left, box.bottom - frame.bottom) > size / 2) yield `${words} spills out of its button`;
+      for (const holder of paintedAround(element)) {
+        const frame = holder.getBoundingClientRect();
+        const isButton = holder.matches("button, [role=button]");
+        // A page commonly runs on below a box that is as high as the window.
+        const spill = Math.max(box.right - frame.right, frame.left - box.left, isButton ? box.bottom - frame.bottom : 0);
+        if (isTiny(frame) || spill <= size / 2) continue;
+        yield `${words} spills out of its ${isButton ? "button" : `box, ${tagOf(holder)}`}`;
+        break;
+      }
     }
   }
 }
