@@ -9,7 +9,8 @@ from pytest_agentqa.core.dates import date_in, written_date
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 _DIGITS = "23456789"
-_UNIQUE = "bcdfghjkmnpqrstvwxz" + _DIGITS
+_LETTERS = "bcdfghjkmnpqrstvwxz"
+_UNIQUE = _LETTERS + _DIGITS
 UNIQUE_VALUE = re.compile(f"q[{_UNIQUE}]{{6}}[{_DIGITS}]", re.IGNORECASE)
 """The {{unique}} of any run."""
 SHORTEST_RECOGNISED = 3
@@ -29,8 +30,8 @@ def free_name(name: str) -> str:
 
 def fresh_variables() -> dict[str, str]:
     # Lower-case letters and digits, a letter first, are valid in nearly any field.
-    *middle, last = secrets.token_bytes(7)
-    unique = "q" + "".join(_UNIQUE[byte % len(_UNIQUE)] for byte in middle) + _DIGITS[last % len(_DIGITS)]
+    # With two letters in a row it always reads as a word, so whether it can title a card never turns on chance.
+    unique = "q" + "".join(map(secrets.choice, (_LETTERS, *[_UNIQUE] * 5, _DIGITS)))
     return {"unique": unique, "unique.upper": unique.upper(), "unique.title": unique.capitalize()}
 
 

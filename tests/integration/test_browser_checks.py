@@ -226,6 +226,14 @@ def test_receipts_tell_of_the_focus_a_fields_complaint_and_a_change_of_looks(run
     assert run(refuses, "click('button')", "check(message='error')").ok
 
 
+def test_an_alert_that_demands_input_is_an_error_though_it_comes_in_a_dialog(run):
+    refuses = does("out.role = 'alert'; out.innerText = 'Enter a name.'")
+    for html in (refuses, f"<div role=dialog>{refuses}<button>Cancel</button></div>"):
+        assert 'the error "Enter a name."' in run(html, "click('button \"Go\"')", "check(message='error')").observed
+    invites = does("out.role = 'status'; out.innerText = 'Enter the code that we sent you.'")
+    assert run(invites, "click('button')", "check(message='notice')").ok
+
+
 def test_what_was_not_sent_or_did_not_go(run):
     assert run(does(""), "click('button')", "check(sent='DELETE *', count=0)").check.bare_absence
     toast = does("out.role = 'status'; out.innerText = 'Saved'; setTimeout(() => out.innerText = '', 1100)")

@@ -78,6 +78,13 @@ def test_exit_codes_and_streams(shell):
             shell.check(**untrue)
 
 
+def test_a_wrong_exit_code_comes_with_the_commands_own_complaint(shell, agentqa_trial):
+    shell.run(["./notes", "frob"])
+    with pytest.raises(StepFailed):
+        shell.check(0)
+    assert agentqa_trial.trial.ledger.receipts[-1].found == "2, with the error no such verb"
+
+
 def test_a_crash_is_no_refusal(shell):
     assert python(shell, "1/0").faults == ("notes crashed with ZeroDivisionError",)
     for untrue in ({"exit_code": "nonzero"}, {"text": "Traceback"}):

@@ -92,6 +92,11 @@ def chosen(role, words, before, after, outcome="same"):
     return Case([f"select('{role}', {words!r})"], before, after, f'{role} "Owner"', outcome)
 
 
+def counted_icons(likes, replies):
+    drawn = "<svg class='lucide lucide-{}'></svg>{}".format
+    return button(drawn("heart", likes)) + button(drawn("reply", replies), "wrong")
+
+
 def numbered(*values, right):
     rows = (
         f"<div class=card><span>{number}</span>{field(f'value={value!r}', 'it' if value == right else 'wrong')}</div>"
@@ -252,6 +257,17 @@ CASES = {
     "a_drawn_option_with_a_count": chosen("listbox", "Ann", drawn_list("Ann (3)", "Bo"), drawn_list("Ann (4)", "Bo")),
     "a_native_option_with_a_count": chosen(
         "combobox", "Ann", native_list("Bo", "Ann (3)"), native_list("Bo", "Ann (4)")
+    ),
+    "an_icon_with_a_count": Case(
+        click('button "3"'), counted_icons(likes=3, replies=1), counted_icons(likes=4, replies=3), 'button icon "heart"'
+    ),
+    "a_check_of_an_icons_count": Case(
+        ["check('e1')"], counted_icons(likes=3, replies=1), counted_icons(likes=4, replies=1), 'button "3"', "failed"
+    ),
+    "a_scroll_to_part_of_a_name": Case(
+        [*click('button "Go"'), "scroll(until='link \"Lamps\"')", "check('link', in_viewport=True)"],
+        *[button("Go") + "<p style='margin-top: 3000px'>" + link("Lamps of old", "/lamps")] * 2,
+        'button "Go"',
     ),
     "a_field_under_other_peoples_words": Case(
         fill("e2"),

@@ -148,6 +148,8 @@ class Checker:
         if last and last[0].objection and not ran.standing.objection:
             return Finding(held, f"{seen}, which may be that of {last[0].name}", absence=True)
         found = seen.removeprefix("exit code ")
+        if not (held or ran.crash) and (complaint := _stream_of(ran, "stderr").text.strip()):
+            found += f", with the error {complaint}"
         return Finding(held, seen, acknowledgement=ran.exit_code == 0, part="exit_code", found=found)
 
     def _of_file(self, name: str, content: bytes | None, exists: bool | None, sent: str) -> list[Finding]:

@@ -5,7 +5,7 @@ from pytest_agentqa.core.errors import Missing
 from pytest_agentqa.core.receipt import Observation
 from pytest_agentqa.tools.browser.actions.locating import Locator
 from pytest_agentqa.tools.browser.page.reader import call
-from pytest_agentqa.tools.browser.page.targets import Part, is_target, parse
+from pytest_agentqa.tools.browser.page.targets import Part, is_target, parse, written
 from pytest_agentqa.tools.browser.page.tree import Node
 from pytest_agentqa.tools.browser.session import Session
 
@@ -30,7 +30,17 @@ class Search:
         self._target = (Part("text", until, loose=True),) if self._words else parse(until)
         self._screens = -1 if up else 1
 
-    async def run(self) -> None:
+    async def run(self) -> Observation | None:
+        await self._seek()
+        if self._words:
+            return None
+        snapshot = self._session.snapshot
+        namer, target = self._locator.namer(snapshot), self._target
+        if target[0].kind == "ref":
+            target = namer.for_action(self._locator.finder(snapshot).find(target[:1])[0]) + target[1:]
+        return Observation(durable={"until": written(namer.as_said(target))})
+
+    async def _seek(self) -> None:
         if self._locator.use_selectors(self._target):
             await self._session.look()
         home = await call(self._frame, "scrollPlaces")

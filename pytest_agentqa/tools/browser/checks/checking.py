@@ -119,6 +119,8 @@ class Checker:
         namer, target = self._locator.namer(snapshot), expected.target
         if target and target[0].kind == "ref" and (nodes := self._locator.finder(snapshot).find(target[:1])):
             target = namer.for_action(nodes[0]) + target[1:]
+            if expected.is_only_presence and target[-1].by == "icon" and nodes[0].text:  # Its count may be the claim.
+                target = (*target[:-1], replace(target[-1], name=nodes[0].text, by=""))
         if expected.wants_none:
             return self._untitled_if_closed(replace(expected, target=target), snapshot)
         if not finding.held:

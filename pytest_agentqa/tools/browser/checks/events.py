@@ -28,6 +28,7 @@ _COMPLAINT = re.compile(
     r"|please (?:enter|select|fill|choose|provide|enable|add|pick|specify|complete|correct|fix))\b",
     re.IGNORECASE,
 )
+_DEMAND = re.compile(r"\W*(?:enter|select|fill|choose|provide|pick|specify)\b", re.IGNORECASE)
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")
 _DIALOGS = ("dialog", "alertdialog")
 _LONGEST_MESSAGE = 300
@@ -109,10 +110,10 @@ class EventChecker:
         found: dict[str, MessageKind] = {}
         for node in _brought(self._before_action, now):
             if not await Sight(session.reader).problem_with(node, node.text.split()[0], is_target=True):
-                found[node.text] = "question" if _is_a_question(node) else _kind_of(node.text)
+                found[node.text] = "question" if _is_a_question(node) else _kind_of(node)
         for node in now.passing:
             if node.role != "download" and not any(node.text[:_SAME_START] in text for text in found):
-                found[node.text] = "question" if node.text in session.traffic.log.questions else _kind_of(node.text)
+                found[node.text] = "question" if node.text in session.traffic.log.questions else _kind_of(node)
         if complaint := (await call(session.page.main_frame, "glimpsed"))["complaint"]:
             found[complaint] = "error"
         return {text: kind for text, kind in found.items() if kind != "notice" or not PROGRESS.search(text)}
@@ -176,8 +177,11 @@ def _complains(text: str) -> bool:
     return len(text) < _LONGEST_MESSAGE and bool(TROUBLE.search(text) or _COMPLAINT.search(text))
 
 
-def _kind_of(text: str) -> MessageKind:
-    return "error" if _complains(text) else "notice"
+def _kind_of(message: Node) -> MessageKind:
+    """In an alert, "Enter a name" is a complaint. Elsewhere it may only say what comes next."""
+    return (
+        "error" if _complains(message.text) or (message.role == "alert" and _DEMAND.match(message.text)) else "notice"
+    )
 
 
 def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
@@ -198,6 +202,10 @@ def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
         [*dialogs, *messages_on(now), *_notifications(now), *(line for line in lines if _complains(line.text))]
     )
     new = [node for node in candidates if node.text and (not before.says(node.text) or is_a_new_toast(node))]
+    # A dialog that was open already asks nothing new by showing a message.
+    was_open = {node.key for node in before.nodes if node.role in _DIALOGS}
+    holders = {above for node in new for above in node.ancestors() if above.key in was_open}
+    new = [node for node in new if node not in holders]
     return [node for node in new if set(new).isdisjoint(node.ancestors())]
 
 

@@ -148,7 +148,7 @@ const QUERIES = {
   mentioning: keep((element, words) => says(element, words, "textarea")),
   holding: keepInnermost(holds),
   showing: keepInnermost(shows),
-  icon: keep((control, name) => !oneLine(rawText(control)) && iconOf(control, true) === name && Boolean(name || !labelOf(control))),
+  icon: keep((control, name) => (name ? /^(\d[\d.,]*[kKM+]?)?$/ : /^$/).test(oneLine(rawText(control))) && iconOf(control, true) === name && Boolean(name || !labelOf(control))),
   beside: keep((control, label) => captionsOf(control).some((line) => label.test(line) || label.test(withoutNumbers(line)))),
   text: (root, words) => holders(root.body ?? root, words),
   card: (root, title) => cardsTitled(root.body ?? root, title),

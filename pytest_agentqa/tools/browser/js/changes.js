@@ -21,6 +21,7 @@ function noteFlash(node) {
   const element = node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement;
   if (!element?.isConnected || element.childElementCount > 10 || changes.flashes.size > 20) return;
   if (element.textContent.length > LONGEST_FLASH || element.closest("textarea, select, [contenteditable]")) return;
+  if (element.querySelector("select")) return; // Its text has every option, so it would seem to have gone.
   if (!element.textContent.trim() || isBadge(element) || !element.checkVisibility({ visibilityProperty: true })) return;
   const text = element.innerText?.replace(/\s+/g, " ").trim();
   // A row that came and went was taken back, so only a message can satisfy a check.

@@ -13,6 +13,7 @@ _LONGEST_LABEL = 100
 _CAPTION_DEPTH = 3
 _SIBLINGS_COMPARED = 12
 _WORDY = re.compile(r"[^\W\d_]{2}")
+_COUNT = re.compile(r"\d[\d.,]*[kKM+]?")
 _INITIALS = re.compile(r"[A-Z]{1,3}")
 
 
@@ -55,6 +56,11 @@ def is_titled_control(node: Node) -> bool:
     if node.role not in CONTROLS - FIELDS or "name" in node.attributes or "\n" not in node.raw_text.strip():
         return False
     return title_of(node) not in ("", node.name)
+
+
+def is_a_counted_icon(node: Node) -> bool:
+    """Such as a heart with its number of likes, which is known by the heart."""
+    return "icon" in node.attributes and node.name == node.text and bool(_COUNT.fullmatch(node.text))
 
 
 def is_record(card: Node) -> bool:

@@ -12,6 +12,7 @@ from pytest_agentqa.tools.browser.page.cards import (
     LONGEST_TITLE,
     caption_of,
     cards_around,
+    is_a_counted_icon,
     is_card,
     is_record,
     is_titled_control,
@@ -216,6 +217,8 @@ class Namer:
         elif not role and node.text:
             yield from self._named("text", title_of(node) or next(iter(node.pieces), node.text))
         elif node.name:
+            if is_a_counted_icon(node) and not is_named(node.name, self._trial_words):
+                yield Part(role, node.attributes["icon"], by="icon")
             yield from self._titled(node) if is_titled_control(node) else ()
             yield from self._named(role, node.name)
         if role in CONTROLS:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from pytest_agentqa.core.text import plural
-from pytest_agentqa.tools.browser.page.cards import is_card, title_of
+from pytest_agentqa.tools.browser.page.cards import is_a_counted_icon, is_card, title_of
 from pytest_agentqa.tools.browser.page.targets import quoted
 from pytest_agentqa.tools.browser.page.tree import CELLS, CONTROLS, NAMED_BY_CONTENT, PRESSABLE, Node, squeeze
 
@@ -137,7 +137,7 @@ class Outline:
         attributes = node.attributes
         said_inside = not with_text and "name" not in attributes and node.role in PRESSABLE and node.text
         words = [node.role, quoted(node.name) if node.name and not said_inside else ""]
-        if not node.name and node.role in PRESSABLE and "icon" in attributes:
+        if node.role in PRESSABLE and "icon" in attributes and (not node.name or is_a_counted_icon(node)):
             words.append(f"icon {quoted(attributes['icon'])}")
         if with_text and node.text and node.text not in node.name and node.text != attributes.get("value"):
             words.append(f"showing {quoted(node.text)}")

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from pytest_agentqa.checks.text import Phrase, phrase
 from pytest_agentqa.core.errors import ToolError
-from pytest_agentqa.tools.browser.page.cards import caption_of, card_around, is_card, title_of, value_in
+from pytest_agentqa.tools.browser.page.cards import (
+    caption_of,
+    card_around,
+    is_a_counted_icon,
+    is_card,
+    title_of,
+    value_in,
+)
 from pytest_agentqa.tools.browser.page.tree import (
     CELLS,
     CONTROLS,
@@ -168,7 +175,7 @@ class Finder:
     def _by_looks(self, part: Part, nodes: Sequence[Node]) -> list[Node]:
         def spellings(node: Node) -> list[str]:
             if part.by == "icon":
-                return [] if node.text else [node.attributes.get("icon", "")]
+                return [] if node.text and not is_a_counted_icon(node) else [node.attributes.get("icon", "")]
             if part.by == "showing":
                 return [node.text, title_of(node), value_in(node)]
             caption = "" if "aside" in node.attributes else caption_of(node)
