@@ -179,7 +179,14 @@ def _broken_write_before(check: Receipt, receipts: Sequence[Receipt]) -> Write |
         for write in sorted(receipt.writes, key=lambda sent: sent.broke):
             if write.broke or (write.status or 0) < 400:
                 latest[write.method, write.path] = write
-    return next((write for write in latest.values() if write.broke), None)
+    # One that was still under way at the check has its answer in a later step, before any other action.
+    neighbours = between_actions(check, receipts)
+    later = [write for receipt in neighbours[neighbours.index(check) + 1 :] for write in receipt.writes]
+    for key, write in latest.items():
+        answers = [other.status for other in later if (other.method, other.path) == key and other.status]
+        if write.broke and not (write.status is None and answers and max(answers) < 400):
+            return write
+    return None
 
 
 def between_actions(receipt: Receipt, receipts: Sequence[Receipt]) -> Sequence[Receipt]:

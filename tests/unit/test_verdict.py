@@ -161,6 +161,27 @@ def test_a_write_that_broke_and_then_landed_is_no_run_error():
     assert verdicts == ["PASS", "NOT_VERIFIED"]
 
 
+def test_a_write_under_way_at_a_check_counts_by_the_answer_that_it_then_gets():
+    def receipt(number, kind, status, **more):
+        sent = (Write(method="PUT", path="/layout", status=status),)
+        return Receipt(id=f"r{number}", step=Step(name=kind), kind=kind, by="replay", writes=sent, **more)
+
+    def verdict(at_the_check, kind, then):
+        check = receipt(1, "check", at_the_check, criteria=("1",), observed="Gamma", check=Check(held=True))
+        judgment = Judgment(criterion="1", answer="supports", receipt="r1", quote="Gamma", effect=True)
+        return decide_criterion(CRITERION, judgment, [check, receipt(2, kind, then)], 0.8).verdict
+
+    assert verdict(None, "look", 204) == "PASS"
+    for unproven in (
+        (None, "look", 500),
+        (None, "look", 409),
+        (None, "look", None),
+        (None, "act", 204),
+        (500, "look", 204),
+    ):
+        assert verdict(*unproven) == "NOT_VERIFIED", unproven
+
+
 def test_a_recorded_check_that_fails_needs_no_quote():
     step = Step(name="shell.check", args={"equals": "600"})
     seen = {"observed": "644", "own_input": ("644",), "check": Check(held=False), "status": "failed"}
