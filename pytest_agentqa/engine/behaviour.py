@@ -104,12 +104,22 @@ class Behaviour:
             for own in recorded
         )
 
+    def was_not_needed(self, number: int, before: int) -> bool:
+        """An optional step that was skipped only prepared, if it took no typed value and a later step has a write."""
+        played, step = self._played.get(number), self._recording.steps[number - 1]
+        later = (sent for sent in self._sent if number < sent.number < before and sent.number in self._played)
+        return bool(played and played.status == "skipped" and not step.carries) and any(
+            self._played[sent.number].status == "done" and not (sent.refused or self._is_incidental(sent))
+            for sent in later
+        )
+
     def _needed_before(self, check: int) -> list[_Sent]:
         """Those that are not incidental, and those of the latest action if it has no others."""
         earlier = [
             sent for sent in self._sent if not sent.refused and sent.number < check and sent.number in self._played
         ]
         earlier = [sent for sent in earlier if self._played[sent.number].kind == "act"]
+        earlier = [sent for sent in earlier if not self.was_not_needed(sent.number, check)]
         actions = [sent for sent in earlier if not self._played[sent.number].only_looked] or earlier
         latest = [sent for sent in actions if sent.number == actions[-1].number]
         needed = [sent for sent in earlier if not self._is_incidental(sent)]

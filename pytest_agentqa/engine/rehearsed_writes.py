@@ -32,6 +32,7 @@ class RehearsedWrites:
             _Accepted(number, kind, kind in step.by_timer)
             for number, step in enumerate(self._recording.steps, 1)
             for kind in step.accepted
+            if not player.behaviour.was_not_needed(number, len(self._recording.steps))
         ]
         self._rehearsed = [
             _Accepted(number, templated(write.kind, variables), write.by_timer)

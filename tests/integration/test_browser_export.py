@@ -37,7 +37,8 @@ GALLERY = """<style>.card {border: 1px solid} svg {width: 9px; height: 9px} .bad
 <table><tr><th>Item<th>Price<th>Stock<tr><td>Pen<td><input type=number><td><input type=number>
   <tr><td><input value=Ink><td><input type=number><td><input type=number></table>
 <ul><li><b>Leak #6</b> <button>Close</button><li><b>Rust #7</b> <button>Close</button></ul>
-<div style="cursor: pointer">Blue</div><p role=alert>It failed</p>"""
+<div style="cursor: pointer">Blue</div><p role=alert>It failed</p>
+<button>Add/Edit</button><button><svg class="lucide lucide-heart"></svg>12</button>"""
 SHOP = """<h1>Shop</h1><div style="border: 1px solid"><h3>Lamp</h3><p id=state>Not Paid</p>
 <button onclick="if (confirm('Sure?')) fetch('/pay', {method: 'POST'}).then(() => {%(pay)s})">Pay</button></div>
 <table><tr><th>Price<tr><td>$9.50<tr><td>%(price)s</table><p>Total $1,009.50
@@ -86,6 +87,10 @@ JOURNEYS = {
         {"do": "check", "that": "names == ['Bo']"},
         {"do": "check", "target": "list", "looks": "one\nname"},
     ],
+    "amount_as_text": [
+        {"do": "capture", "name": "last", "target": "table", "pattern": r"\$1,000\.00|\$8\.00"},
+        {"do": "check", "that": "len(last) == 9 and last.startswith('$1')"},
+    ],
     "late_row": [{"do": "check", "target": "list", "absent": "Ann"}],
 }
 
@@ -114,7 +119,7 @@ def test_our_targets_and_text_are_what_the_exported_locators_find(site):
     )
     with plain_page() as page:
         page.goto(site.url)
-        assert differences(page) == (41, [])
+        assert differences(page) == (43, [])
         page.goto(f"{site.url}/dialog")
         assert differences(page) == (2, [])
 

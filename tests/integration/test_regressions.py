@@ -69,6 +69,9 @@ ROWS = [{"who": "Alice", "status": "paid"}, {"who": "Bob", "status": "open"}]
 SWAPPED = [{"who": "Alice", "status": "open"}, {"who": "Bob", "status": "paid"}]
 CSV = "who,amount,refund\nAlice,{},{}\n".format
 PAY = ["click('button \"Pay\"')", "check(text='Placed')"]
+UNLOCK = "<button onclick=\"fetch('unlock', {method: 'POST'})\">Unlock</button>"
+IF_LOCKED = "click('button \"Unlock\"', optional=True)"
+ACCEPTS = {"POST @/unlock": "{}", "POST @/pay": "{}"}
 PHOTO = ["check('img \"Lamp\"')"]
 LOOK = ["fill('textbox', 'Ada {{unique}}')", "check('button')", "screenshot()"]
 BY_SIGHT = {"receipt": "r4", "quote": "screenshot taken", "covered": False, "effect": False}
@@ -126,6 +129,7 @@ def denied(body):
 
 
 REGRESSIONS = {
+    "only_write_skipped": (Change([IF_LOCKED, *PAY], sends(then=UNLOCK) | ACCEPTS, sends() | ACCEPTS), "was not sent"),
     "cancel_deletes": (kept_on_cancel("&&", ";"), "now sends POST"),
     "cancel_link_deletes": (
         Change(
@@ -213,6 +217,9 @@ REGRESSIONS = {
     ),
 }
 HARMLESS = {
+    "optional_write_not_needed": Change(
+        [IF_LOCKED, *PAY], sends("POST pay", then=UNLOCK) | ACCEPTS, sends("POST pay") | ACCEPTS
+    ),
     "cancel_is_logged": kept_on_cancel("&&", "|| fetch('analytics', {method: 'POST'}); 0 &&"),
     "charge_reworded": shown(
         "$72", page(CHARGE("Charged to card", "$72")), page(CHARGE("Paid", "$72")), "The charge falls"

@@ -269,6 +269,19 @@ CASES = {
         *[button("Go") + "<p style='margin-top: 3000px'>" + link("Lamps of old", "/lamps")] * 2,
         'button "Go"',
     ),
+    "a_place_within_a_dialog": Case(
+        click('dialog >> button icon "star" >> nth=2'),
+        *(icon("star") * rows + f"<div role=dialog>{icon('star')}{icon('star', 'it')}</div>" for rows in (3, 5)),
+        'dialog >> button icon "star" >> nth=2',
+    ),
+    "a_list_beside_a_count": Case(
+        ["select('e1', 'Ann')"],
+        *(
+            f"<div><p>{count} items</p>{native_list('Bo', 'Ann').replace('aria-label=Owner', '')}</div>"
+            for count in (4, 6)
+        ),
+        "combobox",
+    ),
     "a_field_under_other_peoples_words": Case(
         fill("e2"),
         *(

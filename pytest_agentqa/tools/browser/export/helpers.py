@@ -30,11 +30,16 @@ def query(scope: Scope, how: str, what: Any = None) -> Locator:
     return scope.locator("qa=" + json.dumps([how, what]))
 
 
+def escaped(word: str) -> str:
+    """Playwright takes a bare slash for the end of a pattern."""
+    return re.escape(word).replace("/", r"\/")
+
+
 def words(text: str, any_case: bool = False, gap: str = r"\s+") -> re.Pattern[str]:
     """Whole words and numbers, so that "1 item" is not found in "11 items", nor "Paid" in "Not Paid"."""
     before = r"(?<![A-Za-z0-9])(?<!\d[.,])" if text[0].isdigit() else "(?<![A-Za-z])" if text[0].isalpha() else ""
     after = r"(?!\d|[.,]\d)" if text[-1].isdigit() else "(?![A-Za-z])" if text[-1].isalpha() else ""
-    spelled = gap.join(map(re.escape, text.replace(" | ", " ").split()))
+    spelled = gap.join(map(escaped, text.replace(" | ", " ").split()))
     if any_case:
         return re.compile(before + spelled + after, re.IGNORECASE)
     return re.compile(r"(?<!\b[Nn]ot )" + before + spelled + after)
@@ -49,7 +54,7 @@ def whole(name: str | re.Pattern[str]) -> re.Pattern[str]:
     """All of a name, whatever its spacing, and without an icon font's glyph or a label's colon or star."""
     if not isinstance(name, str):
         return name
-    spelled = r"\s*".join(map(re.escape, (name.rstrip(":* ") or name).split()))
+    spelled = r"\s*".join(map(escaped, (name.rstrip(":* ") or name).split()))
     return re.compile(rf"^[\s\ue000-\uf8ff]*{spelled}[\s\ue000-\uf8ff:*]*$", re.IGNORECASE)
 
 
@@ -183,6 +188,8 @@ def choose(field: Locator, *options: str) -> None:
         choice.click()
         if len(options) > 1:
             drawn(page)
+        elif choice.evaluate_all("found => found.some(each => each.closest('[data-state=closed]'))"):
+            choice.wait_for(state="hidden")  # While it fades, the rest of the page has no roles.
 
 
 def set_checked(box: Locator, on: bool) -> None:
@@ -385,7 +392,13 @@ class Amount(Decimal):
         return not self == other
 
     def __hash__(self) -> int:
-        return hash(Decimal(self))
+        return hash(self.text if self.unit else Decimal(self))
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(str, name).__get__(self.text)
 
     def __str__(self) -> str:
         return self.text

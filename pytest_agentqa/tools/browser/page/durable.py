@@ -184,6 +184,9 @@ class Namer:
             if self._finds(candidate, node):
                 return candidate
         titled = scope or tuple(islice((part for card in cards_around(node) for part in self._titled(card)), 1))
+        # A place is counted within the dialog or form, so that the page's own rows can't move it.
+        boxes = (Part(above.role) for above in node.ancestors() if above.role in ("dialog", "alertdialog", "form"))
+        titled = titled or tuple(islice((box for box in boxes if len(self._exact.find((box,))) == 1), 1))
         for base in ((*titled, parts[0]), (*scope, parts[0]), (Part(node.role) if node.role else parts[0],)):
             if node in (matches := self._exact.find(base)):
                 return (*base, Part("nth", str(matches.index(node) + 1)))
@@ -237,7 +240,8 @@ class Namer:
                 yield Part(role)
             if caption := caption_of(node):
                 bare = caption if self._is_own(caption) else without_numbers(caption)
-                yield from (Part(role, words.rstrip(":* "), by="beside") for words in (bare, caption) if words)
+                if bare:  # Otherwise it is only a count, such as "4 items", which other data would change.
+                    yield from (Part(role, words.rstrip(":* "), by="beside") for words in (bare, caption))
         if node.text and node.text != node.name and len(shown := title_of(node) or node.text) <= LONGEST_TITLE:
             yield Part(role, shown, by="showing")
         if role == "textbox" and (value := value_in(node)):
