@@ -128,7 +128,8 @@ function isUsable(element) {
   const dialogs = [...document.querySelectorAll("dialog:modal, [aria-modal=true]")].filter(isShown);
   const isPopUp = element.closest("[role=listbox], [role=menu], [role=dialog], [role=alertdialog]");
   const isBehind = dialogs.length && !isPopUp && !dialogs.some((dialog) => lineage(element).includes(dialog));
-  return isShown(element) && !isBehind && !element.parentElement?.closest("[inert], [data-aria-hidden=true]");
+  const isClosing = isPopUp?.dataset.state === "closed";
+  return isShown(element) && !isBehind && !isClosing && !element.parentElement?.closest("[inert], [data-aria-hidden=true]");
 }
 
 const withoutNumbers = (text) => text.split(" ").filter((word) => !/\d/.test(word)).join(" ");
