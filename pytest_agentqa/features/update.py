@@ -87,20 +87,25 @@ class _Updates:
 def _saved(
     item: pytest.Item, proof: pytest.TestReport, first: Trial, draft: Draft, changes: list[str]
 ) -> pytest.TestReport:
-    """With the controls that the run which passed found again. Its notes show those."""
-    player = item.stash[TRIAL].runner.player
+    note = save_update(first, draft, changes, passed=item.stash[TRIAL])
+    return _with_notes(item, proof, note) if note else proof
+
+
+def save_update(trial: Trial, draft: Draft, changes: list[str], *, passed: Trial) -> str:
+    """With the controls that the run which `passed` found again. Gives a note, if there was anything to save."""
+    player = passed.runner.player
     moved = player.relocations() if player else {}
     if not (changes or moved):
-        return proof
+        return ""
     steps = tuple(
         _with(step, moved[number].args) if number in moved else step
         for number, step in enumerate(draft.recording.steps, 1)
     )
     try:
-        saved, *_ = first.recording_writer.save(draft.but(steps=steps))
+        saved, *_ = trial.recording_writer.save(draft.but(steps=steps))
     except OSError as error:
-        return _with_notes(item, proof, f"Not updated, as the recording could not be written: {error}")
-    return _with_notes(item, proof, "\n".join([saved.replace("Recorded in", "Updated"), *changes]))
+        return f"Not updated, as the recording could not be written: {error}"
+    return "\n".join([saved.replace("Recorded in", "Updated"), *changes])
 
 
 def _replay_updated(item: pytest.Item, draft: Draft) -> pytest.TestReport | None:

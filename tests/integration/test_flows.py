@@ -81,6 +81,16 @@ def test_a_flow_is_recorded_once_repaired_once_and_reported_once(suite, app, mod
     assert "0 recordings had no trial" in suite.agentqa("prune").stdout
 
 
+def test_an_update_takes_a_button_that_was_renamed_in_a_flow(suite, app, model):
+    model.pilot = [pilot] * 20
+    suite.run("-k", "first", model=model).expect(0, passed=1)
+    recorded = {path: path.read_text() for path in suite.recordings}
+    app.button = "Store"
+    assert "Updated " in suite.run("-k", "first", "--agent-qa-update").expect(0, passed=1).output
+    assert [path.name[:15] for path in suite.recordings if path.read_text() != recorded[path]] == ["flow.add-a-note"]
+    assert "found its target changed" not in suite.run("-k", "first").expect(0, passed=1).output
+
+
 def test_a_flow_with_one_users_value_written_into_it_is_not_kept(suite, model):
     model.will(fly("fill('textbox', 'Milk')", "click('button \"Save\"')", "check(text='Milk')"))
     run = suite.run("-k", "first", model=model).expect(1, error=1)

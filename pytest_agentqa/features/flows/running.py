@@ -21,6 +21,7 @@ from pytest_agentqa.features.flows.catalogue import Flow
 from pytest_agentqa.features.flows.collection import catalogue_of
 from pytest_agentqa.features.flows.keys import FlowKeys, FlowUse
 from pytest_agentqa.features.mocks.plugin import set_mocks, verify_mocks
+from pytest_agentqa.features.update import save_update
 from pytest_agentqa.plugin.handles import context_from_fixture, url_from_fixtures
 from pytest_agentqa.plugin.preparation import log_in_personas
 from pytest_agentqa.plugin.runtime import SET_UP_BY, SUBFOLDER, runtime_of
@@ -131,6 +132,9 @@ class FlowRunner:
             if trial.passes and phase == "setup" and not flow.case.scenario.login_persona:
                 wait(partial(trial.bench.toolset(Personas).hand_over, user.bench.toolset(Personas)))
             result = wait(trial.conclude)
+        if self._runtime.settings.update and result.outcome == "passed" and (player := trial.runner.player):
+            note = save_update(trial, Draft(player.recording, flow.recording), [], passed=trial)
+            result = result.but(notes=(*result.notes, note)) if note else result
         self._note(flow, trial, result, phase)
         if may_heal and not second_try:
             self._keep_track(flow, trial, result)
