@@ -95,9 +95,11 @@ class Pilot:
         self._chat.say(self._bench.redact(render("second_look.md.j2", missing=missing)))
         self._chat.say(self._rules_not_yet_told())
         self._finished = False
-        for _ in range(self.TURNS_OF_SECOND_LOOK):
+        for turn in range(1, self.TURNS_OF_SECOND_LOOK + 1):
             if not self._ending():
                 await self._bring_up_to_date(self._chat)
+                if turn == self.TURNS_OF_SECOND_LOOK:  # Else a check that was only a try would be its evidence.
+                    self._chat.mention(text_part("This is your last turn. Each check that you run now is judged."))
                 await self._turn(self._chat)
 
     async def _turn(self, chat: Chat) -> None:

@@ -82,8 +82,11 @@ class Thing:
 
 
 def thing_of(target: object) -> Thing | None:
+    written = str(target or "")
+    if _PART.sub("", written).strip("> \n"):  # It is no target, so its words are given as they are.
+        return Thing("element", written.strip("\"'"))
     thing: Thing | None = None
-    for position, kind, _, name in _PART.findall(str(target or "")):
+    for position, kind, _, name in _PART.findall(written):
         words = re.sub(r"""\\(["'\\])""", r"\1", name)
         if thing and kind in _KNOWN_BY:
             thing = replace(thing, name=words, by=kind)

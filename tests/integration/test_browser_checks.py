@@ -127,8 +127,8 @@ CASES = {
     "accessible": Case(
         ["check('form', accessible=True)"],
         "<form><input aria-label=Name></form><img src='data:,'>",
-        "<form><input name=who></form>",
-        'to break label\nlabel, 1 element: Form elements must have labels\n <input name="who">',
+        f"<form>{'<input name=who style=padding:9px>' * 7}</form>",
+        "label, 7 elements: Form elements must have labels\n" + ' <input name="who">\n' * 5 + " and 2 more",
     ),
     "sent_once": Case(
         ["click('button', double=True)", "check(sent='POST /*/orders', count=1)"],
@@ -232,6 +232,28 @@ def test_an_alert_that_demands_input_is_an_error_though_it_comes_in_a_dialog(run
         assert 'the error "Enter a name."' in run(html, "click('button \"Go\"')", "check(message='error')").observed
     invites = does("out.role = 'status'; out.innerText = 'Enter the code that we sent you.'")
     assert run(invites, "click('button')", "check(message='notice')").ok
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "<p style=display:flex><svg width=12 height=12><circle r=6 /></svg>{}</p>",
+        "<div><label for=who>Name</label><input id=who><span>{}</span></div>",
+        "<form><input aria-label=Name><small>{}</small></form>",
+        "<div role=dialog>Add one <p><svg width=12 height=12 />{}</p><button>OK</button><button>No</button></div>",
+    ],
+)
+def test_a_complaint_beside_an_icon_or_a_field_is_an_error_if_it_is_new_and_shown(run, field):
+    def after_a_click(change, before=""):
+        html = does(change) + field.format(f"<i id=why>{before}</i>")
+        return run(html, """click('button "Go"')""", "check(message='error')")
+
+    complain = "why.innerText = 'A name is required'"
+    assert after_a_click(complain).observed == 'the latest action brought the error "A name is required"'
+    with pytest.raises(StepFailed, match="some error"):
+        after_a_click(f"{complain}; why.style.opacity = 0")
+    with pytest.raises(StepFailed, match="some error"):
+        after_a_click("why.after(document.createElement('br'), 'Lamp')", before="A name is required")
 
 
 def test_what_was_not_sent_or_did_not_go(run):

@@ -163,9 +163,12 @@ def test_a_second_look_says_what_to_do_and_is_not_taken_when_nothing_would_help(
     model.will(
         prove("AC1", *steps) + prove("AC2", *steps) + prove("AC3", *steps, "http.check(status=200)") + prove("AC9"),
         submit(),
+        prove("AC2", "http.request('GET', '/me')"),
+        prove("AC2", "http.check(json={'name': 'Ada'})"),
         prove("AC2", "http.check(status=200)") + submit(),
     )
     project.run(model=model).expect(0, passed=2, xfailed=1)
+    assert ["your last turn" in seen for seen in model.seen_by("pilot")[2:]] == [False, False, True]
     asked = model.seen_by("pilot")[2].partition("The judge needs more:")[2]
     assert "Check the status too." in asked
     assert "AC3" not in asked

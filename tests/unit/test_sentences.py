@@ -36,6 +36,7 @@ def told(receipts, verdict="PASS"):
     ("asked", "sentence"),
     [
         (step("click", target='row "Al \\"B\\"" >> button "Delete"'), 'Click the "Delete" button in the "Al "B"" row'),
+        (step("click", target='"Create Post"'), 'Click the "Create Post" element'),
         (step("click", target="link >> nth=-1", double=True), "Double-click the last link"),
         (step("click", target="canvas", position=[1, 2]), "Click the picture (position: [1, 2])"),
         (step("fill", target='label "Pin"', value="{{secret.PIN}}"), 'Type the secret PIN into the "Pin" field'),

@@ -43,6 +43,8 @@ class Audit:
         for rule, found in by_rule.items():
             lines.append(f"{rule}, {plural(len(found), 'element')}: {found[0].help}")
             lines += [f" {violation.element}" for violation in found[:_ELEMENTS_NAMED]]
+            if len(found) > _ELEMENTS_NAMED:
+                lines.append(f" and {len(found) - _ELEMENTS_NAMED:,} more")
         return lines
 
 

@@ -108,9 +108,14 @@ class EventChecker:
     async def _new_messages(self, now: Snapshot) -> dict[str, MessageKind]:
         session = self._session
         found: dict[str, MessageKind] = {}
-        for node in _brought(self._before_action, now):
+        brought = _brought(self._before_action, now)
+        for node in brought:
             if not await Sight(session.reader).problem_with(node, node.text.split()[0], is_target=True):
                 found[node.text] = "question" if _is_a_question(node) else _kind_of(node)
+        for node, line in _new_complaints(self._before_action, now):
+            is_told = not set(brought).isdisjoint((node, *node.ancestors()))
+            if not (is_told or await Sight(session.reader).problem_with(node, line, is_target=False)):
+                found[line] = "error"
         for node in now.passing:
             if node.role != "download" and not any(node.text[:_SAME_START] in text for text in found):
                 found[node.text] = "question" if node.text in session.traffic.log.questions else _kind_of(node)
@@ -185,7 +190,7 @@ def _kind_of(message: Node) -> MessageKind:
 
 
 def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
-    """The dialogs, messages and lines of complaint that are new. A toast is new though an earlier one said the same."""
+    """The dialogs and messages that are new. A toast is new though an earlier one said the same."""
     old_toasts = [node.attributes["toast"] for node in before.having("toast")]
     new_items = {node.key for node in _notifications(now)} - {node.key for node in _notifications(before)}
 
@@ -194,19 +199,24 @@ def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
         return node.attributes.get("toast") not in (None, *old_toasts) or (is_the_same_page and node.key in new_items)
 
     dialogs = [node for node in now.nodes if node.role in _DIALOGS]
-    # Another page may have such words of its own.
-    lines = [
-        node for node in now.nodes if node.role in ("", "paragraph") and not node.nodes and before.path == now.path
-    ]
-    candidates = dict.fromkeys(
-        [*dialogs, *messages_on(now), *_notifications(now), *(line for line in lines if _complains(line.text))]
-    )
+    candidates = dict.fromkeys([*dialogs, *messages_on(now), *_notifications(now)])
     new = [node for node in candidates if node.text and (not before.says(node.text) or is_a_new_toast(node))]
     # A dialog that was open already asks nothing new by showing a message.
     was_open = {node.key for node in before.nodes if node.role in _DIALOGS}
-    holders = {above for node in new for above in node.ancestors() if above.key in was_open}
+    told = [*new, *(node for node, _ in _new_complaints(before, now))]
+    holders = {above for node in told for above in node.ancestors() if above.key in was_open}
     new = [node for node in new if node not in holders]
     return [node for node in new if set(new).isdisjoint(node.ancestors())]
+
+
+def _new_complaints(before: Snapshot, now: Snapshot) -> list[tuple[Node, str]]:
+    """Plain lines, each with the block in which it stands, alone or beside an icon or its field."""
+    if before.path != now.path:  # Another page may have such words of its own.
+        return []
+    blocks = (node for node in now.nodes if node.role in ("", "paragraph", "form"))
+    texts = ((node, child) for node in blocks for child in node.children if isinstance(child, str))
+    lines = ((node, squeeze(line)) for node, text in texts for line in text.split("\n"))
+    return [(node, line) for node, line in lines if _complains(line) and not before.says(line)]
 
 
 def _notifications(page: Snapshot) -> list[Node]:
