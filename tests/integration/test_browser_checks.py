@@ -226,6 +226,12 @@ def test_receipts_tell_of_the_focus_a_fields_complaint_and_a_change_of_looks(run
     assert run(refuses, "click('button')", "check(message='error')").ok
 
 
+def test_a_receipt_leaves_out_the_native_list_that_a_library_hides_beside_its_own(run):
+    twin = "<select aria-hidden=true style=position:absolute;width:1px;height:1px><option>Red</select>"
+    adds = does(f"out.innerHTML = '<button role=combobox>Pick one</button>{twin}'")
+    assert run(adds, "click('button')").observed == '+ combobox = "Pick one"'
+
+
 def test_an_alert_that_demands_input_is_an_error_though_it_comes_in_a_dialog(run):
     refuses = does("out.role = 'alert'; out.innerText = 'Enter a name.'")
     for html in (refuses, f"<div role=dialog>{refuses}<button>Cancel</button></div>"):
