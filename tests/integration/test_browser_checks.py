@@ -196,6 +196,16 @@ def test_each_recording_is_red_on_its_bad_page_and_green_on_another_good_one(tmp
     assert (wrong, len(trials)) == ({}, len(changes))
 
 
+def test_a_failure_names_the_page_by_its_title_and_not_by_its_first_card(site, qa_browser, agentqa_trial):
+    agentqa_trial.trial.bench.settings = Settings(wait=0)
+    for level, title in ((2, "Lamps"), (3, "Shop")):
+        site["/"] = f"<header><h1>Shop</h1></header><main><h{level}>Lamps</h{level}></main>"
+        qa_browser.open("/")
+        with pytest.raises(StepFailed):
+            qa_browser.check("button")
+        assert agentqa_trial.trial.ledger.receipts[-1].found == f'none on the page "{title}" (/)'
+
+
 def test_a_relation_shows_an_effect_only_if_it_did_not_hold_before(run):
     steps = CASES["sorted"].steps
     assert not run(prices(30, 9), *steps).check.held_before

@@ -126,4 +126,8 @@ def _words_of(node: Node, redact: Redact) -> str:
 
 
 def _page(snapshot: Snapshot, redact: Redact) -> str:
-    return f"the page {quote(redact(snapshot.heading))} ({snapshot.address})" if snapshot.heading else snapshot.address
+    levels = {node.name: node.attributes.get("level") for node in reversed(snapshot.nodes) if node.role == "heading"}
+    title = snapshot.heading
+    if levels.get(title) not in ("1", "2"):  # The main part begins with a card, whose title is not the page's.
+        title = next((name for name, level in levels.items() if level == "1"), title)
+    return f"the page {quote(redact(title))} ({snapshot.address})" if title else snapshot.address
