@@ -240,6 +240,7 @@ def test_a_receipt_leaves_out_the_native_list_that_a_library_hides_beside_its_ow
     twin = "<select aria-hidden=true style=position:absolute;width:1px;height:1px><option>Red</select>"
     adds = does(f"out.innerHTML = '<button role=combobox>Pick one</button>{twin}'")
     assert run(adds, "click('button')").observed == '+ combobox = "Pick one"'
+    assert "Red" not in run(adds, "click('button')", "check('main', text='Shop')").observed
 
 
 def test_an_alert_that_demands_input_is_an_error_though_it_comes_in_a_dialog(run):

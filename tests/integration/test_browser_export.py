@@ -12,7 +12,8 @@ from support.servers import Response, redirect
 from pytest_agentqa.core.errors import UsageError
 from pytest_agentqa.core.recording import FORMAT, Recording
 from pytest_agentqa.engine import recordings
-from pytest_agentqa.tools.browser.export import playwright_module
+from pytest_agentqa.tools.browser.export import helpers, playwright_module
+from pytest_agentqa.tools.browser.export.code import Code
 
 LAUNCH = """import pytest
 from playwright.sync_api import expect
@@ -122,6 +123,27 @@ def test_our_targets_and_text_are_what_the_exported_locators_find(site):
         assert differences(page) == (43, [])
         page.goto(f"{site.url}/dialog")
         assert differences(page) == (2, [])
+
+
+def test_a_card_of_fields_is_one_card_and_is_dragged_by_its_edge_to_below_the_window(site):
+    rows = "<div><label>Step</label><input value={0}></div><div><label>Who</label><input></div>"
+    card = f"""<div><div draggable=true ondragstart="window.held = parentNode" ondragover="return false"
+        ondrop="parentNode.after(held)" style="border: 1px solid; padding: 20px; width: 200px; margin-bottom: 500px">
+        {rows}<button>Remove</button></div></div>"""
+    site["/"] = "<style>input {height: 90px} div + div > input {height: 9px}</style>" + "".join(
+        map(card.format, ["Draft", "Review"])
+    )
+    with plain_page() as page:
+        page.goto(site.url)
+
+        def found(target):
+            return eval(Code().locator(target), vars(helpers) | {"page": page})
+
+        assert differences(page)[1] == []
+        assert found("group").count() == 2
+        assert found('group showing "Draft" >> button').count() == 1
+        helpers.drag(found('group showing "Draft"'), found('group showing "Review"'))
+        assert found("group >> nth=2 >> textbox >> nth=1").input_value() == "Draft"
 
 
 @pytest.mark.slow

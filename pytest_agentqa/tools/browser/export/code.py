@@ -74,8 +74,8 @@ class Code:
             raise Unexportable(f"Playwright has nothing like its target {part}")
         if kind in ("area", "clickable"):
             return f"query({scope}, {literal(kind)})"
-        if kind == "group" and part.by:
-            return f"cards({scope})"
+        if kind == "group":
+            return f"cards({scope})" if part.by else f'query({scope}, "groups")'
         return f"{scope}.locator({literal(_BY_TAG[kind])})" if kind in _BY_TAG else f"role({scope}, {literal(kind)})"
 
     def _variable(self, name: str) -> str:

@@ -213,10 +213,17 @@ def drag(source: Locator, target: Locator, across: float = 0.5, down: float = 0.
     """In several moves, since libraries start a drag only after a few pixels."""
     mouse = source.page.mouse
     source.hover()
-    start, end = source.bounding_box(), target.bounding_box()
-    assert start and end, "It is not on the screen."
+    start = source.bounding_box()
+    assert start, "It is not on the screen."
+    # A drag that begins in a field would only select its text.
+    inset = 6 if source.locator("input:hover, textarea:hover").count() else start["width"] / 2
+    x, y = start["x"] + inset, start["y"] + start["height"] / 2
+    mouse.move(x, y)
     mouse.down()
-    mouse.move(start["x"] + start["width"] / 2 + 8, start["y"] + start["height"] / 2 + 8, steps=2)
+    mouse.move(x + 8, y + 8, steps=2)
+    target.scroll_into_view_if_needed()
+    end = target.bounding_box()
+    assert end, "Its goal is not on the screen."
     for _ in range(2):
         mouse.move(end["x"] + end["width"] * across, end["y"] + end["height"] * down, steps=5)
         drawn(source.page)

@@ -83,7 +83,15 @@ function isCard(block) {
   const shape = (each) => each && `${each.localName} ${each.classList[0]} ${each.firstElementChild?.localName}`;
   const offers = (each) => controlsIn(each).map((control) => `${control.localName} ${control.matches(TOGGLE) ? "" : oneLine(control.textContent) || iconOf(control, true)}`);
   const isListed = (other) => shape(other) === shape(block) && offers(other).some((offer) => offers(block).includes(offer));
-  return isBoxed(block) || [block.previousElementSibling, block.nextElementSibling].some(isListed);
+  // A form's rows repeat too.
+  const offersMoreThanFields = controls.some((control) => control.matches(TOGGLE) || !control.matches(FIELD));
+  return isBoxed(block) || (offersMoreThanFields && [block.previousElementSibling, block.nextElementSibling].some(isListed));
+}
+
+// A card's wrapper is not a second one.
+function cardsIn(root) {
+  const cards = inside(root).filter(isCard);
+  return cards.filter((card) => !cards.some((inner) => inner !== card && card.contains(inner) && inner.textContent === card.textContent));
 }
 
 const holders = (root, words) => innermost([root, ...inside(root)].filter((each) => each.nodeType === Node.ELEMENT_NODE && /\S/.test(each.textContent) &&
@@ -153,7 +161,11 @@ const QUERIES = {
   beside: keep((control, label) => captionsOf(control).some((line) => label.test(line) || label.test(withoutNumbers(line)))),
   text: (root, words) => holders(root.body ?? root, words),
   card: (root, title) => cardsTitled(root.body ?? root, title),
-  cards: (root) => innermost(inside(root).filter(isCard)),
+  cards: cardsIn,
+  groups: (root) => {
+    const marked = inside(root).filter((each) => each.matches("fieldset, [role=group]") && isShown(each));
+    return marked.length ? marked : cardsIn(root);
+  },
   clickable: (root) => inside(root).filter((each) => !each.matches(CONTROL) && (each.onclick || (style(each).cursor === "pointer" && style(parentOf(each) ?? each).cursor !== "pointer")) && !controlsIn(each).length),
   area: (root) => inside(root).filter((each) => /auto|scroll/.test(style(each).overflowY) && each.scrollHeight > each.clientHeight + 20),
   scroller: (root) => [lineage(root).find((each) => /auto|scroll/.test(style(each).overflow) && each.localName !== "body") ?? document.scrollingElement],

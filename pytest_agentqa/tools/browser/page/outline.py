@@ -34,8 +34,6 @@ class Outline:
         self._rows = rows
         self._ref = ref
         self._run = run
-        self._hides_twins = ref is not None or rows is not None
-        """In views and in what changed. Text that recordings keep has them still."""
 
     def lines(self, node: Node) -> list[str]:
         if self._rows is None or node.role != "row":
@@ -45,7 +43,7 @@ class Outline:
         return self._rows[node.key][1]
 
     def _drawn(self, node: Node) -> list[str]:
-        if self._is_left_out(node):
+        if _is_hidden_twin(node):
             return []
         if self._is_leaf(node):
             return [self._leaf(node)]
@@ -79,7 +77,7 @@ class Outline:
             elif "label" in child.attributes and self._ref:
                 # The label's words are in its control's name.
                 run += "".join(f" {self._leaf(inner)} " for inner in child.descendants() if inner.role in CONTROLS)
-            elif self._is_leaf(child) and "inline" in child.attributes and not self._is_left_out(child):
+            elif self._is_leaf(child) and "inline" in child.attributes and not _is_hidden_twin(child):
                 run += f" {self._leaf(child)} "
             elif "inline" in child.attributes and not self._head(child):
                 run += child.raw_text if not child.nodes else " " + "\n".join(self._inner(child)) + " "
@@ -112,9 +110,6 @@ class Outline:
             else:
                 marker = f"\n[{len(alike) - self._run - 1:,} more folded]\n"
                 yield from (*alike[: self._run], marker, alike[-1])
-
-    def _is_left_out(self, node: Node) -> bool:
-        return self._hides_twins and _is_hidden_twin(node)
 
     def _is_backdrop(self, node: Node) -> bool:
         return self._run is not None and "aside" in node.attributes and len(node.text) > _LONGEST_ONE_LINE
