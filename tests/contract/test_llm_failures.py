@@ -69,6 +69,7 @@ def test_replay_has_no_model(tmp_path):
         ({"model_base_url": f"http://user:{KEY}@127.0.0.1/v1"}, "no login in it"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_setting_is_refused_before_any_request(provider, settings, advice):
     with pytest.raises(HarnessError, match=advice) as caught:
         provider.ask(**settings)

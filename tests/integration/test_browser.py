@@ -25,6 +25,7 @@ def table(count):
     return f"<main><h1>Users</h1><table><tr><th>Name<th>Mail<th>{rows}</table><p>The end</main>"
 
 
+@pytest.mark.slow
 def test_a_long_table_is_folded_with_its_true_count_and_every_row_can_be_found(page, qa_browser):
     view = page(table(5000)).text
     assert "(5,000 data rows)" in view and "folded" in view and "The end" in view

@@ -180,6 +180,7 @@ def test_each_check_fails_live_on_its_bad_page(run):
     assert {name: words for name, words in said.items() if CASES[name].says not in words} == {}
 
 
+@pytest.mark.slow
 def test_each_recording_is_red_on_its_bad_page_and_green_on_another_good_one(tmp_path):
     changes = {name: Change(case.steps, routes(case.good), routes(case.bad)) for name, case in CASES.items()}
     changes |= {

@@ -62,6 +62,7 @@ def test_selection(project):
     assert collected(project, "qa/other.toml") == ["qa/other.toml::add"]
 
 
+@pytest.mark.slow
 def test_stop_at_first_and_last_failed(project, app, model):
     project.write("trial.toml", TRIAL + TRIAL.replace('"add"', '"again"') + TRIAL.replace('"add"', '"later"'))
     project.run("-k", "add", model=model.will(fly(*ADD, LISTED))).expect(passed=1)
@@ -69,6 +70,7 @@ def test_stop_at_first_and_last_failed(project, app, model):
     assert collected(project, "--lf") == ["trial.toml::again"]
 
 
+@pytest.mark.slow
 def test_list_as_json(project):
     project.configure(pytest='markers = ["smoke"]\nfilterwarnings = ["error"]')
     project.write("trial.toml", THREE)
@@ -102,6 +104,7 @@ def test_list_as_json(project):
         (TRIAL + "stop_when = “curly”", "line 6"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_file_is_a_collection_error(project, text, message):
     project.write("trial.toml", text)
     run = project.run().expect(2, error=1)
@@ -117,6 +120,7 @@ def test_a_bad_marker_is_a_collection_error(project):
     )
 
 
+@pytest.mark.slow
 def test_how_a_file_was_saved_keeps_its_recording(project, app, model):
     path = project.write("trial.toml", TRIAL)
     project.run(model=model.will(fly(*ADD, LISTED))).expect(passed=1)

@@ -204,6 +204,7 @@ def test_each_question_about_a_figure_is_one_blind_request(project, model):
     )
 
 
+@pytest.mark.slow
 def test_figures_in_marked_tests_and_trials(project, model, site):
     model.evaluator = [lambda request: {"reason": "Seen.", "answer": "no" if "[3, 1]" in text_of(request) else "yes"}]
     project.configure(url=site.url)

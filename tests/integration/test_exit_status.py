@@ -19,6 +19,7 @@ def test_a_marked_test_needs_a_check_or_an_assert(project):
         assert ("made no check" in trial["summary"]) == ("idle" in trial["id"]), trial
 
 
+@pytest.mark.slow
 def test_finding_no_trial(project):
     copy_into(project, "with_fixture")
     for arguments in ([], ["--lf"], ["-k", "api", *WORKER]):

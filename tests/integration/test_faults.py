@@ -81,6 +81,7 @@ def processes_of(project):
         ("kill('http.server')", "stopped answering"),
     ],
 )
+@pytest.mark.slow
 def test_a_crash_is_an_error_and_the_next_trial_runs(served, fault, words):
     served.write("test_it.py", TWO % fault)
     run = served.run().expect(1, error=1, passed=1)
@@ -114,6 +115,7 @@ def test_a_tab_closes_though_it_is_setting_off_or_stuck(site):
 
 
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_run(served, sign):
     served.write(
         "test_it.py",
@@ -130,6 +132,7 @@ def test_an_interrupted_run(served, sign):
     )
 
 
+@pytest.mark.slow
 def test_a_killed_worker(served):
     served.write("test_it.py", TWO % "os.kill(os.getpid(), signal.SIGKILL)")
     run = served.run("-p", "xdist", "-n", "1").expect(1, failed=1, passed=1)

@@ -57,6 +57,7 @@ def by_name(run):
     return {trial["id"].partition("::")[2]: trial for trial in run.report["trials"]}
 
 
+@pytest.mark.slow
 def test_a_flow_is_recorded_once_repaired_once_and_reported_once(suite, app, model):
     model.pilot = [pilot] * 20
     run = suite.run(model=model).expect(1, passed=4, failed=1)
@@ -81,6 +82,7 @@ def test_a_flow_is_recorded_once_repaired_once_and_reported_once(suite, app, mod
     assert "0 recordings had no trial" in suite.agentqa("prune").stdout
 
 
+@pytest.mark.slow
 def test_an_update_takes_a_button_that_was_renamed_in_a_flow(suite, app, model):
     model.pilot = [pilot] * 20
     suite.run("-k", "first", model=model).expect(0, passed=1)

@@ -65,6 +65,7 @@ def test_an_earlier_tests_mail_is_not_there(qa_inbox):
 
 
 @pytest.mark.parametrize("mailbox", ["smtp", "hook"])
+@pytest.mark.slow
 def test_links_and_codes_replay_and_a_mail_that_stops_coming_fails(site, project, model, mailbox):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

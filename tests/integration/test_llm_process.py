@@ -14,6 +14,7 @@ from support.provider_mocks import provider_fixture as provider_fixture
 PROJECTS = Path(__file__).parents[1] / "projects"
 
 
+@pytest.mark.slow
 def test_litellm_is_loaded_late_and_leaves_no_trace(provider, tmp_path, monkeypatch):
     monkeypatch.delenv("TIKTOKEN_CACHE_DIR", raising=False)
     (tmp_path / ".env").write_text("FROM_DOT_ENV=1\n")

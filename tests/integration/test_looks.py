@@ -41,6 +41,7 @@ def form(title, hint, kind="text"):
     return {"@/": f"<div role=dialog aria-labelledby=t><h2 id=t>{title}</h2>{field}<button>Save</button></div>"}
 
 
+@pytest.mark.slow
 def test_a_replay_with_other_fonts_is_red_only_if_the_look_changed(tmp_path):
     bars, badge = ["check('canvas', looks='two bars')"], ["check('article', looks='a green badge')"]
     field = ["check('dialog', looks='one wide field')"]

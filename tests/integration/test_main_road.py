@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.flights import fly_and_heal
 from support.model import act, fly, submit
 from support.notes_app import ADD, LISTED, TRIAL
@@ -62,6 +63,7 @@ def test_a_replay_needs_no_model_and_does_not_import_one(project, app, model):
     assert len(set(app.notes)) == 4
 
 
+@pytest.mark.slow
 def test_flying_the_same_path_again_gives_no_diff(project, app, model):
     project.write("trial.toml", TRIAL)
     project.run(model=model.will(fly(*ADD, LISTED))).expect(passed=1)
@@ -107,6 +109,7 @@ def test_the_evaluator_never_sees_the_pilots_account(project, app, model):
     assert "marvellous" not in model.seen_by("judge")[0]
 
 
+@pytest.mark.slow
 def test_a_flight_and_a_heal_keep_claudes_thinking(project, app, provider):
     provider.rules = RULES[claude := "anthropic/claude-opus-5-5"]
     fly_and_heal(project, app, provider, claude)

@@ -148,6 +148,7 @@ def test_every_message_of_a_view(connect, qa_app, qa_browser):
     assert "Theme" not in qa_browser.snapshot().text
 
 
+@pytest.mark.slow
 def test_each_broken_view_fails_with_its_cause(connect, qa_app, qa_browser, new_site, agentqa_trial):
     other = new_site()
     other["/data"] = Response("Far", headers={"Access-Control-Allow-Origin": "*"})

@@ -77,6 +77,7 @@ def test_a_pilot_that_claims_success_without_acting(project, app, model):
 @pytest.mark.parametrize(
     "reply", [{}, {"criteria": []}, "PASS", judge(id="7"), judge(answer="yes"), judge(confidence=95)]
 )
+@pytest.mark.slow
 def test_an_evaluator_with_no_usable_answer(project, app, model, reply):
     model.evaluator = [reply]
     assert_error(project.run("--runxfail", model=model.will(fly(*ADD, LISTED))), "--agent-qa-evaluator-model")

@@ -15,6 +15,7 @@ def statuses(run, persona="anonymous"):
     return {page["url"]: page["visits"][persona]["status"] for page in run.trial["details"]["coverage"]["pages"]}
 
 
+@pytest.mark.slow
 def test_a_url_is_enough_and_each_fault_is_named_with_its_referrer(site, project, new_site):
     other = new_site()
     fine = ["/late", "/calendar?month=1", "/file", "/away", "/moved", "/writer", "/spa#/one"]

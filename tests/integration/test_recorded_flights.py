@@ -20,6 +20,7 @@ def verdicts(run):
     return {each["id"].partition("::")[2]: each["verdict"] for each in run.report["trials"]}
 
 
+@pytest.mark.slow
 def test_the_admin_replays(admin):
     run = admin.run(env=ADMIN).expect(0, passed=5)
     assert {(each["mode"], each["usage"]["model_calls"]) for each in run.report["trials"]} == {("replay", 0)}

@@ -336,6 +336,7 @@ def test_a_changed_picture_is_judged_again_and_an_older_recording_has_none(proje
 
 
 @pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.slow
 def test_a_reproduction_fails_only_by_the_check_that_failed(project, model, site, format):
     site["/"] = "<h1>Cart</h1><p>Total: $9"
     project.configure(url=site.url)

@@ -175,6 +175,7 @@ def test_a_replay_that_passes_when_retried_is_flaky(project, app, site, model):
     assert project.run("--agent-qa-retries=1").expect(1, failed=1).trial["verdict"] == "FAIL"
 
 
+@pytest.mark.slow
 def test_update_accepts_what_was_found_unless_the_trial_states_the_old_value(project, site, model):
     def serve(heading, total, fee):
         site["/"] = f"<main><h1>{heading}</h1><p>Total: ${total}.00</p><p>Ships in a box</p></main>"
@@ -261,6 +262,7 @@ def catalogue(*rows, filters=True):
     }
 
 
+@pytest.mark.slow
 def test_a_replay_needs_only_what_the_claim_does(tmp_path):
     stored = "m.textContent = 'Stored';"
     save = ["click('button')", "check(text='Stored')"]

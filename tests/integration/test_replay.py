@@ -160,6 +160,7 @@ def test_an_edited_criterion_is_flown_again_and_is_red_with_no_model(project, re
         (lambda text: text.replace('"format": 2', '"format": 3'), "Upgrade pytest-agentqa"),
     ],
 )
+@pytest.mark.slow
 def test_a_damaged_recording_is_an_error_and_is_left_alone(project, record, model, damage, words):
     path = record()
     path.write_text(damaged := damage(path.read_text()))
@@ -197,6 +198,7 @@ def test_detours_are_dropped(app, record, site):
     assert [each["do"] for each in steps] == ["open", "fill", "click", "reload", "check"]
 
 
+@pytest.mark.slow
 def test_an_opinion_keeps_its_judgment_while_its_quote_recurs(project, app, record, model):
     app.extra = "<p>Welcome, friend"
     model.evaluator = [judge(covered=False, receipt="r1", quote="Welcome, friend")]
@@ -209,6 +211,7 @@ def test_an_opinion_keeps_its_judgment_while_its_quote_recurs(project, app, reco
     assert model.seen_by("pilot") == []
 
 
+@pytest.mark.slow
 def test_the_page_that_a_mistaken_check_saw_is_looked_at_again_if_it_was_quoted(project, app, model, site):
     site["/"] = """<h1>Notes</h1><p id=hello></p><script>
     addEventListener("click", () => (hello.innerText = "Welcome, friend"))</script><button>Greet</button>"""
@@ -225,6 +228,7 @@ def test_the_page_that_a_mistaken_check_saw_is_looked_at_again_if_it_was_quoted(
     assert "was not seen again" in project.run().expect(1, failed=1).trial["summary"]
 
 
+@pytest.mark.slow
 def test_a_fail_leaves_a_reproduction_that_never_passes(project, app, model):
     project.write("trial.toml", TRIAL)
     app.saves = False
@@ -236,6 +240,7 @@ def test_a_fail_leaves_a_reproduction_that_never_passes(project, app, model):
     assert project.recordings == []
 
 
+@pytest.mark.slow
 def test_a_reproduction_stops_failing_once_the_bug_is_mended(project, app, model):
     app.extra = "<button>Clear (3)</button>"
     project.write("trial.toml", TRIAL)
@@ -248,6 +253,7 @@ def test_a_reproduction_stops_failing_once_the_bug_is_mended(project, app, model
     assert "did not recur" in project.run(flag).expect(1, xfailed=1).trial["summary"]
 
 
+@pytest.mark.slow
 def test_audit_lists_what_trusts_a_toast(project, record, site):
     saved = []
     site["/"] = lambda request: (

@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from support.club_app import ENVIRONMENT, Club, by_form
 from support.servers import Response, redirect
 
@@ -72,6 +73,7 @@ def test_an_inferred_criterion_is_not_counted_as_proven():
     assert summary.startswith("1 of 1 criteria proven.")
 
 
+@pytest.mark.slow
 def test_coverage_leaves_no_page_polling_and_lets_the_front_door_redirect(site, project):
     club = Club(site)
     front = '<h1>Welcome</h1><a href="/live">Live</a>'

@@ -113,6 +113,7 @@ def test_evaluate_does_not_pass_a_run_that_stopped_early(project, model, agentqa
     assert (done.returncode, "no evidence for 1 trial" in done.stderr) == (1, True), done.stderr
 
 
+@pytest.mark.slow
 def test_evaluate_does_not_wash_out_a_failure_and_refuses_changed_code(project, model, agentqa):
     project.write("app.py", "1")
     model.evaluator = [judge(answer="contradicts"), judge()]
@@ -125,6 +126,7 @@ def test_evaluate_does_not_wash_out_a_failure_and_refuses_changed_code(project, 
     assert len(model.seen_by("judge")) == 2
 
 
+@pytest.mark.slow
 def test_old_runs_go_only_when_asked(project, app):
     project.write("trial.toml", '[[scenario]]\nname = "later"\npending = true\n')
     elsewhere = project.run().folder

@@ -13,6 +13,7 @@ def expect_text(project, text):
     project.environment["EXPECTED_TEXT"] = text
 
 
+@pytest.mark.slow
 def test_url_then_fixture_then_base_url(project, new_site):
     sites = {name: new_site() for name in ("url", "agentqa_url", "base_url")}
     for name, site in sites.items():

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 
-import pytest
 from support.batches import Change, record_and_replay
 
 PAGE = """<style>.card {border: 1px solid; margin: 4px} svg {width: 9px; height: 9px}</style>
@@ -480,9 +479,7 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module")
-def replayed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("targets")
+def replayed(folder):
     changes = {
         name: Change(
             case.steps if case.outcome == "failed" else [*case.steps, "check(text='Did it')"],
@@ -498,15 +495,17 @@ def replayed(tmp_path_factory):
     return {name: (recordings[name]["steps"][1], results[name]) for name in CASES}
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_replay_acts_on_the_recorded_control_or_on_none(replayed, name):
-    case, (step, result) = CASES[name], replayed[name]
-    assert step["target"] == case.target
-    summary, notes = result["summary"], "\n".join(result.get("notes", ()))
-    verdict = {"same": "PASS", "relocated": "PASS", "failed": "FAIL"}.get(case.outcome, "NOT_VERIFIED")
-    assert result["verdict"] == verdict, summary
-    assert ("step 2, " in summary and "could not be done" in summary) == (case.outcome == "refused")
-    assert (f"\n- {step['do']}('{case.target}'" in notes) == (case.outcome in ("relocated", "broken"))
+def test_a_replay_acts_on_the_recorded_control_or_on_none(tmp_path, subtests):
+    """One test, since each xdist worker that got a case would record them all."""
+    for name, (step, result) in replayed(tmp_path).items():
+        with subtests.test(name):
+            case = CASES[name]
+            assert step["target"] == case.target
+            summary, notes = result["summary"], "\n".join(result.get("notes", ()))
+            verdict = {"same": "PASS", "relocated": "PASS", "failed": "FAIL"}.get(case.outcome, "NOT_VERIFIED")
+            assert result["verdict"] == verdict, summary
+            assert ("step 2, " in summary and "could not be done" in summary) == (case.outcome == "refused")
+            assert (f"\n- {step['do']}('{case.target}'" in notes) == (case.outcome in ("relocated", "broken"))
 
 
 def test_a_view_marks_struck_words_and_takes_no_badge_for_a_message(qa_browser, site):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.model import act, fly, judge, prove, submit, text_of
 from support.notes_app import ADD, LISTED, TRIAL
 
@@ -174,6 +175,7 @@ def test_a_second_look_says_what_to_do_and_is_not_taken_when_nothing_would_help(
     assert "AC3" not in asked
 
 
+@pytest.mark.slow
 def test_a_single_trial_can_ask_for_more_help_and_begin_a_new_session(project, site, model):
     site[
         "/"

@@ -25,6 +25,7 @@ def up(site, project):
     return site
 
 
+@pytest.mark.slow
 def test_globbed_tickets(project, up, model):
     project.configure(tickets=["tickets/*"])
     path = project.write("tickets/T-1.md", TICKET)
@@ -54,6 +55,7 @@ def test_a_ticket_by_its_branch_runs_alone(project, up, model):
     assert "symbolic link" in project.run("--agent-qa-ticket=link.md").output
 
 
+@pytest.mark.slow
 def test_a_mission_names_its_app_and_replays(project, site, model):
     site["/login"] = "<h1>Sign in</h1>"
     project.write("test_other.py", "def test_other(): assert 0")
