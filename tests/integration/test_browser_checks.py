@@ -128,7 +128,9 @@ CASES = {
         ["check('form', accessible=True)"],
         "<form><input aria-label=Name></form><img src='data:,'>",
         f"<form>{'<input name=who style=padding:9px>' * 7}</form>",
-        "label, 7 elements: Form elements must have labels\n" + ' <input name="who">\n' * 5 + " and 2 more",
+        "to break label\nlabel, 7 elements: Form elements must have labels\n"
+        + ' <input name="who">\n' * 5
+        + " and 2 more",
     ),
     "sent_once": Case(
         ["click('button', double=True)", "check(sent='POST /*/orders', count=1)"],

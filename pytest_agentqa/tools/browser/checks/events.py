@@ -108,11 +108,12 @@ class EventChecker:
     async def _new_messages(self, now: Snapshot) -> dict[str, MessageKind]:
         session = self._session
         found: dict[str, MessageKind] = {}
-        brought = _brought(self._before_action, now)
+        complaints = _new_complaints(self._before_action, now)
+        brought = _brought(self._before_action, now, [node for node, _ in complaints])
         for node in brought:
             if not await Sight(session.reader).problem_with(node, node.text.split()[0], is_target=True):
                 found[node.text] = "question" if _is_a_question(node) else _kind_of(node)
-        for node, line in _new_complaints(self._before_action, now):
+        for node, line in complaints:
             is_told = not set(brought).isdisjoint((node, *node.ancestors()))
             if not (is_told or await Sight(session.reader).problem_with(node, line, is_target=False)):
                 found[line] = "error"
@@ -189,7 +190,7 @@ def _kind_of(message: Node) -> MessageKind:
     )
 
 
-def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
+def _brought(before: Snapshot, now: Snapshot, complaining: Sequence[Node]) -> list[Node]:
     """The dialogs and messages that are new. A toast is new though an earlier one said the same."""
     old_toasts = [node.attributes["toast"] for node in before.having("toast")]
     new_items = {node.key for node in _notifications(now)} - {node.key for node in _notifications(before)}
@@ -203,8 +204,7 @@ def _brought(before: Snapshot, now: Snapshot) -> list[Node]:
     new = [node for node in candidates if node.text and (not before.says(node.text) or is_a_new_toast(node))]
     # A dialog that was open already asks nothing new by showing a message.
     was_open = {node.key for node in before.nodes if node.role in _DIALOGS}
-    told = [*new, *(node for node, _ in _new_complaints(before, now))]
-    holders = {above for node in told for above in node.ancestors() if above.key in was_open}
+    holders = {above for node in (*new, *complaining) for above in node.ancestors() if above.key in was_open}
     new = [node for node in new if node not in holders]
     return [node for node in new if set(new).isdisjoint(node.ancestors())]
 
