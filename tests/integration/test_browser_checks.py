@@ -276,6 +276,18 @@ def test_a_complaint_beside_an_icon_or_a_field_is_an_error_if_it_is_new_and_show
         after_a_click("why.after(document.createElement('br'), 'Lamp')", before="A name is required")
 
 
+@pytest.mark.parametrize("hint", ["<small>{}</small>", "<p>{}</p>"])
+def test_a_hint_that_comes_with_its_field_is_no_error(run, hint):
+    def after_drawing(field):
+        form = f"<div><input aria-label={field}>{hint.format('Must be at least 8 letters')}</div>"
+        html = does(f"step.innerHTML = '{form}'") + "<div id=step><input aria-label=Name></div>"
+        return run(html, "click('button')", "check(message='error')")
+
+    assert after_drawing("Name").ok
+    with pytest.raises(StepFailed, match="some error"):
+        after_drawing("Password")
+
+
 def test_what_was_not_sent_or_did_not_go(run):
     assert run(does(""), "click('button')", "check(sent='DELETE *', count=0)").check.bare_absence
     toast = does("out.role = 'status'; out.innerText = 'Saved'; setTimeout(() => out.innerText = '', 1100)")

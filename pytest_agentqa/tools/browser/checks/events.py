@@ -16,7 +16,7 @@ from pytest_agentqa.tools.browser.checks.toasts import PROGRESS, TROUBLE
 from pytest_agentqa.tools.browser.network.log import Sent
 from pytest_agentqa.tools.browser.page.reader import call
 from pytest_agentqa.tools.browser.page.targets import quoted, written
-from pytest_agentqa.tools.browser.page.tree import BLANK, Node, Snapshot, passing_node, squeeze
+from pytest_agentqa.tools.browser.page.tree import BLANK, FIELDS, Node, Snapshot, passing_node, squeeze
 from pytest_agentqa.tools.browser.page.views import Views, heading_of, messages_on
 from pytest_agentqa.tools.browser.patience import Patience
 from pytest_agentqa.tools.browser.session import Session
@@ -216,7 +216,16 @@ def _new_complaints(before: Snapshot, now: Snapshot) -> list[tuple[Node, str]]:
     blocks = (node for node in now.nodes if node.role in ("", "paragraph", "form"))
     texts = ((node, child) for node in blocks for child in node.children if isinstance(child, str))
     lines = ((node, squeeze(line)) for node, text in texts for line in text.split("\n"))
-    return [(node, line) for node, line in lines if _complains(line) and not before.says(line)]
+    new = ((node, line) for node, line in lines if _complains(line) and not before.says(line))
+    return [(node, line) for node, line in new if not _came_with_its_fields(node, before)]
+
+
+def _came_with_its_fields(block: Node, before: Snapshot) -> bool:
+    """Then it is a hint, as on a wizard's next step. Fields are known by name, since a page may draw them anew."""
+    for around in (block, *block.ancestors()):
+        if names := {node.name for node in around.descendants() if node.role in FIELDS}:
+            return names.isdisjoint(node.name for node in before.nodes if node.role in FIELDS)
+    return False
 
 
 def _notifications(page: Snapshot) -> list[Node]:
